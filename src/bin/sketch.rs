@@ -1,0 +1,100 @@
+//! The `sketch` program.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+use seqsluice::UsageError;
+use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
+use seqsluice::io::paths;
+use seqsluice::sketch::format::{Format, SketchWriter};
+use seqsluice::sketch::{Basis, Grouping, Inputs, Options, Report};
+
+const EXAMPLES: &str = "\
+Case is folded, U is T, and any other letter breaks the k-mers that touch it.
+
+Examples:
+  sketch genomes/ -o refs.ddl                     a sketch for each file in a folder
+  sketch -l genomes.txt | ddl-search --all-pairs  compare the files of a list
+  sketch --per record plasmids.fa.gz -o p.ddl     a sketch for each record
+  sketch refs.ddl --format info                   describe stored sketches
+  sketch bbtools.tsv.gz --buckets 1024 -o b.ddl   convert and fold them";
+
+/// Make DynamicDemiLog sketches of genomes or reads; join, merge, fold or convert stored ones
+#[derive(Parser)]
+#[command(name = "sketch", version, after_help = EXAMPLES)]
+struct Sketch {
+    /// FASTA, FASTQ or BAM files, folders of them, and .ddl or A48 sketches [default: stdin]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// A file of further inputs. A line is PATH or NAME<TAB>PATH, and equal names are pooled
+    #[arg(short, long, value_name = "FILE")]
+    list: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    grouping: Grouping,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+impl Program for Sketch {
+    fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    fn defaults_to_stdin(&self) -> bool {
+        self.inputs.is_empty() && self.list.is_none()
+    }
+
+    fn run(mut self, session: &mut Session) -> Result<Summary> {
+        if self.format == Format::Ddl && session.output.is_terminal() {
+            Err(UsageError("sketches are binary: give -o FILE, a pipe, or --format info".into()))?;
+        }
+        if self.defaults_to_stdin() {
+            self.inputs.push("-".into());
+        }
+        let mut files = paths::expand(&self.inputs)?;
+        if let Some(list) = &self.list {
+            files.extend(paths::expand_list(list)?);
+        }
+        let mut inputs = Inputs::new(files, self.grouping)?;
+        let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
+        let mut writer = SketchWriter::new(&mut session.output, self.format, basis.settings());
+        let report = inputs.sketch(session.engine, &basis, |sketch| writer.write(&sketch))?;
+        writer.finish()?;
+        Ok(summary(&report))
+    }
+}
+
+fn summary(report: &Report) -> Summary {
+    let mut sources = Vec::new();
+    if report.records > 0 || report.sketch_files == 0 {
+        let records = count(report.records, "record", "records");
+        sources.push(format!("{} in {records}", count(report.bases, "base", "bases")));
+    }
+    if report.sketch_files > 0 {
+        sources.push(count(report.sketch_files, "sketch file", "sketch files"));
+    }
+    let sketches = count(report.sketches, "sketch", "sketches");
+    let line = format!("{sketches} from {}{}", sources.join(" and "), report.mates_clause());
+    let counts = vec![
+        ("bases", report.bases),
+        ("sketches", report.sketches),
+        ("empty_sketches", report.empty_sketches),
+        ("paired_samples", report.paired_samples),
+    ];
+    Summary {
+        line,
+        records: report.records,
+        counts,
+        warnings: report.warning().into_iter().collect(),
+    }
+}
+
+fn main() {
+    cli::main::<Sketch>()
+}

@@ -1,0 +1,64 @@
+//! The flags of every program.
+
+use std::env;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::thread::available_parallelism;
+
+use anyhow::{Context, Result};
+
+use super::progress;
+use crate::UsageError;
+use crate::io::paths;
+use crate::pipeline::{Backend, Engine};
+use crate::simd::Simd;
+
+const SIMD_VARIABLE: &str = "SEQSLUICE_SIMD";
+const MOST_THREADS: usize = 1024;
+
+/// Where output goes, and what does the work.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct Shared {
+    /// Write to FILE, whole or not at all. A name in .gz or .zst is compressed
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    pub output: PathBuf,
+    /// Worker threads [default: the CPUs that this job is allowed]
+    #[arg(short = 'T', long, value_name = "N", value_parser = threads)]
+    pub threads: Option<NonZero<usize>>,
+    /// Where to compute. The output is the same
+    #[arg(long, value_enum, default_value_t)]
+    pub backend: Backend,
+    /// The GPU to use, among those that CUDA_VISIBLE_DEVICES shows
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub device: usize,
+    /// Write counts and timings to FILE, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub metrics: Option<PathBuf>,
+    /// Show no progress and no summary, only warnings and errors
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+impl Shared {
+    /// The engine that these flags ask for. This also sizes rayon's global pool, so call it once.
+    pub(super) fn engine(&self) -> Result<Engine> {
+        let threads = self
+            .threads
+            .map_or_else(available_parallelism, Ok)
+            .context("cannot count the CPUs; give --threads")?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get());
+        pool.build_global().context("cannot start threads; try a lower --threads")?;
+        let simd = env::var(SIMD_VARIABLE).map_or(Ok(Simd::best()), |name| Simd::named(&name));
+        let simd = simd.map_err(|error| UsageError(format!("{SIMD_VARIABLE}: {error}")))?;
+        let engine = Engine::new(self.backend, threads).with_device(self.device).with_simd(simd);
+        let is_shown = !self.quiet && progress::has_own_terminal(paths::is_standard(&self.output));
+        Ok(if is_shown { engine.with_progress(progress::bars()) } else { engine })
+    }
+}
+
+fn threads(text: &str) -> Result<NonZero<usize>, String> {
+    let threads =
+        text.parse().ok().filter(|threads: &NonZero<usize>| threads.get() <= MOST_THREADS);
+    threads.ok_or(format!("expected a number from 1 to {MOST_THREADS}"))
+}

@@ -1,0 +1,48 @@
+//! The JSON of `--metrics`.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Summary;
+use crate::gpu::Gpu;
+use crate::pipeline::{Engine, Tally};
+
+/// What did the work.
+pub fn backend(tally: &Tally) -> &'static str {
+    match (tally.cpu_batches, tally.cuda_batches) {
+        (_, 0) => "cpu",
+        (0, _) => "cuda",
+        _ => "cpu+cuda",
+    }
+}
+
+pub fn report(program: &str, engine: &Engine, summary: &Summary, elapsed: Duration) -> Value {
+    let tally = engine.tally();
+    let gpu = engine.open_gpu().filter(|_| tally.cuda_batches > 0);
+    let usage = gpu.map(Gpu::usage).unwrap_or_default();
+    let mut report = json!({
+        "tool": program,
+        "version": env!("CARGO_PKG_VERSION"),
+        "backend": backend(&tally),
+        "device": gpu.map(Gpu::name),
+        "threads": engine.threads().get(),
+        "simd": engine.simd().name(),
+        "records": summary.records,
+        "cpu_batches": tally.cpu_batches,
+        "cuda_batches": tally.cuda_batches,
+        "host_to_device_bytes": usage.host_to_device_bytes,
+        "device_to_host_bytes": usage.device_to_host_bytes,
+        "host_staging_bytes": usage.host_staging_bytes,
+        "output_buffer_reused": tally.output_buffer_reused,
+        "setup_seconds": tally.setup.as_secs_f64(),
+        "host_to_device_seconds": usage.host_to_device_seconds,
+        "kernel_seconds": usage.kernel_seconds,
+        "device_to_host_seconds": usage.device_to_host_seconds,
+        "total_seconds": elapsed.as_secs_f64(),
+    });
+    for &(name, count) in &summary.counts {
+        report[name] = count.into();
+    }
+    report
+}

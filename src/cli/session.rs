@@ -1,0 +1,85 @@
+//! One run of a program, from opening its output to its summary line.
+
+use std::io::Write;
+use std::time::Instant;
+
+use anyhow::Result;
+use indicatif::HumanCount;
+
+use super::{Shared, metrics, say};
+use crate::UsageError;
+use crate::io::Output;
+use crate::pipeline::{Backend, Engine};
+
+/// What a program works with.
+pub struct Session<'a> {
+    /// Runs its jobs.
+    pub engine: &'a Engine,
+    /// Takes its data, and is committed only if the program succeeds.
+    pub output: Output,
+    name: &'a str,
+    metrics: Option<Output>,
+    is_quiet: bool,
+    start: Instant,
+}
+
+/// What a program has done.
+pub struct Summary {
+    /// For people: one line.
+    pub line: String,
+    /// For `--metrics`: the units of input read.
+    pub records: u64,
+    /// For `--metrics`: the program's own counts.
+    pub counts: Vec<(&'static str, u64)>,
+    /// Lines that are shown even with `--quiet`.
+    pub warnings: Vec<String>,
+}
+
+/// Such as `1 query` or `1,200 queries`.
+pub fn count(number: u64, one: &str, several: &str) -> String {
+    format!("{} {}", HumanCount(number), if number == 1 { one } else { several })
+}
+
+impl<'a> Session<'a> {
+    /// Opens everything that could fail to open, so that it does before the long work.
+    pub(super) fn start(name: &'a str, flags: &Shared, engine: &'a Engine) -> Result<Self> {
+        let start = Instant::now();
+        if flags.metrics.as_ref() == Some(&flags.output) {
+            Err(UsageError("--metrics would go to the same place as the output".into()))?;
+        }
+        if engine.backend() == Backend::Cuda {
+            engine.gpu()?;
+        }
+        let output = Output::create(&flags.output, engine.threads())?;
+        let metrics = flags
+            .metrics
+            .as_ref()
+            .map(|path| Output::create(path, engine.threads()))
+            .transpose()?;
+        Ok(Self { engine, output, name, metrics, is_quiet: flags.quiet, start })
+    }
+
+    pub(super) fn finish(self, summary: Summary) -> Result<()> {
+        let Self { engine, name, .. } = self;
+        self.output.commit()?;
+        let (elapsed, tally) = (self.start.elapsed(), engine.tally());
+        if let Some(mut file) = self.metrics {
+            writeln!(file, "{:#}", metrics::report(name, engine, &summary, elapsed))?;
+            file.commit()?;
+        }
+        let refusal =
+            tally.gpu_refusal.as_ref().map(|reason| format!("the CPU did the work: {reason}"));
+        for warning in summary.warnings.iter().chain(&refusal) {
+            say(&format!("{name}: warning: {warning}"));
+        }
+        if !self.is_quiet {
+            say(&format!(
+                "{name}: {} [{}, {:.2} s]",
+                summary.line,
+                metrics::backend(&tally),
+                elapsed.as_secs_f64()
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! The GPU: opening it, loading kernels, pinned memory, and streams that account for their work.
+//!
+//! The driver is loaded at run time, so nothing here is needed to build or to run on the CPU.
+
+mod staging;
+mod stream;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use cudarc::driver::{CudaContext, CudaModule, sys};
+use cudarc::nvrtc::Ptx;
+use parking_lot::Mutex;
+
+pub use staging::{Memory, Staging};
+pub(crate) use stream::address;
+pub use stream::{DeviceBuffer, Stream};
+
+/// The compiled form of `kernels/NAME.cu`, for [`Gpu::load`].
+macro_rules! kernels {
+    ($name:literal) => {{
+        #[cfg(feature = "native-kernels")]
+        let image = cudarc::nvrtc::Ptx::from_binary(
+            include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".fatbin")).to_vec(),
+        );
+        #[cfg(not(feature = "native-kernels"))]
+        let image = cudarc::nvrtc::Ptx::from_src(include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/kernels/ptx/",
+            $name,
+            ".ptx"
+        )));
+        image
+    }};
+}
+pub(crate) use kernels;
+
+/// What the kernels are compiled for: see `scripts/build-ptx.sh`.
+const OLDEST_ARCHITECTURE: (i32, i32) = (7, 5);
+
+/// An open CUDA device. Clones share it.
+#[derive(Clone)]
+pub struct Gpu {
+    context: Arc<CudaContext>,
+    name: Arc<str>,
+    usage: Arc<Mutex<Usage>>,
+}
+
+/// What a device has been asked to do, summed over its streams. As streams overlap, the seconds
+/// may add up to more than the time that has passed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// Bytes uploaded.
+    pub host_to_device_bytes: u64,
+    /// Bytes downloaded.
+    pub device_to_host_bytes: u64,
+    /// Bytes of host memory pinned.
+    pub host_staging_bytes: u64,
+    /// Time in uploads.
+    pub host_to_device_seconds: f64,
+    /// Time in kernels.
+    pub kernel_seconds: f64,
+    /// Time in downloads.
+    pub device_to_host_seconds: f64,
+}
+
+impl Gpu {
+    /// Opens the device with this number among those that `CUDA_VISIBLE_DEVICES` shows.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        // SAFETY: this runs the initialisers of the system's libcuda, as any CUDA program does.
+        let has_driver = unsafe { sys::is_culib_present() };
+        ensure!(
+            has_driver,
+            "no NVIDIA driver (libcuda.so.1) was found; a container needs `--gpus all` or `--nv`"
+        );
+        let count = CudaContext::device_count().context("the NVIDIA driver found no usable GPU")?;
+        ensure!(
+            ordinal < count as usize,
+            "there is no GPU {ordinal}: the driver shows {count}, numbered from 0"
+        );
+        let context =
+            CudaContext::new(ordinal).with_context(|| format!("cannot open GPU {ordinal}"))?;
+        // SAFETY: nothing is allocated yet. A buffer is written by one stream only, and other
+        // streams read it only after that stream has been waited for.
+        unsafe { context.disable_event_tracking() };
+        let name = context.name()?;
+        let (major, minor) = context.compute_capability()?;
+        ensure!(
+            (major, minor) >= OLDEST_ARCHITECTURE,
+            "{name} has compute capability {major}.{minor}, and 7.5 (Turing) or later is needed"
+        );
+        Ok(Self { context, name: name.into(), usage: Arc::default() })
+    }
+
+    /// The product name, such as `NVIDIA H100 80GB HBM3`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The totals of all streams, up to each one's last [`Stream::wait`].
+    pub fn usage(&self) -> Usage {
+        *self.usage.lock()
+    }
+
+    /// The number of streaming multiprocessors.
+    pub fn multiprocessors(&self) -> Result<usize> {
+        let attribute = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        Ok(self.context.attribute(attribute)? as usize)
+    }
+
+    pub(crate) fn load(&self, image: Ptx) -> Result<Arc<CudaModule>> {
+        let module = self.context.load_module(image);
+        module.context("cannot load the GPU kernels, which need driver 525 (CUDA 12.0) or later")
+    }
+}

@@ -1,0 +1,160 @@
+//! A queue of copies and kernels, timed with events.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use cudarc::driver::sys::CUevent_flags;
+use cudarc::driver::{
+    CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, LaunchArgs,
+    LaunchConfig, ValidAsZeroBits,
+};
+
+use super::Gpu;
+
+/// Memory on the device.
+pub type DeviceBuffer<T> = CudaSlice<T>;
+
+/// A buffer's place on the device, for a kernel argument that holds several.
+pub(crate) fn address<T>(buffer: &DeviceBuffer<T>) -> u64 {
+    buffer.device_ptr(buffer.stream()).0
+}
+
+/// Work for the GPU that runs in order, and beside that of other streams.
+///
+/// Calls return at once. Leave the host buffers that they name alone until [`wait`](Self::wait).
+pub struct Stream {
+    gpu: Gpu,
+    inner: Arc<CudaStream>,
+    /// Reused. Event `i` marks the start of `phases[i]`, and the end of the phase before.
+    events: Vec<CudaEvent>,
+    phases: Vec<Phase>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Upload,
+    Kernel,
+    Download,
+}
+
+impl Stream {
+    /// Makes a new stream on `gpu`.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self {
+            gpu: gpu.clone(),
+            inner: gpu.context.new_stream()?,
+            events: Vec::new(),
+            phases: Vec::new(),
+        })
+    }
+
+    /// Allocates `len` zeroed items on the device.
+    pub fn allocate<T: DeviceRepr + ValidAsZeroBits>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        self.inner.alloc_zeros(len.max(1)).with_context(|| {
+            let megabytes = (len * size_of::<T>()).div_ceil(1_000_000);
+            format!("cannot allocate {megabytes} MB on {}", self.gpu.name())
+        })
+    }
+
+    /// Makes `buffer` hold at least `len` items. Its contents are lost if it has to grow.
+    pub fn reserve<T>(&self, buffer: &mut DeviceBuffer<T>, len: usize) -> Result<()>
+    where
+        T: DeviceRepr + ValidAsZeroBits,
+    {
+        if buffer.len() < len {
+            *buffer = self.allocate(len + len / 4)?;
+        }
+        Ok(())
+    }
+
+    /// Zeroes the first `len` items of `buffer`, which grows as needed.
+    pub fn zero<T>(&mut self, buffer: &mut DeviceBuffer<T>, len: usize) -> Result<()>
+    where
+        T: DeviceRepr + ValidAsZeroBits,
+    {
+        self.reserve(buffer, len)?;
+        Ok(self.inner.memset_zeros(&mut buffer.slice_mut(..len))?)
+    }
+
+    /// Copies `source` to the start of `target`, which grows as needed.
+    pub fn upload<T>(&mut self, source: &[T], target: &mut DeviceBuffer<T>) -> Result<()>
+    where
+        T: DeviceRepr + ValidAsZeroBits,
+    {
+        self.reserve(target, source.len())?;
+        self.enter(Phase::Upload)?;
+        self.gpu.usage.lock().host_to_device_bytes += size_of_val(source) as u64;
+        Ok(self.inner.memcpy_htod(source, target)?)
+    }
+
+    /// Copies `source` to a new buffer.
+    pub fn upload_new<T>(&mut self, source: &[T]) -> Result<DeviceBuffer<T>>
+    where
+        T: DeviceRepr + ValidAsZeroBits,
+    {
+        let mut target = self.allocate(source.len())?;
+        self.upload(source, &mut target)?;
+        Ok(target)
+    }
+
+    /// Fills `target` from `source`, starting at item `first`.
+    pub fn download<T: DeviceRepr>(
+        &mut self,
+        source: &DeviceBuffer<T>,
+        first: usize,
+        target: &mut [T],
+    ) -> Result<()> {
+        self.enter(Phase::Download)?;
+        self.gpu.usage.lock().device_to_host_bytes += size_of_val(target) as u64;
+        let source = source.slice(first..first + target.len());
+        Ok(self.inner.memcpy_dtoh(&source, target)?)
+    }
+
+    /// Starts a kernel launch: add the arguments, then launch it with a [`shape`](Self::shape).
+    pub(crate) fn kernel<'a>(&'a mut self, function: &'a CudaFunction) -> Result<LaunchArgs<'a>> {
+        self.enter(Phase::Kernel)?;
+        Ok(self.inner.launch_builder(function))
+    }
+
+    pub(crate) fn shape(blocks: (usize, usize), threads: u32, shared_bytes: usize) -> LaunchConfig {
+        LaunchConfig {
+            grid_dim: (blocks.0 as u32, blocks.1 as u32, 1),
+            block_dim: (threads, 1, 1),
+            shared_mem_bytes: shared_bytes as u32,
+        }
+    }
+
+    /// Sleeps until everything queued has run.
+    pub fn wait(&mut self) -> Result<()> {
+        self.mark()?.synchronize().context("the GPU failed")?;
+        for (phase, events) in self.phases.drain(..).zip(self.events.windows(2)) {
+            let seconds = f64::from(events[0].elapsed_ms(&events[1])?) / 1e3;
+            let mut usage = self.gpu.usage.lock();
+            match phase {
+                Phase::Upload => usage.host_to_device_seconds += seconds,
+                Phase::Kernel => usage.kernel_seconds += seconds,
+                Phase::Download => usage.device_to_host_seconds += seconds,
+            }
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, phase: Phase) -> Result<()> {
+        if self.phases.last() != Some(&phase) {
+            self.mark()?;
+            self.phases.push(phase);
+        }
+        Ok(())
+    }
+
+    fn mark(&mut self) -> Result<&CudaEvent> {
+        if self.events.len() == self.phases.len() {
+            // The default is to spin, on a core that the readers need.
+            let sleeping = CUevent_flags::CU_EVENT_BLOCKING_SYNC;
+            self.events.push(self.gpu.context.new_event(Some(sleeping))?);
+        }
+        let event = &self.events[self.phases.len()];
+        event.record(&self.inner)?;
+        Ok(event)
+    }
+}

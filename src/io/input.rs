@@ -1,0 +1,177 @@
+//! A file, pipe or stdin, decompressed according to its first bytes.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::gzip::{self, GzipReader};
+use super::paths;
+
+/// Small enough to stay in a core's own cache between the read and the parser.
+const BUFFER_BYTES: usize = 128 << 10;
+/// Enough for every magic number, and for a few blank lines before a text format's first mark.
+const HEAD_BYTES: u64 = 64;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// What `zstd --long=31` needs.
+const ZSTD_WINDOW_LOG: u32 = 31;
+
+type Stream = Box<dyn Read + Send>;
+
+/// Decompressed input that is read once, from start to end, without a UTF-8 byte-order mark.
+pub struct Input {
+    label: String,
+    head: Vec<u8>,
+    is_verbatim: bool,
+    stored_bytes: Arc<AtomicU64>,
+    reader: BufReader<Stream>,
+}
+
+impl Input {
+    /// Opens a path, or stdin for `-`.
+    pub fn open(path: &Path) -> Result<Self> {
+        static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
+        let label = paths::label(path);
+        if paths::is_standard(path) {
+            ensure!(
+                !STDIN_TAKEN.swap(true, Relaxed),
+                "stdin is needed twice, and can be read only once"
+            );
+            return Self::new(label, io::stdin());
+        }
+        let file = File::open(path).with_context(|| format!("cannot open {label}"))?;
+        Self::new(label, file)
+    }
+
+    /// Reads from `stored`, which errors will call `label`.
+    pub fn new(label: impl Into<String>, stored: impl Read + Send + 'static) -> Result<Self> {
+        let label = label.into();
+        Self::verbatim(&label, stored).decoded().context(label)
+    }
+
+    /// Reads `stored` as it is: for a range from the middle of a plain file.
+    pub(super) fn verbatim(label: impl Into<String>, stored: impl Read + Send + 'static) -> Self {
+        let stored_bytes = Arc::default();
+        let counted = Counted(stored, Arc::clone(&stored_bytes));
+        Self {
+            label: label.into(),
+            head: Vec::new(),
+            is_verbatim: true,
+            stored_bytes,
+            reader: BufReader::with_capacity(BUFFER_BYTES, Box::new(counted)),
+        }
+    }
+
+    fn decoded(self) -> Result<Self> {
+        let mut stream = self.reader.into_inner();
+        let mut head = read_head(&mut stream)?;
+        let is_compressed = is_compressed(&head)?;
+        if is_compressed {
+            let is_gzip = head.starts_with(&gzip::MAGIC);
+            let stored = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(stream));
+            stream = if is_gzip {
+                Box::new(GzipReader::new(stored))
+            } else {
+                let mut decoder = zstd::Decoder::with_buffer(stored)?;
+                decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+                Box::new(ZstdReader(decoder))
+            };
+            head = read_head(&mut stream)?;
+        }
+        let has_mark = head.starts_with(BYTE_ORDER_MARK);
+        if has_mark {
+            head.drain(..BYTE_ORDER_MARK.len());
+        }
+        let whole = Cursor::new(head.clone()).chain(stream);
+        Ok(Self {
+            head,
+            is_verbatim: !is_compressed && !has_mark,
+            reader: BufReader::with_capacity(BUFFER_BYTES, Box::new(whole)),
+            ..self
+        })
+    }
+
+    /// What messages call this input.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The first few dozen bytes, by which to tell the format. Empty only if the input is.
+    pub fn head(&self) -> &[u8] {
+        &self.head
+    }
+
+    /// Whether the bytes read are the bytes stored, so that offsets into the file apply.
+    pub(super) fn is_verbatim(&self) -> bool {
+        self.is_verbatim
+    }
+
+    /// How many bytes have been taken from the file, before decompression.
+    pub fn stored_bytes_read(&self) -> u64 {
+        self.stored_bytes.load(Relaxed)
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.reader.read(buffer)
+    }
+}
+
+impl BufRead for Input {
+    #[inline]
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.reader.fill_buf()
+    }
+
+    #[inline]
+    fn consume(&mut self, amount: usize) {
+        self.reader.consume(amount);
+    }
+}
+
+fn read_head(stream: &mut Stream) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
+    stream.take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+fn is_compressed(head: &[u8]) -> Result<bool> {
+    match head {
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => Ok(true),
+        // A skippable zstd frame, with which pzstd begins.
+        [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Ok(true),
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
+            bail!("bzip2 is not read; pipe it through `bzip2 -dc`")
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => bail!("xz is not read; pipe it through `xz -dc`"),
+        [b'P', b'K', 3, 4, ..] => {
+            bail!("this is a zip archive or a spreadsheet; unpack or export it")
+        }
+        _ => Ok(false),
+    }
+}
+
+struct Counted<R>(R, Arc<AtomicU64>);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.fetch_add(count as u64, Relaxed);
+        Ok(count)
+    }
+}
+
+/// Names the format in the library's errors, which say only "incomplete frame" and the like.
+struct ZstdReader<R>(R);
+
+impl<R: Read> Read for ZstdReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let explain =
+            |error| io::Error::other(format!("the zstd data is cut short or corrupt: {error}"));
+        self.0.read(buffer).map_err(explain)
+    }
+}

@@ -1,0 +1,130 @@
+//! From arguments, folders and lists to the files that they stand for.
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::{Input, names};
+
+/// Ten million paths of a hundred bytes.
+const MOST_LIST_BYTES: u64 = 1 << 30;
+
+/// A file or pipe that was found to exist.
+#[derive(Clone, Debug)]
+pub struct InputFile {
+    /// `-` for stdin.
+    pub path: PathBuf,
+    /// The length of a regular file. A pipe has none.
+    pub size: Option<u64>,
+    /// The name that a list gave it.
+    pub name: Option<String>,
+}
+
+/// Whether this is `-`, which stands for stdin or stdout.
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What messages call an input.
+pub fn label(path: &Path) -> String {
+    match is_standard(path) {
+        true => "stdin".into(),
+        false => path.display().to_string(),
+    }
+}
+
+/// Checks that each argument exists, and replaces folders by the files in them.
+pub fn expand(arguments: &[PathBuf]) -> Result<Vec<InputFile>> {
+    flatten(arguments.par_iter().map(|path| files_at(path, None)).collect())
+}
+
+/// Reads a list whose lines are `path` or `name<TAB>path`, and expands those.
+pub fn expand_list(list: &Path) -> Result<Vec<InputFile>> {
+    let label = label(list);
+    let mut bytes = Vec::new();
+    let mut input = Input::open(list)?.take(MOST_LIST_BYTES);
+    input.read_to_end(&mut bytes).with_context(|| label.clone())?;
+    ensure!(input.limit() > 0, "{label}: a list of files holds less than 1 GiB");
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let lines: Vec<_> = text.lines().collect();
+    let expand_line = |(index, line): (usize, &&str)| {
+        let place = || format!("{label}: line {} (expected `path` or `name<TAB>path`)", index + 1);
+        files_in_line(line).with_context(place)
+    };
+    let files = flatten(lines.par_iter().enumerate().map(expand_line).collect())?;
+    ensure!(!files.is_empty(), "{label}: the list names no files");
+    Ok(files)
+}
+
+/// Fails with the first error in order, which rayon's own collection does not promise.
+fn flatten(groups: Vec<Result<Vec<InputFile>>>) -> Result<Vec<InputFile>> {
+    let groups = groups.into_iter().collect::<Result<Vec<_>>>()?;
+    Ok(groups.into_iter().flatten().collect())
+}
+
+fn files_in_line(line: &str) -> Result<Vec<InputFile>> {
+    let cells = line.split('\t').map(|cell| {
+        let cell = cell.trim();
+        let unquoted = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        unquoted.unwrap_or(cell)
+    });
+    let cells: Vec<_> = cells.filter(|cell| !cell.is_empty()).collect();
+    match cells[..] {
+        [] => Ok(Vec::new()),
+        // A sample may well be called `#1`, so only a line that names no file is a comment.
+        [first, ..] if first.starts_with('#') && !Path::new(cells[cells.len() - 1]).exists() => {
+            Ok(Vec::new())
+        }
+        [path] => files_at(path.as_ref(), None),
+        [name, path] => files_at(path.as_ref(), Some(name)),
+        _ => bail!(
+            "it has {} columns; give each file a line, with one name for those to pool",
+            cells.len()
+        ),
+    }
+}
+
+fn files_at(path: &Path, name: Option<&str>) -> Result<Vec<InputFile>> {
+    let file =
+        |path: &Path, size| InputFile { path: path.into(), size, name: name.map(String::from) };
+    if is_standard(path) {
+        return Ok(vec![file(path, None)]);
+    }
+    let found = fs::metadata(path).with_context(|| format!("cannot open {}", label(path)))?;
+    if !found.is_dir() {
+        return Ok(vec![file(path, found.is_file().then_some(found.len()))]);
+    }
+    let members = folder_members(path).with_context(|| label(path))?;
+    flatten(members.par_iter().map(|member| files_at(member, name)).collect())
+}
+
+/// The sequence files below a folder, in order of name. Sketch files count only where there are
+/// none, or a database saved beside its genomes would double them.
+fn folder_members(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_visible) {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            files.push(entry.into_path());
+        }
+    }
+    if files.iter().any(|path| names::has_sequence_suffix(path)) {
+        files.retain(|path| names::has_sequence_suffix(path));
+    } else {
+        files.retain(|path| names::has_sketch_suffix(path));
+    }
+    ensure!(
+        !files.is_empty(),
+        "no file in this folder ends in .{}; name other files one by one",
+        names::SEQUENCE_SUFFIXES.join(", .")
+    );
+    files.par_sort();
+    Ok(files)
+}

@@ -1,0 +1,264 @@
+//! FASTA and FASTQ, wrapped or not, with any line ends.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+
+use super::Section;
+use super::letters::{self, is_blank};
+use crate::io::{Input, paths};
+use crate::simd::Simd;
+
+/// The rest of a longer header, such as a nanopore read's tags, is passed over.
+const MOST_HEADER_BYTES: usize = 4096;
+/// Gaps and stops: they stand in a sequence like any letter that is not a base.
+const GAP_SYMBOLS: &[u8] = b"-.*";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Fasta,
+    Fastq,
+}
+
+impl Format {
+    pub fn starting_with(byte: u8) -> Option<Self> {
+        match byte {
+            b'>' => Some(Self::Fasta),
+            b'@' => Some(Self::Fastq),
+            _ => None,
+        }
+    }
+}
+
+pub struct FastxReader {
+    input: Input,
+    simd: Simd,
+    /// Set by the first record.
+    format: Option<Format>,
+    /// For a section, its file and first byte: the lines before it are counted only for an error.
+    origin: Option<(PathBuf, u64)>,
+    newlines: usize,
+    last_byte: u8,
+    header: Vec<u8>,
+    /// While inside a sequence, its letters so far.
+    letters: Option<usize>,
+    newlines_before_sequence: usize,
+}
+
+impl FastxReader {
+    pub fn new(input: Input, simd: Simd) -> Self {
+        Self {
+            input,
+            simd,
+            format: None,
+            origin: None,
+            newlines: 0,
+            last_byte: b'\n',
+            header: Vec::new(),
+            letters: None,
+            newlines_before_sequence: 0,
+        }
+    }
+
+    pub fn section(path: &Path, section: &Section, simd: Simd) -> Result<Self> {
+        let label = paths::label(path);
+        let open = || -> io::Result<_> {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(section.bytes.start))?;
+            Ok(file.take(section.bytes.end - section.bytes.start))
+        };
+        let stored = open().with_context(|| format!("cannot open {label}"))?;
+        Ok(Self {
+            format: Some(section.format),
+            origin: Some((path.into(), section.bytes.start)),
+            letters: section.lead_in.map(|_| 0),
+            ..Self::new(Input::verbatim(label, stored), simd)
+        })
+    }
+
+    pub fn next_record(&mut self) -> Result<bool> {
+        self.read_header().map_err(|error| self.locate(error))
+    }
+
+    pub fn name(&self) -> &[u8] {
+        let mut words = self.header.split(|&byte| is_blank(byte));
+        words.find(|word| !word.is_empty()).unwrap_or_default()
+    }
+
+    pub fn read_letters(&mut self, target: &mut [u8]) -> Result<usize> {
+        self.read_sequence(target).map_err(|error| self.locate(error))
+    }
+
+    pub fn is_fastq(&self) -> bool {
+        self.format == Some(Format::Fastq)
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    fn read_header(&mut self) -> Result<bool> {
+        let Some(mark) = self.skip_blanks()? else {
+            return Ok(false);
+        };
+        let found = Format::starting_with(mark);
+        match self.format {
+            None if found.is_none() => bail!("this is not FASTA, FASTQ or BAM: {}", self.quote()?),
+            Some(_) if found != self.format => {
+                bail!("expected the `@` of a FASTQ record: {}", self.quote()?)
+            }
+            _ => self.format = found,
+        }
+        self.input.consume(1);
+        self.header.clear();
+        let length = self.read_line(true)?;
+        ensure!(self.peek()?.is_some(), "the input is cut short inside a header");
+        ensure!(
+            length < MOST_HEADER_BYTES || self.header.iter().any(|&byte| is_blank(byte)),
+            "a record's name is limited to {} bytes",
+            MOST_HEADER_BYTES - 1
+        );
+        self.letters = Some(0);
+        self.newlines_before_sequence = self.newlines;
+        Ok(true)
+    }
+
+    fn read_sequence(&mut self, target: &mut [u8]) -> Result<usize> {
+        let Some(earlier) = self.letters else {
+            return Ok(0);
+        };
+        let mut count = 0;
+        while count < target.len() {
+            let text = self.input.fill_buf()?;
+            match text.first().copied() {
+                Some(byte) if byte.is_ascii_alphabetic() || is_blank(byte) => {
+                    let copied = letters::copy(self.simd, text, &mut target[count..]);
+                    self.last_byte = text[copied.consumed - 1];
+                    self.input.consume(copied.consumed);
+                    self.newlines += copied.newlines;
+                    count += copied.letters;
+                }
+                Some(byte) if GAP_SYMBOLS.contains(&byte) => {
+                    (target[count], self.last_byte) = (byte, byte);
+                    self.input.consume(1);
+                    count += 1;
+                }
+                next => {
+                    self.end_sequence(next, earlier + count)?;
+                    self.letters = None;
+                    return Ok(count);
+                }
+            }
+        }
+        self.letters = Some(earlier + count);
+        Ok(count)
+    }
+
+    fn end_sequence(&mut self, next: Option<u8>, length: usize) -> Result<()> {
+        let starts_line = matches!(self.last_byte, b'\n' | b'\r');
+        match (self.is_fastq(), next) {
+            (false, None) => Ok(()),
+            (false, Some(b'>')) if starts_line => Ok(()),
+            (false, Some(b'>')) => {
+                bail!("`>` inside a line; were files joined that lack a last line break?")
+            }
+            (true, None) => bail!("the input is cut short inside a record"),
+            (true, Some(b'+')) if starts_line => self.skip_qualities(length),
+            (true, Some(b'@')) if starts_line => bail!("the record before has no `+` line"),
+            _ => bail!("a sequence holds something other than letters: {}", self.quote()?),
+        }
+    }
+
+    fn skip_qualities(&mut self, length: usize) -> Result<()> {
+        // The line ends of the header and of one line of letters.
+        let is_wrapped = self.newlines - self.newlines_before_sequence > 2;
+        self.read_line(false)?;
+        let mut qualities = 0;
+        while qualities < length && self.skip_blanks()?.is_some() {
+            qualities += self.read_line(false)?;
+            if !is_wrapped {
+                break;
+            }
+        }
+        if qualities < length {
+            ensure!(self.peek()?.is_some(), "the input is cut short inside a record");
+        }
+        ensure!(qualities == length, "the record has {length} bases but {qualities} qualities");
+        Ok(())
+    }
+
+    /// Reads up to the line's end and returns the length, less any blanks that trail.
+    fn read_line(&mut self, is_header: bool) -> io::Result<usize> {
+        let (mut read, mut length) = (0, 0);
+        loop {
+            let text = self.input.fill_buf()?;
+            let end = memchr::memchr2(b'\n', b'\r', text);
+            let part = &text[..end.unwrap_or(text.len())];
+            if is_header {
+                self.header.extend(&part[..part.len().min(MOST_HEADER_BYTES - self.header.len())]);
+            }
+            if let Some(last) = part.iter().rposition(|&byte| !is_blank(byte)) {
+                length = read + last + 1;
+            }
+            let (count, has_ended) = (part.len(), end.is_some() || text.is_empty());
+            read += count;
+            self.input.consume(count);
+            if has_ended {
+                return Ok(length);
+            }
+        }
+    }
+
+    /// Returns the next byte that is not blank, and leaves it unread.
+    fn skip_blanks(&mut self) -> io::Result<Option<u8>> {
+        loop {
+            match self.peek()? {
+                Some(byte) if is_blank(byte) => self.newlines += usize::from(byte == b'\n'),
+                next => return Ok(next),
+            }
+            self.input.consume(1);
+        }
+    }
+
+    fn peek(&mut self) -> io::Result<Option<u8>> {
+        Ok(self.input.fill_buf()?.first().copied())
+    }
+
+    /// Describes the text at which parsing stopped.
+    fn quote(&mut self) -> io::Result<String> {
+        Ok(match self.input.fill_buf()? {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16; save it as UTF-8".into(),
+            text => {
+                let line = text.split(|&byte| byte == b'\n').next().unwrap_or(text);
+                format!("found \"{}\"", line[..line.len().min(20)].escape_ascii())
+            }
+        })
+    }
+
+    #[cold]
+    fn locate(&self, error: Error) -> Error {
+        let earlier = match &self.origin {
+            Some((path, offset)) => newlines_before(path, *offset),
+            None => Ok(0),
+        };
+        match earlier {
+            Ok(earlier) => {
+                anyhow!("{}: line {}: {error:#}", self.input.label(), earlier + self.newlines + 1)
+            }
+            Err(_) => error.context(self.input.label().to_owned()),
+        }
+    }
+}
+
+fn newlines_before(path: &Path, offset: u64) -> io::Result<usize> {
+    let mut earlier = BufReader::with_capacity(1 << 20, File::open(path)?.take(offset));
+    let mut newlines = 0;
+    while let text @ [_, ..] = earlier.fill_buf()? {
+        newlines += memchr::memchr_iter(b'\n', text).count();
+        let length = text.len();
+        earlier.consume(length);
+    }
+    Ok(newlines)
+}

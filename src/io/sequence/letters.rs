@@ -1,0 +1,160 @@
+//! Copies the letters out of sequence lines, leaving line ends and other blanks behind.
+
+use crate::simd::{Simd, dispatch};
+
+/// How far [`copy`] got.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Copied {
+    pub consumed: usize,
+    pub letters: usize,
+    pub newlines: usize,
+}
+
+pub fn is_blank(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r' | b' ' | b'\t')
+}
+
+/// Copies letters from `text` to `target`, up to the first byte that is neither letter nor blank.
+/// No more of `text` is looked at than `target` could hold, and the rest of `target` is scratch.
+pub fn copy(simd: Simd, text: &[u8], target: &mut [u8]) -> Copied {
+    let length = text.len().min(target.len());
+    dispatch!(simd, copy(&text[..length], &mut target[..length], Copied::default()))
+}
+
+impl Copied {
+    /// Passes over the byte after a run of letters, if it is a blank.
+    fn skip_blank(&mut self, text: &[u8]) -> bool {
+        let blank = text.get(self.consumed).filter(|&&byte| is_blank(byte));
+        self.consumed += usize::from(blank.is_some());
+        self.newlines += usize::from(blank == Some(&b'\n'));
+        blank.is_some()
+    }
+
+    fn add_letters(&mut self, count: usize) {
+        self.consumed += count;
+        self.letters += count;
+    }
+}
+
+mod portable {
+    use super::Copied;
+
+    pub fn copy(text: &[u8], target: &mut [u8], mut done: Copied) -> Copied {
+        loop {
+            let rest = &text[done.consumed..];
+            let run = letter_run(rest);
+            target[done.letters..][..run].copy_from_slice(&rest[..run]);
+            done.add_letters(run);
+            if !done.skip_blank(text) {
+                return done;
+            }
+        }
+    }
+
+    fn letter_run(text: &[u8]) -> usize {
+        // With no early exit inside a chunk, the compiler tests it as one vector.
+        let is_all_letters = |chunk: &&[u8; 16]| {
+            chunk.iter().fold(true, |all, byte| all & byte.is_ascii_alphabetic())
+        };
+        let whole = 16 * text.as_chunks().0.iter().take_while(is_all_letters).count();
+        whole + text[whole..].iter().take_while(|byte| byte.is_ascii_alphabetic()).count()
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Copied, portable};
+
+    #[target_feature(enable = "avx2")]
+    pub fn copy(text: &[u8], target: &mut [u8], mut done: Copied) -> Copied {
+        while let Some(chunk) = text[done.consumed..].first_chunk::<32>() {
+            target[done.letters..][..32].copy_from_slice(chunk);
+            let lower = _mm256_or_si256(cast(*chunk), _mm256_set1_epi8(0x20));
+            // Moves `a` to the least signed byte, since there is no unsigned comparison.
+            let rank = _mm256_add_epi8(lower, _mm256_set1_epi8((128 - b'a') as i8));
+            let letters =
+                _mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(i8::MIN + 26), rank));
+            if letters == -1 {
+                done.add_letters(32);
+                continue;
+            }
+            done.add_letters(letters.trailing_ones() as usize);
+            if !done.skip_blank(text) {
+                return done;
+            }
+        }
+        portable::copy(text, target, done)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Copied, avx2};
+
+    #[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]
+    pub fn copy(text: &[u8], target: &mut [u8], mut done: Copied) -> Copied {
+        while let Some(chunk) = text[done.consumed..].first_chunk::<64>() {
+            let bytes: __m512i = cast(*chunk);
+            let find = |byte: u8| _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte as i8));
+            let lower = _mm512_or_si512(bytes, _mm512_set1_epi8(0x20));
+            let rank = _mm512_sub_epi8(lower, _mm512_set1_epi8(b'a' as i8));
+            let letters = _mm512_cmplt_epu8_mask(rank, _mm512_set1_epi8(26));
+            let newlines = find(b'\n');
+            let kept: [u8; 64] = cast(_mm512_maskz_compress_epi8(letters, bytes));
+            target[done.letters..][..64].copy_from_slice(&kept);
+
+            let mut taken = u64::MAX;
+            if letters | newlines != u64::MAX {
+                let others = !(letters | newlines | find(b'\r') | find(b' ') | find(b'\t'));
+                taken = others.wrapping_sub(1) & !others;
+            }
+            done.letters += (letters & taken).count_ones() as usize;
+            done.newlines += (newlines & taken).count_ones() as usize;
+            if taken != u64::MAX {
+                done.consumed += taken.count_ones() as usize;
+                return done;
+            }
+            done.consumed += 64;
+        }
+        avx2::copy(text, target, done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_copies_what_a_plain_filter_does() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for stray in (0..=255).cycle().take(2000) {
+            let mut text: Vec<u8> = (0..rng.usize(1..400))
+                .map(|_| match rng.u8(..30) {
+                    0 => b"\n\n\r \t"[rng.usize(..5)],
+                    _ => rng.alphabetic() as u8,
+                })
+                .collect();
+            let at = rng.usize(..text.len());
+            text[at] = stray;
+            let room = rng.usize(1..500);
+            let is_taken = |&&byte: &&u8| is_blank(byte) || byte.is_ascii_alphabetic();
+            let taken: Vec<u8> = text.iter().take(room).take_while(is_taken).copied().collect();
+            let letters: Vec<u8> = taken.iter().copied().filter(u8::is_ascii_alphabetic).collect();
+            for simd in Simd::available() {
+                let mut target = vec![0; room];
+                let copied = copy(simd, &text, &mut target);
+                assert_eq!(&target[..copied.letters], letters, "{simd:?}");
+                assert_eq!(copied.consumed, taken.len());
+                assert_eq!(copied.newlines, memchr::memchr_iter(b'\n', &taken).count());
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Streams the records of FASTA, FASTQ or BAM.
+//!
+//! Letters come in pieces of the caller's size, so that a chromosome needs no more memory than a
+//! read. That, and dropping line ends with SIMD, is why the text formats are parsed here.
+
+mod bam;
+mod fastx;
+mod letters;
+mod sections;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Input;
+use crate::simd::Simd;
+use bam::BamReader;
+use fastx::FastxReader;
+
+pub use sections::{LEAD_IN_LETTERS, Section, sections};
+
+/// Reads records one after the other: [`next_record`](Self::next_record), then
+/// [`read_letters`](Self::read_letters) until that gives none.
+pub struct SequenceReader(Reader);
+
+enum Reader {
+    Fastx(FastxReader),
+    Bam(BamReader),
+}
+
+impl SequenceReader {
+    /// Tells the format from the content. Empty input has no records.
+    pub fn new(input: Input, simd: Simd) -> Result<Self> {
+        Ok(Self(match input.head().starts_with(bam::MAGIC) {
+            true => Reader::Bam(BamReader::new(input)?),
+            false => Reader::Fastx(FastxReader::new(input, simd)),
+        }))
+    }
+
+    /// Reads one of the [`sections`] of a file. If it has a lead-in, it begins inside a record.
+    pub fn section(path: &Path, section: &Section, simd: Simd) -> Result<Self> {
+        Ok(Self(Reader::Fastx(FastxReader::section(path, section, simd)?)))
+    }
+
+    /// Moves to the next record, once the letters of the last are read. False at the end.
+    pub fn next_record(&mut self) -> Result<bool> {
+        match &mut self.0 {
+            Reader::Fastx(reader) => reader.next_record(),
+            Reader::Bam(reader) => reader.next_record(),
+        }
+    }
+
+    /// The first word of the record's header.
+    pub fn name(&self) -> &[u8] {
+        match &self.0 {
+            Reader::Fastx(reader) => reader.name(),
+            Reader::Bam(reader) => reader.name(),
+        }
+    }
+
+    /// Puts the record's next letters into `letters`, which must not be empty, and returns how
+    /// many there are: 0 once the record has ended.
+    pub fn read_letters(&mut self, letters: &mut [u8]) -> Result<usize> {
+        match &mut self.0 {
+            Reader::Fastx(reader) => reader.read_letters(letters),
+            Reader::Bam(reader) => Ok(reader.read_letters(letters)),
+        }
+    }
+
+    /// Whether the records so far were FASTQ.
+    pub fn is_fastq(&self) -> bool {
+        matches!(&self.0, Reader::Fastx(reader) if reader.is_fastq())
+    }
+
+    /// What is being read.
+    pub fn input(&self) -> &Input {
+        match &self.0 {
+            Reader::Fastx(reader) => reader.input(),
+            Reader::Bam(reader) => reader.input(),
+        }
+    }
+}

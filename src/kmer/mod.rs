@@ -1,0 +1,65 @@
+//! K-mers and their hash, as BBTools defines them.
+//!
+//! A base is two bits: A=0, C=1, T=U=2, G=3, in either case. A k-mer has its first base highest,
+//! and its canonical form is the larger of the two strands. Any other letter breaks the window.
+//! `kernels/kmer.cuh` is the same on the GPU.
+
+mod pack;
+mod packed;
+mod scan;
+
+pub use pack::Composition;
+pub use packed::PackedSequence;
+pub use scan::Scanner;
+
+/// The longest k-mer.
+pub const MAX_K: u8 = 31;
+
+/// The two-bit code of a base.
+pub fn code(letter: u8) -> Option<u8> {
+    matches!(letter & !0x20, b'A' | b'C' | b'G' | b'T' | b'U').then_some(letter >> 1 & 3)
+}
+
+/// Thomas Wang's 64-bit mix. It is a bijection, so equal hashes mean equal k-mers.
+#[inline]
+pub fn hash(kmer: u64, seed: u64) -> u64 {
+    let mut x = kmer ^ seed;
+    x = (!x).wrapping_add(x << 21);
+    x = (x ^ x >> 24).wrapping_mul(265);
+    x = (x ^ x >> 14).wrapping_mul(21);
+    x ^= x >> 28;
+    x.wrapping_add(x << 31)
+}
+
+/// The canonical k-mers of `letters`, one for each unbroken window.
+pub fn canonical_kmers(letters: &[u8], k: u8) -> impl Iterator<Item = u64> {
+    let (mut forward, mut reverse, mut run) = (0u64, 0u64, 0);
+    letters.iter().filter_map(move |&letter| {
+        let Some(code) = code(letter).map(u64::from) else {
+            run = 0;
+            return None;
+        };
+        forward = (forward << 2 | code) & ((1 << (2 * k)) - 1);
+        reverse = reverse >> 2 | (code ^ 2) << (2 * k - 2);
+        run = k.min(run + 1);
+        (run == k).then_some(forward.max(reverse))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_strands_give_bbtools_kmer_and_hash() {
+        for letters in [b"ACGTACGTTGCAAGGCTTAACCGGT", b"accggUUaagccUUgcaacgUacgU"] {
+            assert_eq!(Vec::from_iter(canonical_kmers(letters, 25)), [0x787a_d0f6_817e]);
+        }
+        assert_eq!(hash(0x787a_d0f6_817e, 12345), 0x1bca_1666_57ad_8fe7);
+    }
+
+    #[test]
+    fn other_letters_break_windows() {
+        assert_eq!(canonical_kmers(b"ACGNACRACGT-AC", 3).count(), 3);
+    }
+}

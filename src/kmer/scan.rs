@@ -1,0 +1,306 @@
+//! Hashes every window of packed sequence, and keeps the hashes under a limit.
+//!
+//! A lane takes the 32 windows that start in one word. Both strands are laid out once, so that a
+//! funnel shift brings any window to the top of the lane. The bits below the k-mer can only decide
+//! between strands that are equal, so they are dropped after the comparison.
+
+use std::ops::Range;
+
+use super::PackedSequence;
+use crate::simd::{Simd, dispatch};
+
+/// Flips each code to its complement.
+const COMPLEMENT: u64 = 0xaaaa_aaaa_aaaa_aaaa;
+
+/// A value for each word of a step.
+type Column = [u64; Scanner::STEP_WORDS];
+
+/// Hashes the canonical k-mers of a [`PackedSequence`].
+pub struct Scanner {
+    simd: Simd,
+    step: Box<Step>,
+    hashes: Vec<u64>,
+}
+
+/// The words being scanned. Each strand is the high and the low half of 128 bits.
+#[repr(C, align(64))]
+struct Step {
+    /// Window `j` is at the top after a left shift by `2j`.
+    forward: [Column; 2],
+    /// Window `j` is at the top of the low half after a right shift by `2j`.
+    reverse: [Column; 2],
+    /// Bit `j` is set if window `j` counts. It is 0 past the last word.
+    unbroken: Column,
+    words: usize,
+    k: u32,
+    seed: u64,
+}
+
+impl Scanner {
+    /// The most words in one scan: few enough that their hashes stay in the first-level cache.
+    pub const STEP_WORDS: usize = 64;
+
+    /// A scanner for one k and seed.
+    pub fn new(k: u8, seed: u64, simd: Simd) -> Self {
+        let zeros = [0; Self::STEP_WORDS];
+        let step = Step {
+            forward: [zeros; 2],
+            reverse: [zeros; 2],
+            unbroken: zeros,
+            words: 0,
+            k: k.into(),
+            seed,
+        };
+        Self { simd, step: Box::new(step), hashes: vec![0; 32 * Self::STEP_WORDS] }
+    }
+
+    /// The hashes, up to `limit`, of the unbroken windows that start in `words`. Their order
+    /// depends on the instruction set.
+    pub fn hashes_up_to(
+        &mut self,
+        sequence: &PackedSequence,
+        words: Range<usize>,
+        limit: u64,
+    ) -> &[u64] {
+        let (codes, breaks) = sequence.words();
+        let with_next = words.start..=words.end;
+        let (codes, breaks) = (&codes[with_next.clone()], &breaks[with_next]);
+        self.simd.specialise(
+            #[inline(always)]
+            || self.step.lay_out(codes, breaks),
+        );
+        let count = dispatch!(self.simd, scan(&self.step, limit, &mut self.hashes));
+        &self.hashes[..count]
+    }
+}
+
+impl Step {
+    #[inline(always)]
+    fn lay_out(&mut self, codes: &[u64], breaks: &[u32]) {
+        let (words, bits) = (codes.len() - 1, 2 * self.k);
+        assert!(words <= Scanner::STEP_WORDS && breaks.len() == codes.len());
+        self.words = words;
+        self.unbroken = [0; _];
+        for word in 0..words {
+            let (own, next) = (codes[word], codes[word + 1]);
+            self.forward[0][word] = reverse_codes(own);
+            self.forward[1][word] = reverse_codes(next);
+            self.reverse[0][word] = (next << (64 - bits) | own >> bits) ^ COMPLEMENT;
+            self.reverse[1][word] = own << (64 - bits) ^ COMPLEMENT;
+            self.unbroken[word] = !(u64::from(breaks[word]) | u64::from(breaks[word + 1]) << 32);
+        }
+        let mut covered = 1;
+        while covered < self.k {
+            let reach = covered.min(self.k - covered);
+            self.unbroken.iter_mut().for_each(|unbroken| *unbroken &= *unbroken >> reach);
+            covered += reach;
+        }
+    }
+
+    /// The halves of the forward strand, those of the reverse, and `unbroken`, from `word` on.
+    #[inline(always)]
+    fn lanes<const LANES: usize>(&self, word: usize) -> [[u64; LANES]; 5] {
+        let ([f_high, f_low], [r_high, r_low]) = (&self.forward, &self.reverse);
+        let lanes = |column: &Column| column.as_chunks().0[word / LANES];
+        [lanes(f_high), lanes(f_low), lanes(r_high), lanes(r_low), lanes(&self.unbroken)]
+    }
+}
+
+#[inline(always)]
+fn reverse_codes(word: u64) -> u64 {
+    let x = word.swap_bytes();
+    let x = (x >> 4 & 0x0f0f_0f0f_0f0f_0f0f) | (x & 0x0f0f_0f0f_0f0f_0f0f) << 4;
+    (x >> 2 & 0x3333_3333_3333_3333) | (x & 0x3333_3333_3333_3333) << 2
+}
+
+mod portable {
+    use super::Step;
+    use crate::kmer::hash;
+
+    pub fn scan(step: &Step, limit: u64, hashes: &mut [u64]) -> usize {
+        let mut count = 0;
+        for word in 0..step.words {
+            let [[mut f_high], [mut f_low], [mut r_high], [mut r_low], [mut unbroken]] =
+                step.lanes(word);
+            for _ in 0..32 {
+                let hash = hash(f_high.max(r_low) >> (64 - 2 * step.k), step.seed);
+                hashes[count] = hash;
+                count += usize::from(hash <= limit) & unbroken as usize;
+                (f_high, f_low) = (f_high << 2 | f_low >> 62, f_low << 2);
+                (r_high, r_low) = (r_high >> 2, r_low >> 2 | r_high << 62);
+                unbroken >>= 1;
+            }
+        }
+        count
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::Step;
+
+    /// For each set of four lanes, the permutation that moves them to the front.
+    const COMPRESS: [[u32; 8]; 16] = {
+        let mut table = [[0; 8]; 16];
+        let mut index = 0;
+        while index < 64 {
+            let (set, lane): (usize, _) = (index / 4, index as u32 % 4);
+            let place = (set & ((1 << lane) - 1)).count_ones() as usize;
+            (table[set][2 * place], table[set][2 * place + 1]) = (2 * lane, 2 * lane + 1);
+            index += 1;
+        }
+        table
+    };
+
+    #[target_feature(enable = "avx2,popcnt")]
+    pub fn scan(step: &Step, limit: u64, hashes: &mut [u64]) -> usize {
+        let splat = |value: u64| _mm256_set1_epi64x(value as i64);
+        // There is only a signed comparison, so hashes are compared with their top bit flipped.
+        let (sign, limit) = (splat(1 << 63), splat(limit ^ 1 << 63));
+        let (seed, spare_bits) = (splat(step.seed), splat(64 - 2 * u64::from(step.k)));
+        let mut count = 0;
+        for word in (0..step.words).step_by(4) {
+            let [f_high, f_low, r_high, r_low, unbroken]: [__m256i; 5] =
+                cast(step.lanes::<4>(word));
+            // All k-mers first: one loop would be a chain too long for the core to overlap.
+            let mut kmers = [splat(0); 32];
+            for (window, kmer) in (0..).zip(&mut kmers) {
+                let (shift, rest) = (splat(2 * window), splat(64 - 2 * window));
+                let forward = _mm256_or_si256(
+                    _mm256_sllv_epi64(f_high, shift),
+                    _mm256_srlv_epi64(f_low, rest),
+                );
+                let reverse = _mm256_or_si256(
+                    _mm256_srlv_epi64(r_low, shift),
+                    _mm256_sllv_epi64(r_high, rest),
+                );
+                let forward = _mm256_srlv_epi64(forward, spare_bits);
+                let reverse = _mm256_srlv_epi64(reverse, spare_bits);
+                *kmer = _mm256_blendv_epi8(forward, reverse, _mm256_cmpgt_epi64(reverse, forward));
+            }
+            // From the last window down, so that each one's bit comes to the top in turn.
+            let mut unbroken = _mm256_slli_epi64::<32>(unbroken);
+            for kmer in kmers.into_iter().rev() {
+                let hash = mix(_mm256_xor_si256(kmer, seed));
+                let over = _mm256_cmpgt_epi64(_mm256_xor_si256(hash, sign), limit);
+                let kept = _mm256_movemask_pd(cast(_mm256_andnot_si256(over, unbroken))) as usize;
+                let front: [u64; 4] =
+                    cast(_mm256_permutevar8x32_epi32(hash, cast(COMPRESS[kept & 15])));
+                hashes[count..count + 4].copy_from_slice(&front);
+                count += kept.count_ones() as usize;
+                unbroken = _mm256_add_epi64(unbroken, unbroken);
+            }
+        }
+        count
+    }
+
+    #[target_feature(enable = "avx2")]
+    fn mix(x: __m256i) -> __m256i {
+        let (add, xor) = (_mm256_add_epi64, _mm256_xor_si256);
+        let x = add(xor(x, _mm256_set1_epi8(-1)), _mm256_slli_epi64::<21>(x));
+        let x = xor(x, _mm256_srli_epi64::<24>(x));
+        let x = add(add(x, _mm256_slli_epi64::<3>(x)), _mm256_slli_epi64::<8>(x));
+        let x = xor(x, _mm256_srli_epi64::<14>(x));
+        let x = add(add(x, _mm256_slli_epi64::<2>(x)), _mm256_slli_epi64::<4>(x));
+        let x = xor(x, _mm256_srli_epi64::<28>(x));
+        add(x, _mm256_slli_epi64::<31>(x))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::Step;
+
+    /// One hash is a long chain, so the core is given this many vectors to overlap.
+    const VECTORS: usize = 2;
+
+    #[target_feature(enable = "avx512dq,avx512vbmi2,popcnt")]
+    pub fn scan(step: &Step, limit: u64, hashes: &mut [u64]) -> usize {
+        let splat = |value: u64| _mm512_set1_epi64(value as i64);
+        let (seed, limit, spare_bits) =
+            (splat(step.seed), splat(limit), splat(64 - 2 * u64::from(step.k)));
+        let mut count = 0;
+        for word in (0..step.words).step_by(8 * VECTORS) {
+            let [f_high, f_low, r_high, r_low, unbroken]: [[__m512i; VECTORS]; 5] =
+                cast(step.lanes::<{ 8 * VECTORS }>(word));
+            let (mut shift, mut window_bit) = (splat(0), splat(1));
+            for _ in 0..32 {
+                let mut mixed = [splat(0); VECTORS];
+                for (v, hash) in mixed.iter_mut().enumerate() {
+                    let forward = _mm512_shldv_epi64(f_high[v], f_low[v], shift);
+                    let reverse = _mm512_shrdv_epi64(r_low[v], r_high[v], shift);
+                    let kmer = _mm512_srlv_epi64(_mm512_max_epu64(forward, reverse), spare_bits);
+                    *hash = mix(_mm512_xor_si512(kmer, seed));
+                }
+                let room = &mut hashes[count..count + 8 * VECTORS];
+                let mut added = 0;
+                for (hash, unbroken) in mixed.into_iter().zip(unbroken) {
+                    let kept = _mm512_mask_cmple_epu64_mask(
+                        _mm512_test_epi64_mask(unbroken, window_bit),
+                        hash,
+                        limit,
+                    );
+                    let front: [u64; 8] = cast(_mm512_mask_compress_epi64(hash, kept, hash));
+                    room[added..added + 8].copy_from_slice(&front);
+                    added += kept.count_ones() as usize;
+                }
+                count += added;
+                (shift, window_bit) =
+                    (_mm512_add_epi64(shift, splat(2)), _mm512_add_epi64(window_bit, window_bit));
+            }
+        }
+        count
+    }
+
+    #[target_feature(enable = "avx512dq")]
+    fn mix(x: __m512i) -> __m512i {
+        let (add, xor) = (_mm512_add_epi64, _mm512_xor_si512);
+        let x = add(xor(x, _mm512_set1_epi8(-1)), _mm512_slli_epi64::<21>(x));
+        let x = _mm512_mullo_epi64(xor(x, _mm512_srli_epi64::<24>(x)), _mm512_set1_epi64(265));
+        let x = _mm512_mullo_epi64(xor(x, _mm512_srli_epi64::<14>(x)), _mm512_set1_epi64(21));
+        let x = xor(x, _mm512_srli_epi64::<28>(x));
+        add(x, _mm512_slli_epi64::<31>(x))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::Memory;
+    use crate::kmer::{MAX_K, canonical_kmers, hash};
+    use crate::simulate;
+
+    #[test]
+    fn every_instruction_set_finds_the_hashes_of_the_plain_kmers() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        for (k, length) in (1..=MAX_K).cycle().zip((0..300).chain(1900..2048)) {
+            let (seed, limit) = (rng.u64(..), u64::MAX >> rng.u32(..3));
+            let pieces =
+                [length, rng.usize(..100)].map(|length| simulate::messy_letters(&mut rng, length));
+            for simd in Simd::available() {
+                let mut sequence = PackedSequence::new(3000, Memory::Heap, simd).unwrap();
+                let ranges = pieces.each_ref().map(|letters| {
+                    sequence.append(letters);
+                    sequence.end_piece().0
+                });
+                for (letters, words) in pieces.iter().zip(ranges) {
+                    let all = canonical_kmers(letters, k).map(|kmer| hash(kmer, seed));
+                    let mut expected: Vec<_> = all.filter(|&hash| hash <= limit).collect();
+                    let mut found =
+                        Scanner::new(k, seed, simd).hashes_up_to(&sequence, words, limit).to_vec();
+                    expected.sort();
+                    found.sort();
+                    assert_eq!(found, expected, "{simd:?}, k={k}, {} letters", letters.len());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Small streaming genomics filters that use an NVIDIA GPU where it pays.
+//!
+//! | Layer | Modules |
+//! |---|---|
+//! | Programs | [`cli`] |
+//! | Subjects | [`search`], [`sketch`], [`blacklist`], [`kmer`] |
+//! | Machinery | [`pipeline`], [`gpu`], [`io`], [`simd`] |
+//!
+//! Imports point down the table, and from left to right. Results never depend on the back end, the
+//! number of threads, the size of batches or the instruction set.
+
+pub mod blacklist;
+pub mod cli;
+mod error;
+pub mod gpu;
+pub mod io;
+pub mod kmer;
+pub mod pipeline;
+pub mod search;
+pub mod simd;
+#[cfg(test)]
+mod simulate;
+pub mod sketch;
+
+pub use error::UsageError;

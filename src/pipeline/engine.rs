@@ -1,0 +1,213 @@
+//! The resources that a program's runs share, and the choice between CPU and GPU.
+
+use std::num::NonZero;
+use std::sync::{Arc, Once, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use indicatif::ProgressBar;
+use parking_lot::Mutex;
+
+use super::{Job, Workload, threads};
+use crate::gpu::Gpu;
+use crate::simd::Simd;
+
+/// Starting and ending CUDA takes about 0.35 s, so less CPU time than this is not worth saving.
+const GPU_PAYS_AFTER_SECONDS: f64 = 0.5;
+
+/// Where batches are computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Backend {
+    /// Start on the CPU, and move to the GPU if there is one and enough work is left
+    #[default]
+    Auto,
+    /// Never touch the GPU
+    Cpu,
+    /// Compute on the GPU, or fail
+    Cuda,
+}
+
+/// What the runs of an engine have done so far.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    /// Batches computed on the CPU.
+    pub cpu_batches: u64,
+    /// Batches computed on the GPU.
+    pub cuda_batches: u64,
+    /// Whether any batch was written into the output buffer of an earlier one.
+    pub output_buffer_reused: bool,
+    /// Time spent opening the GPU, loading kernels and uploading reference data.
+    pub setup: Duration,
+    /// Why `auto` could not use a GPU that it had opened.
+    pub gpu_refusal: Option<String>,
+}
+
+type NewProgressBar = dyn Fn(&'static str, Option<u64>) -> ProgressBar + Send + Sync;
+
+/// Runs [`Job`]s. Clones share the GPU and the tally.
+#[derive(Clone)]
+pub struct Engine {
+    backend: Backend,
+    threads: NonZero<usize>,
+    device: usize,
+    simd: Simd,
+    new_progress_bar: Arc<NewProgressBar>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    warming_up: Once,
+    gpu: OnceLock<Result<Gpu>>,
+    tally: Mutex<Tally>,
+}
+
+impl Engine {
+    /// An engine for GPU 0 and the best instruction set, which shows no progress.
+    pub fn new(backend: Backend, threads: NonZero<usize>) -> Self {
+        Self {
+            backend,
+            threads,
+            device: 0,
+            simd: Simd::best(),
+            new_progress_bar: Arc::new(|_, _| ProgressBar::hidden()),
+            shared: Arc::new(Shared {
+                warming_up: Once::new(),
+                gpu: OnceLock::new(),
+                tally: Mutex::default(),
+            }),
+        }
+    }
+
+    /// Uses this GPU.
+    pub fn with_device(self, device: usize) -> Self {
+        Self { device, ..self }
+    }
+
+    /// Uses this instruction set.
+    pub fn with_simd(self, simd: Simd) -> Self {
+        Self { simd, ..self }
+    }
+
+    /// Shows each run on a bar made from its activity and its total work.
+    pub fn with_progress(
+        self,
+        new_bar: impl Fn(&'static str, Option<u64>) -> ProgressBar + Send + Sync + 'static,
+    ) -> Self {
+        Self { new_progress_bar: Arc::new(new_bar), ..self }
+    }
+
+    /// Runs `job` over `workload`, and calls `sink` on this thread with each output in order.
+    ///
+    /// The first error of any stage ends the run at once. A worker that is blocked on a silent
+    /// pipe is left behind, and ends when its read returns.
+    pub fn run<J: Job>(
+        &self,
+        job: &Arc<J>,
+        workload: Workload<J::Source>,
+        sink: impl FnMut(&mut J::Output) -> Result<()>,
+    ) -> Result<()> {
+        let progress = (self.new_progress_bar)(workload.activity, workload.total);
+        let result = threads::run(self, job, workload, &progress, sink);
+        progress.finish_and_clear();
+        result
+    }
+
+    /// Announces work that would take one core this long, so that the GPU can be opened in the
+    /// background before the run begins, if it is going to be used.
+    pub fn expect(&self, core_seconds: f64) {
+        if self.wants_gpu(core_seconds) {
+            self.shared.warming_up.call_once(|| {
+                let engine = self.clone();
+                // Whoever needs the GPU meets the error again.
+                thread::spawn(move || engine.gpu().is_ok());
+            });
+        }
+    }
+
+    /// The GPU, which the first call opens.
+    pub fn gpu(&self) -> Result<&Gpu> {
+        let open = || self.timed_setup(|| Gpu::open(self.device));
+        let gpu = self.shared.gpu.get_or_init(open).as_ref();
+        gpu.map_err(|error| anyhow!("cannot use CUDA: {error:#}"))
+    }
+
+    /// The GPU, if it is open already.
+    pub fn open_gpu(&self) -> Option<&Gpu> {
+        self.shared.gpu.get()?.as_ref().ok()
+    }
+
+    /// The back end that was asked for.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// The number of workers in a run.
+    pub fn threads(&self) -> NonZero<usize> {
+        self.threads
+    }
+
+    /// The instruction set for CPU code.
+    pub fn simd(&self) -> Simd {
+        self.simd
+    }
+
+    /// What has been done so far.
+    pub fn tally(&self) -> Tally {
+        self.shared.tally.lock().clone()
+    }
+
+    pub(super) fn count(&self, update: impl FnOnce(&mut Tally)) {
+        update(&mut self.shared.tally.lock());
+    }
+
+    pub(super) fn timed_setup<T>(&self, step: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = step();
+        self.count(|tally| tally.setup += start.elapsed());
+        result
+    }
+
+    pub(super) fn wants_gpu(&self, core_seconds: f64) -> bool {
+        match self.backend {
+            Backend::Auto => core_seconds / self.threads.get() as f64 > GPU_PAYS_AFTER_SECONDS,
+            Backend::Cpu => false,
+            Backend::Cuda => true,
+        }
+    }
+}
+
+/// Predicts the CPU time that a run still needs from the batches computed so far.
+pub(super) struct Forecast {
+    total: Option<u64>,
+    done: u64,
+    timed_work: u64,
+    timed_seconds: f64,
+}
+
+impl Forecast {
+    /// Less than this is too easily one batch that lost its core for a moment.
+    const ENOUGH_SECONDS: f64 = 0.05;
+
+    pub fn new(total: Option<u64>) -> Self {
+        Self { total, done: 0, timed_work: 0, timed_seconds: 0.0 }
+    }
+
+    /// Adds a batch, with its time if that was typical, and returns the core seconds left.
+    pub fn add(&mut self, work: u64, time: Option<Duration>) -> f64 {
+        self.done += work;
+        if let Some(time) = time {
+            self.timed_work += work;
+            self.timed_seconds += time.as_secs_f64();
+        }
+        if self.timed_seconds < Self::ENOUGH_SECONDS {
+            return 0.0;
+        }
+        // A stream of unknown length is taken to be half over.
+        let left = match self.total {
+            Some(total) => total.saturating_sub(self.done),
+            None => self.done,
+        };
+        self.timed_seconds * left as f64 / self.timed_work.max(1) as f64
+    }
+}

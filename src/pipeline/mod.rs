@@ -1,0 +1,94 @@
+//! The one bounded, ordered pipeline under every tool.
+//!
+//! ```text
+//! sources -> read -> CPU stage              -> finish -> sink (input order)
+//!                 \> pinned batch -> GPU stream /
+//! ```
+//!
+//! A tool describes its work as a [`Job`] and hands it to [`Engine::run`]. Reading, the CPU stage
+//! and finishing share one set of worker threads, so that `--threads` bounds them all and a batch
+//! is computed where it was read. Each GPU stream has a thread that sleeps while its copies and
+//! kernels overlap those of the others. The calling thread is the writer.
+//!
+//! A *source* is read by one worker at a time, and different sources side by side:
+//!
+//! | Input | Sources |
+//! |---|---|
+//! | Many small files | One for each run of files that fills a batch |
+//! | A huge plain file | One for each byte range |
+//! | A pipe or a compressed file | One, which workers take turns to read |
+//! | Mate files | One that holds both readers |
+//!
+//! A job reduces either in the sink, which sees every output in order, or in its stages, which
+//! keep totals and hand them over in [`Stage::close`].
+
+mod engine;
+mod schedule;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+use anyhow::Result;
+
+use crate::gpu::{Gpu, Memory};
+
+pub use engine::{Backend, Engine, Tally};
+
+/// How a tool cuts its input into batches, computes them, and turns them into output.
+pub trait Job: Send + Sync + 'static {
+    /// A stretch of the input that has to be read in order.
+    type Source: Send;
+    /// A reused buffer for some input and its results.
+    type Batch: Send;
+    /// A reused buffer for what the sink receives of a batch.
+    type Output: Default + Send;
+
+    /// Allocates a batch. One in pinned memory always goes to the GPU, and may be sized for it.
+    fn new_batch(&self, memory: Memory) -> Result<Self::Batch>;
+
+    /// Replaces the contents of `batch` with the next input of `source`.
+    fn read(&self, source: &mut Self::Source, batch: &mut Self::Batch) -> Result<Filled>;
+
+    /// Makes one worker's stage.
+    fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch>;
+
+    /// Uploads what all batches need, and makes a stage for each of `streams` streams.
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>>;
+
+    /// Replaces the contents of `output` with the results of `batch`. Returns how many bytes that
+    /// holds, so that reading can pause while too much waits for the sink.
+    fn finish(&self, batch: &mut Self::Batch, output: &mut Self::Output) -> Result<usize>;
+}
+
+/// Computes batches, one at a time, on the CPU or on one GPU stream.
+pub trait Stage<Batch>: Send {
+    /// Leaves the results in `batch`.
+    fn process(&mut self, batch: &mut Batch) -> Result<()>;
+
+    /// Called after the last batch of a run that has not failed.
+    fn close(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A stage that may borrow from its job.
+pub type BoxedStage<'a, Batch> = Box<dyn Stage<Batch> + 'a>;
+
+/// What [`Job::read`] did.
+#[derive(Clone, Copy, Debug)]
+pub struct Filled {
+    /// The work in the batch, in the unit of [`Workload::total`].
+    pub work: u64,
+    /// Whether the source has to be read again.
+    pub more: bool,
+}
+
+/// The input of one run.
+pub struct Workload<Source> {
+    /// A word for the progress bar, such as `sketching`.
+    pub activity: &'static str,
+    /// In the order of the output.
+    pub sources: Vec<Source>,
+    /// All the work, in any unit, if that is known.
+    pub total: Option<u64>,
+}

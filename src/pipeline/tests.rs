@@ -1,0 +1,224 @@
+//! The pipeline's promises, on a toy job that squares numbers and sums them.
+
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+
+use super::engine::Forecast;
+use super::schedule::BACKLOG_BYTES;
+use super::*;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fault {
+    Read,
+    Process,
+    Panic,
+    Finish,
+    Close,
+    /// The read of 0 never returns, and processing fails.
+    Stall,
+    /// The CUDA stages cannot be made.
+    Setup,
+}
+
+#[derive(Default)]
+struct Squares {
+    fault: Option<Fault>,
+    output_bytes: usize,
+    batch_micros: u64,
+    numbers_read: AtomicU64,
+    sum: AtomicU64,
+}
+
+impl Squares {
+    fn check(&self, fault: Fault) -> Result<()> {
+        ensure!(self.fault != Some(fault), "{fault:?} failed");
+        Ok(())
+    }
+}
+
+struct Summing<'a>(&'a Squares, u64);
+
+impl Stage<u64> for Summing<'_> {
+    fn process(&mut self, number: &mut u64) -> Result<()> {
+        assert_ne!(self.0.fault, Some(Fault::Panic));
+        self.0.check(Fault::Process).and(self.0.check(Fault::Stall))?;
+        // Uneven times make batches overtake each other.
+        let jitter = fastrand::Rng::with_seed(*number).u64(..200);
+        sleep(Duration::from_micros(self.0.batch_micros + jitter));
+        self.1 += *number;
+        *number *= *number;
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.0.sum.fetch_add(self.1, SeqCst);
+        self.0.check(Fault::Close)
+    }
+}
+
+impl Job for Squares {
+    type Source = Range<u64>;
+    type Batch = u64;
+    type Output = u64;
+
+    fn new_batch(&self, _: Memory) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn read(&self, source: &mut Range<u64>, batch: &mut u64) -> Result<Filled> {
+        self.check(Fault::Read)?;
+        *batch = source.next().unwrap();
+        if self.fault == Some(Fault::Stall) && *batch == 0 {
+            sleep(Duration::MAX);
+        }
+        self.numbers_read.fetch_add(1, SeqCst);
+        let more = !source.is_empty();
+        Ok(Filled { work: 1, more })
+    }
+
+    fn cpu_stage(&self) -> BoxedStage<'_, u64> {
+        Box::new(Summing(self, 0))
+    }
+
+    fn cuda_stages(&self, _: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, u64>>> {
+        self.check(Fault::Setup)?;
+        Ok((0..streams).map(|_| self.cpu_stage()).collect())
+    }
+
+    fn finish(&self, batch: &mut u64, output: &mut u64) -> Result<usize> {
+        *output = *batch;
+        self.check(Fault::Finish).map(|()| self.output_bytes)
+    }
+}
+
+fn engine(backend: Backend, threads: usize) -> Engine {
+    Engine::new(backend, NonZero::new(threads).unwrap())
+}
+
+/// The numbers below `count`, in sources of `per_source`.
+fn numbers(count: u64, per_source: u64) -> Workload<Range<u64>> {
+    let starts = (0..count).step_by(per_source as usize);
+    Workload {
+        activity: "squaring",
+        sources: starts.map(|start| start..count.min(start + per_source)).collect(),
+        total: Some(count),
+    }
+}
+
+fn assert_maps_and_reduces(engine: &Engine, job: Squares, count: u64, per_source: u64) {
+    let job = Arc::new(job);
+    let mut squares = Vec::new();
+    let collect = |square: &mut u64| {
+        squares.push(*square);
+        Ok(())
+    };
+    engine.run(&job, numbers(count, per_source), collect).unwrap();
+    assert_eq!(squares, Vec::from_iter((0..count).map(|n| n * n)));
+    assert_eq!(job.sum.load(SeqCst), (0..count).sum::<u64>());
+}
+
+fn assert_order_is_kept(backend: Backend) {
+    for threads in [1, 2, 9] {
+        let engine = engine(backend, threads);
+        for (count, per_source) in [(0, 1), (1, 1), (200, 1), (200, 7), (200, 200)] {
+            for output_bytes in [0, 2 * BACKLOG_BYTES] {
+                let job = Squares { output_bytes, ..Squares::default() };
+                assert_maps_and_reduces(&engine, job, count, per_source);
+            }
+        }
+        assert!(engine.tally().output_buffer_reused);
+    }
+}
+
+fn assert_faults_stop_the_run(backend: Backend) {
+    use Fault::*;
+    for fault in [Read, Process, Panic, Finish, Close, Stall] {
+        let job = Arc::new(Squares { fault: Some(fault), ..Squares::default() });
+        let result = engine(backend, 3).run(&job, numbers(50, 5), |_| Ok(()));
+        let expected = match fault {
+            Panic => "a thread panicked, which is a bug in seqsluice".into(),
+            _ => format!("{fault:?} failed"),
+        };
+        assert_eq!(result.unwrap_err().to_string(), expected);
+    }
+}
+
+#[test]
+fn outputs_keep_input_order_and_totals_are_handed_over() {
+    assert_order_is_kept(Backend::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_streams_keep_input_order_and_hand_over_totals() {
+    assert_order_is_kept(Backend::Cuda);
+}
+
+#[test]
+fn a_fault_in_any_stage_stops_the_run() {
+    assert_faults_stop_the_run(Backend::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_faults_stop_the_run() {
+    assert_faults_stop_the_run(Backend::Cuda);
+}
+
+#[test]
+fn a_stalled_sink_pauses_the_readers_and_a_failed_one_stops_them() {
+    for per_source in [1, 100_000] {
+        let job = Arc::new(Squares { output_bytes: BACKLOG_BYTES / 8, ..Squares::default() });
+        let stall_then_fail = |_: &mut u64| {
+            sleep(Duration::from_millis(100));
+            bail!("disk full")
+        };
+        let result =
+            engine(Backend::Cpu, 4).run(&job, numbers(100_000, per_source), stall_then_fail);
+        assert_eq!(result.unwrap_err().to_string(), "disk full");
+        sleep(Duration::from_millis(20));
+        // One written, two allowances of eight, and a batch for each worker.
+        assert!(job.numbers_read.load(SeqCst) <= 1 + 2 * 8 + 4);
+    }
+}
+
+#[test]
+fn auto_stays_on_the_cpu_when_the_gpu_cannot_be_opened() {
+    let engine = engine(Backend::Auto, 1).with_device(999);
+    let job = Squares { batch_micros: 7_000, ..Squares::default() };
+    assert_maps_and_reduces(&engine, job, 100, 10);
+    assert_eq!(engine.tally().cpu_batches, 100);
+    assert!(!engine.tally().setup.is_zero(), "the GPU was tried");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_takes_over_a_long_run_unless_its_setup_fails() {
+    for fault in [None, Some(Fault::Setup)] {
+        let engine = engine(Backend::Auto, 2);
+        engine.gpu().unwrap();
+        let job = Squares { fault, batch_micros: 5_000, ..Squares::default() };
+        assert_maps_and_reduces(&engine, job, 400, 10);
+        let tally = engine.tally();
+        assert!(tally.cpu_batches > 0);
+        assert_eq!(tally.cuda_batches > 0, fault.is_none());
+        assert_eq!(tally.gpu_refusal.is_some(), fault.is_some());
+    }
+}
+
+#[test]
+fn the_forecast_scales_typical_batches_to_the_work_left() {
+    let tenth = Some(Duration::from_millis(100));
+    let mut known = Forecast::new(Some(100));
+    assert_eq!(known.add(10, None), 0.0);
+    assert_eq!(known.add(10, tenth), 0.8);
+    let mut unknown = Forecast::new(None);
+    unknown.add(10, None);
+    assert_eq!(unknown.add(10, tenth), 0.2);
+}

@@ -1,0 +1,222 @@
+//! The threads of one run: the workers, the GPU's streams, and the writer.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Once};
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use crossbeam_channel::{Receiver, Sender, bounded};
+use indicatif::ProgressBar;
+use parking_lot::Mutex;
+
+use super::engine::Forecast;
+use super::schedule::{Receipt, Schedule, Task};
+use super::{Backend, BoxedStage, Engine, Job, Workload};
+use crate::gpu::{Gpu, Memory};
+
+/// One each to upload, compute and download, and one to cover the time it takes to wake a thread.
+const STREAMS: usize = 4;
+/// More readers than this cannot be served by one PCIe link, and need no pinned batch.
+const MOST_GPU_READERS: usize = 64;
+
+struct Run<J: Job> {
+    engine: Engine,
+    job: Arc<J>,
+    schedule: Schedule<J>,
+    progress: ProgressBar,
+    forecast: Mutex<Forecast>,
+    gpu_queue: Receiver<(Receipt, J::Batch)>,
+    gpu_started: Once,
+    gpu_thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+pub(super) fn run<J: Job>(
+    engine: &Engine,
+    job: &Arc<J>,
+    workload: Workload<J::Source>,
+    progress: &ProgressBar,
+    sink: impl FnMut(&mut J::Output) -> Result<()>,
+) -> Result<()> {
+    let (to_gpu, gpu_queue) = bounded(pinned_batches(engine));
+    let run = Arc::new(Run {
+        engine: engine.clone(),
+        job: Arc::clone(job),
+        schedule: Schedule::new(workload.sources),
+        progress: progress.clone(),
+        forecast: Mutex::new(Forecast::new(workload.total)),
+        gpu_queue,
+        gpu_started: Once::new(),
+        gpu_thread: Mutex::new(None),
+    });
+    let result = run.drive(to_gpu, sink);
+    run.schedule.stop(None);
+    result
+}
+
+fn pinned_batches(engine: &Engine) -> usize {
+    engine.threads().get().min(MOST_GPU_READERS) + STREAMS
+}
+
+impl<J: Job> Run<J> {
+    fn drive(
+        self: &Arc<Self>,
+        to_gpu: Sender<(Receipt, J::Batch)>,
+        mut sink: impl FnMut(&mut J::Output) -> Result<()>,
+    ) -> Result<()> {
+        if self.engine.backend() == Backend::Cuda {
+            self.schedule.switch_to_gpu();
+            self.start_gpu();
+        }
+        // Each worker owns a sender, so the streams end when the last worker does.
+        let workers = vec![to_gpu; self.engine.threads().get()]
+            .into_iter()
+            .map(|to_gpu| self.spawn("worker", move |run| run.work(&to_gpu)))
+            .collect::<Result<Vec<_>>>()?;
+
+        while let Some(mut output) = self.schedule.next_output()? {
+            sink(&mut output)?;
+            self.schedule.recycle(output, workers.len());
+        }
+
+        // The threads report through the schedule, and catch their own panics.
+        workers.into_iter().for_each(|worker| drop(worker.join()));
+        // A GPU that is still starting has no work to hand over, and is not waited for.
+        if self.schedule.is_on_gpu() {
+            drop(self.gpu_thread.lock().take().map(JoinHandle::join));
+        }
+        self.schedule.outcome()
+    }
+
+    fn work(self: &Arc<Self>, to_gpu: &Sender<(Receipt, J::Batch)>) -> Result<()> {
+        let mut cpu = None;
+        while let Some(task) = self.schedule.next_task() {
+            match task {
+                Task::Read(ticket, mut source, Some(mut pinned)) => {
+                    let filled = self.job.read(&mut source, &mut pinned)?;
+                    let receipt = self.schedule.release(ticket, filled.more.then_some(source));
+                    self.progress.inc(filled.work);
+                    let sent = to_gpu.send((receipt, pinned));
+                    sent.expect("the run holds the receiver");
+                }
+                Task::Read(ticket, mut source, None) => {
+                    // A first batch pays for page faults and tables, and says little of the rest.
+                    let is_typical = cpu.is_some();
+                    let (stage, batch) = match &mut cpu {
+                        Some(cpu) => cpu,
+                        None => {
+                            cpu.insert((self.job.cpu_stage(), self.job.new_batch(Memory::Heap)?))
+                        }
+                    };
+                    let filled = self.job.read(&mut source, batch)?;
+                    let receipt = self.schedule.release(ticket, filled.more.then_some(source));
+                    let start = Instant::now();
+                    stage.process(batch)?;
+                    let time = is_typical.then(|| start.elapsed());
+                    if self.engine.wants_gpu(self.forecast.lock().add(filled.work, time)) {
+                        self.start_gpu();
+                    }
+                    self.engine.count(|tally| tally.cpu_batches += 1);
+                    self.progress.inc(filled.work);
+                    self.finish(receipt, batch)?;
+                }
+                Task::Finish(receipt, mut pinned) => {
+                    self.finish(receipt, &mut pinned)?;
+                    self.schedule.add_pinned(pinned);
+                }
+            }
+        }
+        cpu.map_or(Ok(()), |(stage, _)| self.close(stage))
+    }
+
+    fn finish(&self, receipt: Receipt, batch: &mut J::Batch) -> Result<()> {
+        let spare = self.schedule.spare_output();
+        self.engine.count(|tally| tally.output_buffer_reused |= spare.is_some());
+        let mut output = spare.unwrap_or_default();
+        let bytes = self.job.finish(batch, &mut output)?;
+        self.schedule.deliver(receipt, output, bytes);
+        Ok(())
+    }
+
+    fn close(&self, mut stage: BoxedStage<J::Batch>) -> Result<()> {
+        if self.schedule.is_stopped() {
+            return Ok(());
+        }
+        stage.close()
+    }
+
+    fn start_gpu(self: &Arc<Self>) {
+        self.gpu_started.call_once(|| match self.spawn("gpu", |run| run.serve_gpu()) {
+            Ok(thread) => *self.gpu_thread.lock() = Some(thread),
+            Err(error) => self.schedule.stop(Some(error)),
+        });
+    }
+
+    fn serve_gpu(&self) -> Result<()> {
+        let is_optional = self.engine.backend() == Backend::Auto;
+        let gpu = match self.engine.gpu() {
+            Err(_) if is_optional => return Ok(()),
+            gpu => gpu?,
+        };
+        let set_up = || -> Result<_> {
+            let stages = self.job.cuda_stages(gpu, STREAMS)?;
+            Ok((stages, self.job.new_batch(Memory::Pinned(gpu))?))
+        };
+        let (stages, first_batch) = match self.engine.timed_setup(set_up) {
+            Err(error) if is_optional => {
+                self.engine.count(|tally| tally.gpu_refusal = Some(format!("{error:#}")));
+                return Ok(());
+            }
+            ready => ready?,
+        };
+        self.schedule.switch_to_gpu();
+        self.schedule.add_pinned(first_batch);
+        thread::scope(|scope| {
+            for stage in stages {
+                scope.spawn(|| self.guard(|| self.serve_stream(stage)));
+            }
+            self.guard(|| self.grow_pinned_pool(gpu));
+        });
+        Ok(())
+    }
+
+    /// Pinning is slow, so the pool grows only while it is what holds the readers up.
+    fn grow_pinned_pool(&self, gpu: &Gpu) -> Result<()> {
+        for _ in 1..pinned_batches(&self.engine) {
+            if !self.schedule.wait_for_pinned_shortage() {
+                break;
+            }
+            self.schedule.add_pinned(self.job.new_batch(Memory::Pinned(gpu))?);
+        }
+        Ok(())
+    }
+
+    fn serve_stream(&self, mut stage: BoxedStage<J::Batch>) -> Result<()> {
+        for (receipt, mut batch) in &self.gpu_queue {
+            stage.process(&mut batch)?;
+            self.engine.count(|tally| tally.cuda_batches += 1);
+            self.schedule.add_computed(receipt, batch);
+        }
+        self.close(stage)
+    }
+
+    fn spawn(
+        self: &Arc<Self>,
+        name: &str,
+        body: impl FnOnce(&Arc<Self>) -> Result<()> + Send + 'static,
+    ) -> Result<JoinHandle<()>> {
+        let run = Arc::clone(self);
+        let builder = thread::Builder::new().name(name.into());
+        let thread = builder.spawn(move || run.guard(|| body(&run)));
+        thread.context("cannot start a thread; try a lower --threads")
+    }
+
+    /// Stops the run if `body` fails or panics, since the others would wait for it for ever.
+    fn guard(&self, body: impl FnOnce() -> Result<()>) {
+        let result = catch_unwind(AssertUnwindSafe(body))
+            .unwrap_or_else(|_| Err(anyhow!("a thread panicked, which is a bug in seqsluice")));
+        if let Err(error) = result {
+            self.schedule.stop(Some(error));
+        }
+    }
+}

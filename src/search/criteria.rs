@@ -1,0 +1,60 @@
+//! Which pairs are reported.
+
+/// Thresholds for a hit, and a limit on each query's hits.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Hits")]
+pub struct Criteria {
+    /// Equal buckets that a hit needs
+    #[arg(long, value_name = "N", default_value_t = Self::default().min_matches)]
+    pub min_matches: u32,
+    /// The most references that may be expected to match as well by chance
+    #[arg(long, value_name = "E", default_value_t = Self::default().max_evalue, value_parser = evalue)]
+    pub max_evalue: f64,
+    /// ANI that a hit needs, such as 95
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub min_ani: Option<f64>,
+    /// Report only each query's N best hits. With --all-pairs, each genome then ranks all the others
+    #[arg(long, value_name = "N")]
+    pub top: Option<std::num::NonZero<usize>>,
+    /// Apply no threshold
+    #[arg(long, conflicts_with_all = ["min_matches", "max_evalue", "min_ani"])]
+    pub unfiltered: bool,
+}
+
+impl Default for Criteria {
+    fn default() -> Self {
+        Self { min_matches: 5, max_evalue: 0.01, min_ani: None, top: None, unfiltered: false }
+    }
+}
+
+impl Criteria {
+    /// The equal buckets below which no pair can be a hit. The back ends apply only this.
+    pub(super) fn min_equal(&self, references: usize) -> u32 {
+        // With no equal bucket, the ANI is 0 and every reference matches as well.
+        let needs_one = self.min_ani.is_some() || self.max_evalue < references as f64;
+        if self.unfiltered { 0 } else { self.min_matches.max(needs_one.into()) }
+    }
+
+    /// The thresholds, in words.
+    pub fn describe(&self) -> String {
+        if self.unfiltered {
+            return "unfiltered".into();
+        }
+        let ani = self.min_ani.map(|ani| format!(", ANI >= {ani}")).unwrap_or_default();
+        format!("matches >= {}, E <= {:?}{ani}", self.min_matches, self.max_evalue)
+    }
+}
+
+fn evalue(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&evalue| evalue > 0.0).ok_or("expected a number above 0")
+}
+
+fn percent(text: &str) -> Result<f64, String> {
+    match text.trim_end_matches('%').parse::<f64>() {
+        Ok(percent) if percent > 1.0 && percent <= 100.0 => Ok(percent),
+        Ok(fraction) if fraction > 0.0 && fraction <= 1.0 => {
+            Err(format!("ANI is in percent; did you mean {}?", (fraction * 1e6).round() / 1e4))
+        }
+        _ => Err("expected a percentage above 1, up to 100".into()),
+    }
+}

@@ -1,0 +1,152 @@
+//! Sketching on the GPU, with `kernels/sketch.cu`.
+//!
+//! A block sees too little of a genome to learn a useful floor, so the floor is guessed from the
+//! piece's length. If every register then reaches it, the guess lost nothing. A piece that falls
+//! short, because it repeats itself, is run again with the floor that it has really reached.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
+
+use super::batch::MOST_REGISTERS;
+use super::{Batch, Settings};
+use crate::blacklist::{BlacklistView, DeviceBlacklist};
+use crate::gpu::{DeviceBuffer, Gpu, Memory, Staging, Stream, kernels};
+
+/// `THREADS` in the kernel.
+const THREADS: u32 = 256;
+/// Enough that clearing and merging a block's registers is a small part of its work.
+const TILE_WORDS: usize = 1024;
+/// More registers than this do not fit in shared memory, and are updated in place.
+const MOST_SHARED_BUCKETS: usize = 8192;
+
+/// `Tile` in the kernel: the first word, the end word, the row and the limit.
+type Tile = [u32; 4];
+
+/// `Settings` in the kernel.
+#[repr(C)]
+struct KernelSettings {
+    seed: u64,
+    k: u32,
+    exponent: u32,
+    buckets: u32,
+    has_shared_registers: u32,
+}
+
+// SAFETY: plain integers, in the kernel's order.
+unsafe impl DeviceRepr for KernelSettings {}
+
+/// Sketches batches on one stream.
+pub struct CudaSketcher {
+    stream: Stream,
+    kernel: CudaFunction,
+    settings: Settings,
+    blacklist: BlacklistView,
+    /// Keeps alive what `blacklist` points to.
+    _tables: Option<Arc<DeviceBlacklist>>,
+    codes: DeviceBuffer<u64>,
+    breaks: DeviceBuffer<u32>,
+    tiles: DeviceBuffer<Tile>,
+    /// Widened, since there is no 16-bit atomic maximum.
+    rows: DeviceBuffer<u32>,
+    host_rows: Staging<u32>,
+}
+
+impl CudaSketcher {
+    /// Makes a sketcher for each of `streams` streams. `blacklist` has to be the list of
+    /// `settings`, arranged for the same k, seed and buckets.
+    pub fn for_streams(
+        gpu: &Gpu,
+        settings: &Settings,
+        blacklist: Option<Arc<DeviceBlacklist>>,
+        streams: usize,
+    ) -> Result<Vec<Self>> {
+        ensure!(
+            blacklist.is_some() == settings.filter.list().is_some(),
+            "the blacklist is not that of the settings"
+        );
+        let view =
+            blacklist.as_ref().map(|tables| tables.view(settings.lookup_shape())).transpose()?;
+        let kernel = gpu.load(kernels!("sketch"))?.load_function("sketch_tiles")?;
+        let new = |_| {
+            let stream = Stream::new(gpu)?;
+            Ok(Self {
+                kernel: kernel.clone(),
+                settings: settings.clone(),
+                blacklist: view.unwrap_or_default(),
+                _tables: blacklist.clone(),
+                codes: stream.allocate(0)?,
+                breaks: stream.allocate(0)?,
+                tiles: stream.allocate(0)?,
+                rows: stream.allocate(0)?,
+                host_rows: Memory::Pinned(gpu).allocate(MOST_REGISTERS)?,
+                stream,
+            })
+        };
+        (0..streams).map(new).collect()
+    }
+
+    /// Fills the rows of `batch`, and waits for them.
+    pub fn sketch(&mut self, batch: &mut Batch) -> Result<()> {
+        batch.zero_rows();
+        if batch.pieces.is_empty() {
+            return Ok(());
+        }
+        let (scoring, buckets) = (self.settings.scoring(), self.settings.buckets);
+        assert_eq!(batch.rows.len(), batch.pieces.len() * buckets);
+        let (codes, breaks) = batch.sequence.words();
+        self.stream.upload(codes, &mut self.codes)?;
+        self.stream.upload(breaks, &mut self.breaks)?;
+        self.stream.zero(&mut self.rows, batch.rows.len())?;
+
+        let guess = |words: &Range<usize>| scoring.likely_floor(32 * words.len(), buckets);
+        let guesses: Vec<_> = batch.pieces.iter().map(guess).enumerate().collect();
+        self.run(batch, &guesses)?;
+
+        let reached = batch.rows().map(|row| row.iter().copied().min().unwrap_or(0));
+        let short = guesses.iter().zip(reached).filter(|&(&(_, guess), floor)| floor < guess);
+        let floors: Vec<_> = short.map(|(&(row, _), floor)| (row, floor)).collect();
+        if floors.is_empty() { Ok(()) } else { self.run(batch, &floors) }
+    }
+
+    /// Raises each of the given rows by the k-mers that can beat the floor given with it.
+    fn run(&mut self, batch: &mut Batch, floors: &[(usize, u16)]) -> Result<()> {
+        let Settings { k, buckets, exponent, seed, .. } = self.settings;
+        let mut tiles = Vec::new();
+        for &(row, floor) in floors {
+            let limit = (self.settings.scoring().hash_limit(floor) >> 32) as u32;
+            let words = &batch.pieces[row];
+            let tile = |first: usize| {
+                [first as u32, words.end.min(first + TILE_WORDS) as u32, row as u32, limit]
+            };
+            tiles.extend(words.clone().step_by(TILE_WORDS).map(tile));
+        }
+        self.stream.upload(&tiles, &mut self.tiles)?;
+
+        let shared_buckets = if buckets <= MOST_SHARED_BUCKETS { buckets } else { 0 };
+        let settings = KernelSettings {
+            seed,
+            k: k.into(),
+            exponent: exponent.into(),
+            buckets: buckets as u32,
+            has_shared_registers: (shared_buckets > 0).into(),
+        };
+        let shape = Stream::shape((tiles.len(), 1), THREADS, shared_buckets * size_of::<u32>());
+        let mut launch = self.stream.kernel(&self.kernel)?;
+        launch.arg(&self.codes).arg(&self.breaks).arg(&self.tiles);
+        launch.arg(&settings).arg(&self.blacklist).arg(&mut self.rows);
+        // SAFETY: the arguments are the kernel's. Tiles lie within the uploaded words, of which
+        // there is one to spare, and name rows that were zeroed.
+        unsafe { launch.launch(shape) }?;
+
+        let wide_rows = &mut self.host_rows[..batch.rows.len()];
+        self.stream.download(&self.rows, 0, wide_rows)?;
+        self.stream.wait()?;
+        for (register, &wide) in batch.rows.iter_mut().zip(&*wide_rows) {
+            *register = wide as u16;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! The way in: files of sequences or of sketches, turned into a stream of sketches.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use anyhow::Result;
+
+use super::assemble::Assembler;
+use super::job::{Content, Entry, Part, SketchJob, Source};
+use super::samples::Samples;
+use super::{Basis, Grouping, Report, Settings, Sketch};
+use crate::io::names;
+use crate::io::paths::InputFile;
+use crate::io::sequence::sections;
+use crate::pipeline::{Engine, Workload};
+use crate::simd::Simd;
+
+/// Enough that a launch costs little beside its batch, and that the CPU's floor gets high.
+const BATCH_LETTERS: usize = 1 << 24;
+/// With this many sources for each thread, small jobs still keep every thread busy to the end.
+const SOURCES_PER_THREAD: u64 = 4;
+/// How far a stream of sketches may run ahead of its reader.
+const STREAMED_SKETCHES: usize = 256;
+
+/// The files of one side of a command, and how they are divided into samples.
+pub struct Inputs {
+    files: Vec<InputFile>,
+    samples: Samples,
+    name: Option<String>,
+    batch_letters: usize,
+    /// The first file whose name does not say that it holds sequences, once it has been opened.
+    probed: Option<(usize, Content)>,
+}
+
+impl Inputs {
+    /// Names the samples. Nothing is opened yet.
+    pub fn new(files: Vec<InputFile>, grouping: Grouping) -> Result<Self> {
+        let samples = Samples::new(&files, &grouping)?;
+        Ok(Self { files, samples, name: grouping.name, batch_letters: BATCH_LETTERS, probed: None })
+    }
+
+    #[cfg(test)]
+    pub(super) fn with_batch_letters(self, batch_letters: usize) -> Self {
+        Self { batch_letters, ..self }
+    }
+
+    /// If the first file that is not named like sequences holds sketches: its label and settings.
+    pub fn stored_settings(&mut self) -> Result<Option<(String, Settings)>> {
+        Ok(match self.probe()? {
+            Some(Content::Sketches(reader)) => {
+                Some((reader.label().into(), reader.settings().clone()))
+            }
+            _ => None,
+        })
+    }
+
+    /// If that same file has no bytes, as when the command before it in a pipe has failed, and no
+    /// name was given to say that it is a sample: its label.
+    pub fn unexplained_void(&mut self) -> Result<Option<String>> {
+        self.probe()?;
+        Ok(self.probed.as_ref().and_then(|(file, content)| {
+            let is_named = self.name.is_some() || self.files[*file].name.is_some();
+            let Content::Sequences(reader) = content else { return None };
+            (!is_named && reader.input().head().is_empty()).then(|| reader.input().label().into())
+        }))
+    }
+
+    /// Calls `sink` with each sample's sketch, in input order. Stored sketches have to fit `basis`.
+    pub fn sketch(
+        mut self,
+        engine: &Engine,
+        basis: &Basis,
+        sink: impl FnMut(Sketch) -> Result<()>,
+    ) -> Result<Report> {
+        let mut workload = self.workload(engine)?;
+        let job = Arc::new(SketchJob {
+            files: self.files,
+            samples: self.samples,
+            basis: basis.clone(),
+            lookup: basis.settings().lookup(),
+            simd: engine.simd(),
+            batch_letters: self.batch_letters,
+        });
+        let mut assembler = Assembler::new(&job.samples, basis, self.name.as_deref(), sink);
+        match lone_sketch_file(&mut workload) {
+            Some(stored) => {
+                [stored, Entry::EndOfFile].into_iter().try_for_each(|entry| assembler.add(entry))?
+            }
+            None => engine.run(&job, workload, |entries| {
+                entries.drain(..).try_for_each(|entry| assembler.add(entry))
+            })?,
+        }
+        Ok(assembler.into_report())
+    }
+
+    /// Does [`sketch`](Self::sketch) on another thread, for as long as the sketches are taken. An
+    /// error is their last item. The thread returns the report once they have all been taken.
+    pub fn into_stream(
+        self,
+        engine: Engine,
+        basis: Basis,
+    ) -> (impl Iterator<Item = Result<Sketch>> + Send, JoinHandle<Report>) {
+        let (sender, receiver) = crossbeam_channel::bounded(STREAMED_SKETCHES);
+        let thread = thread::spawn(move || {
+            let report = self.sketch(&engine, &basis, |sketch| Ok(sender.send(Ok(sketch))?));
+            // If nobody is listening, the reader has an error of its own.
+            report.map_err(|error| sender.send(Err(error))).unwrap_or_default()
+        });
+        (receiver.into_iter(), thread)
+    }
+
+    fn probe(&mut self) -> Result<Option<&Content>> {
+        if self.probed.is_none()
+            && let Some(file) =
+                self.files.iter().position(|file| !names::has_sequence_suffix(&file.path))
+        {
+            self.probed = Some((file, Content::open(&self.files[file], Simd::best())?));
+        }
+        Ok(self.probed.as_ref().map(|(_, content)| content))
+    }
+
+    /// Cuts large files and gathers small ones, so that a source is about one batch.
+    fn workload(&mut self, engine: &Engine) -> Result<Workload<Source>> {
+        let total: Option<u64> = self.files.iter().map(|file| file.size).sum();
+        // A little under a batch, since a cut is made some way past its mark.
+        let section_bytes = self.batch_letters as u64 / 16 * 15;
+        let fair_share =
+            total.unwrap_or(u64::MAX) / (SOURCES_PER_THREAD * engine.threads().get() as u64);
+        let source_bytes = fair_share.min(self.batch_letters as u64);
+
+        let mut sources: Vec<Source> = Vec::new();
+        let mut room = 0;
+        for (index, file) in self.files.iter().enumerate() {
+            let cut = match file.size {
+                Some(size) if size > 2 * section_bytes => {
+                    sections(&file.path, size, section_bytes)?
+                }
+                _ => None,
+            };
+            let sections: Vec<_> =
+                cut.map_or(vec![None], |cut| cut.into_iter().map(Some).collect());
+            // A pipe gets a source of its own, so that one writer can feed several.
+            let bytes = file.size.unwrap_or(u64::MAX);
+            let last = sections.len() - 1;
+            for (number, section) in sections.into_iter().enumerate() {
+                if bytes >= room {
+                    sources.push(Source::default());
+                    room = source_bytes;
+                }
+                room = room.saturating_sub(bytes);
+                let content =
+                    self.probed.take_if(|(file, _)| *file == index).map(|(_, content)| content);
+                let part = Part { file: index, section, ends_file: number == last, content };
+                sources.last_mut().expect("one was pushed").parts.push_back(part);
+            }
+        }
+        Ok(Workload { activity: "sketching", sources, total })
+    }
+}
+
+/// One file of sketches has nothing to compute, and is read without starting threads or streams.
+fn lone_sketch_file(workload: &mut Workload<Source>) -> Option<Entry> {
+    let [source] = &mut workload.sources[..] else { return None };
+    let [part] = source.parts.make_contiguous() else { return None };
+    match part.content.take_if(|content| matches!(content, Content::Sketches(_)))? {
+        Content::Sketches(reader) => Some(Entry::Stored(reader)),
+        Content::Sequences(_) => None,
+    }
+}
