@@ -17,7 +17,8 @@ use seqsluice::simd::Simd;
 use seqsluice::sketch::format::SketchReader;
 use seqsluice::sketch::{Batch, CudaSketcher, Filter, Settings};
 
-const TILE_QUERIES: usize = 640;
+/// Four times the tile of a real search, whose four streams fill the gaps between launches.
+const TILE_QUERIES: usize = 2560;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).filter(|argument| argument != "--bench").collect();

@@ -6,24 +6,14 @@
 
 #include "types.cuh"
 
-#ifndef QT
-#define QT 4
-#endif
-#ifndef MINB
-#define MINB 1
-#endif
-#ifndef SG
-#define SG 2
-#endif
-
 constexpr u32 TILE = 64;
 constexpr u32 PLANES = 17;
 constexpr u32 EMPTY = 0;
 // The pairs that a thread keeps in registers.
-constexpr u32 QUERIES = QT, REFERENCES = 4;
+constexpr u32 QUERIES = 8, REFERENCES = 4;
 constexpr u32 THREADS = TILE * TILE / (QUERIES * REFERENCES);
 // The groups staged in shared memory at a time. The smallest sketch has two.
-constexpr u32 STAGE_GROUPS = SG;
+constexpr u32 STAGE_GROUPS = 2;
 
 struct Counts {
     u32 lower, equal, higher, both_empty;
@@ -125,23 +115,17 @@ __device__ inline void for_each_group(const Search& search, Corner block, Visit 
     const auto tile_of = [&](const Sketches& sketches, u32 first) {
         return reinterpret_cast<const uint4*>(sketches.planes + u64(first) * search.groups * PLANES);
     };
-    const uint4* queries = tile_of(search.queries, block.query);
-    const uint4* references = tile_of(search.references, block.reference);
+    const uint4* queries = tile_of(search.queries, block.query) + threadIdx.x;
+    const uint4* references = tile_of(search.references, block.reference) + threadIdx.x;
     const Corner own = thread_corner({0, 0}, threadIdx.x);
-#ifdef DIRECT
-#pragma unroll 1
-    for (u32 group = 0; group < search.groups; ++group) {
-        visit(Group{reinterpret_cast<const Words<QUERIES>*>(queries + own.query / 4),
-                    reinterpret_cast<const Words<REFERENCES>*>(references + own.reference / 4)});
-        queries += GROUP_QUADS, references += GROUP_QUADS;
-    }
-#else
     for (u32 first = 0; first < search.groups; first += STAGE_GROUPS) {
         __syncthreads();
 #pragma unroll
         for (u32 start = 0; start < STAGE_QUADS; start += THREADS) {
-            const u32 i = start + threadIdx.x;
-            if (i < STAGE_QUADS) staged_queries[i] = __ldg(&queries[i]), staged_references[i] = __ldg(&references[i]);
+            if (start + THREADS <= STAGE_QUADS || start + threadIdx.x < STAGE_QUADS) {
+                staged_queries[start + threadIdx.x] = __ldg(&queries[start]);
+                staged_references[start + threadIdx.x] = __ldg(&references[start]);
+            }
         }
         queries += STAGE_QUADS, references += STAGE_QUADS;
         __syncthreads();
@@ -151,7 +135,6 @@ __device__ inline void for_each_group(const Search& search, Corner block, Visit 
                         reinterpret_cast<const Words<REFERENCES>*>(&staged_references[quad + own.reference / 4])});
         }
     }
-#endif
 }
 
 // Left to itself, the compiler regroups these chains into forms that take more instructions.
@@ -177,6 +160,8 @@ template <typename Equal>
 __device__ inline u32 passing_pairs(const Search& search, Corner own, Equal equal) {
     u32 passing = 0;
     for_each_pair([&](u32 q, u32 r) { passing |= u32(equal(q, r) >= search.min_equal) << (q * REFERENCES + r); });
+    const Corner last{own.query + QUERIES - 1, own.reference + REFERENCES - 1};
+    if (search.wants(last.query, own.reference) && search.wants(last.query, last.reference)) return passing;
     for (u32 rest = passing; rest != 0; rest &= rest - 1) {
         const u32 place = __ffs(rest) - 1;
         if (!search.wants(own.query + place / REFERENCES, own.reference + place % REFERENCES)) passing ^= 1u << place;
@@ -185,7 +170,7 @@ __device__ inline u32 passing_pairs(const Search& search, Corner own, Equal equa
 }
 
 // Counts everything for every pair: two logic instructions a plane.
-extern "C" __global__ void __launch_bounds__(THREADS, MINB) count_pairs(Search search) {
+extern "C" __global__ void __launch_bounds__(THREADS, 3) count_pairs(Search search) {
     const Corner block = block_corner(search);
     if (i32(block.reference + TILE - 1 - block.query) <= search.diagonal) return;
 
@@ -247,7 +232,7 @@ __device__ inline Counts recount(const Search& search, Corner pair) {
 
 // Bounds the equal buckets from the low planes, at one logic instruction a plane, and counts in
 // full only the pairs that could reach `min_equal`.
-extern "C" __global__ void __launch_bounds__(THREADS, MINB) filter_pairs(Search search) {
+extern "C" __global__ void __launch_bounds__(THREADS, 4) filter_pairs(Search search) {
     const Corner block = block_corner(search);
     if (i32(block.reference + TILE - 1 - block.query) <= search.diagonal) return;
 

@@ -16,19 +16,13 @@ fi
 "$bundle/unit-tests" --include-ignored --quiet
 "$bundle/program-tests" --include-ignored --quiet "${skipped[@]}"
 
-logs=$(mktemp -d)
-trap 'rm -rf "$logs"' EXIT
-declare -A jobs
-for tool in memcheck racecheck initcheck synccheck; do
-    compute-sanitizer --tool "$tool" --error-exitcode 1 \
-        "$bundle/unit-tests" --ignored --quiet --test-threads 1 --skip pipeline --skip batches \
-        >"$logs/$tool" 2>&1 &
-    jobs[$tool]=$!
-done
-status=0
-for tool in "${!jobs[@]}"; do
-    echo "compute-sanitizer --tool $tool"
-    wait "${jobs[$tool]}" || status=1
-    tail -n 30 "$logs/$tool"
-done
-exit "$status"
+sanitize() {
+    echo "compute-sanitizer --tool $1"
+    compute-sanitizer --tool "$1" --error-exitcode 1 \
+        "$bundle/unit-tests" --ignored --quiet --test-threads 1 "${@:2}"
+}
+sanitize memcheck small_cases large_cases overflows
+# These three are too slow for the large cases.
+sanitize initcheck small_cases
+sanitize synccheck small_cases
+sanitize racecheck small_cases

@@ -19,8 +19,12 @@ type Column = [u64; Scanner::STEP_WORDS];
 pub struct Scanner {
     simd: Simd,
     step: Box<Step>,
-    hashes: Vec<u64>,
+    hashes: Box<Hashes>,
 }
+
+/// Room for every window of a step.
+#[repr(align(64))]
+struct Hashes([u64; 32 * Scanner::STEP_WORDS]);
 
 /// The words being scanned. Each strand is the high and the low half of 128 bits.
 #[repr(C, align(64))]
@@ -51,7 +55,7 @@ impl Scanner {
             k: k.into(),
             seed,
         };
-        Self { simd, step: Box::new(step), hashes: vec![0; 32 * Self::STEP_WORDS] }
+        Self { simd, step: Box::new(step), hashes: Box::new(Hashes([0; _])) }
     }
 
     /// The hashes, up to `limit`, of the unbroken windows that start in `words`. Their order
@@ -70,7 +74,7 @@ impl Scanner {
             || self.step.lay_out(codes, breaks),
         );
         let count = dispatch!(self.simd, scan(&self.step, limit, &mut self.hashes));
-        &self.hashes[..count]
+        &self.hashes.0[..count]
     }
 }
 
@@ -114,10 +118,10 @@ fn reverse_codes(word: u64) -> u64 {
 }
 
 mod portable {
-    use super::Step;
+    use super::{Hashes, Step};
     use crate::kmer::hash;
 
-    pub fn scan(step: &Step, limit: u64, hashes: &mut [u64]) -> usize {
+    pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
         let mut count = 0;
         for word in 0..step.words {
             let [[mut f_high], [mut f_low], [mut r_high], [mut r_low], [mut unbroken]] =
@@ -141,7 +145,7 @@ mod avx2 {
 
     use bytemuck::cast;
 
-    use super::Step;
+    use super::{Hashes, Step};
 
     /// For each set of four lanes, the permutation that moves them to the front.
     const COMPRESS: [[u32; 8]; 16] = {
@@ -157,7 +161,7 @@ mod avx2 {
     };
 
     #[target_feature(enable = "avx2,popcnt")]
-    pub fn scan(step: &Step, limit: u64, hashes: &mut [u64]) -> usize {
+    pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
         let splat = |value: u64| _mm256_set1_epi64x(value as i64);
         // There is only a signed comparison, so hashes are compared with their top bit flipped.
         let (sign, limit) = (splat(1 << 63), splat(limit ^ 1 << 63));
@@ -214,47 +218,62 @@ mod avx2 {
 #[cfg(target_arch = "x86_64")]
 mod avx512 {
     use std::arch::x86_64::*;
+    use std::array;
+    use std::hint::black_box;
 
     use bytemuck::cast;
 
-    use super::Step;
+    use super::{Hashes, Scanner, Step};
 
-    /// One hash is a long chain, so the core is given this many vectors to overlap.
-    const VECTORS: usize = 2;
+    /// The vectors of hashes in a whole step.
+    const VECTORS: usize = 32 * Scanner::STEP_WORDS / 8;
 
-    #[target_feature(enable = "avx512dq,avx512vbmi2,popcnt")]
-    pub fn scan(step: &Step, limit: u64, hashes: &mut [u64]) -> usize {
+    /// Most vectors have no hash under the limit, so all are stored with their masks, and only
+    /// the few others are looked at again.
+    #[target_feature(enable = "avx512bw,avx512dq,avx512vbmi2,popcnt")]
+    pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
         let splat = |value: u64| _mm512_set1_epi64(value as i64);
         let (seed, limit, spare_bits) =
             (splat(step.seed), splat(limit), splat(64 - 2 * u64::from(step.k)));
+        // Broadcast from memory, these cost a load. From a counter they would take a vector port.
+        let shifts: [u64; 32] = black_box(array::from_fn(|window| 2 * window as u64));
+        let mut masks = [0u8; VECTORS];
+        let blocks = hashes
+            .as_chunks_mut::<8>()
+            .0
+            .as_chunks_mut::<32>()
+            .0
+            .iter_mut()
+            .zip(masks.as_chunks_mut::<32>().0);
+        for (word, (hashes, masks)) in (0..step.words).step_by(8).zip(blocks) {
+            let [f_high, f_low, r_high, r_low, _]: [__m512i; 5] = cast(step.lanes::<8>(word));
+            for (window, &shift) in shifts.iter().enumerate() {
+                let forward = _mm512_shldv_epi64(f_high, f_low, splat(shift));
+                let reverse = _mm512_shrdv_epi64(r_low, r_high, splat(shift));
+                let kmer = _mm512_srlv_epi64(_mm512_max_epu64(forward, reverse), spare_bits);
+                let hash = mix(_mm512_xor_si512(kmer, seed));
+                (hashes[window], masks[window]) =
+                    (cast(hash), _mm512_cmple_epu64_mask(hash, limit));
+            }
+        }
+
         let mut count = 0;
-        for word in (0..step.words).step_by(8 * VECTORS) {
-            let [f_high, f_low, r_high, r_low, unbroken]: [[__m512i; VECTORS]; 5] =
-                cast(step.lanes::<{ 8 * VECTORS }>(word));
-            let (mut shift, mut window_bit) = (splat(0), splat(1));
-            for _ in 0..32 {
-                let mut mixed = [splat(0); VECTORS];
-                for (v, hash) in mixed.iter_mut().enumerate() {
-                    let forward = _mm512_shldv_epi64(f_high[v], f_low[v], shift);
-                    let reverse = _mm512_shrdv_epi64(r_low[v], r_high[v], shift);
-                    let kmer = _mm512_srlv_epi64(_mm512_max_epu64(forward, reverse), spare_bits);
-                    *hash = mix(_mm512_xor_si512(kmer, seed));
-                }
-                let room = &mut hashes[count..count + 8 * VECTORS];
-                let mut added = 0;
-                for (hash, unbroken) in mixed.into_iter().zip(unbroken) {
-                    let kept = _mm512_mask_cmple_epu64_mask(
-                        _mm512_test_epi64_mask(unbroken, window_bit),
-                        hash,
-                        limit,
-                    );
-                    let front: [u64; 8] = cast(_mm512_mask_compress_epi64(hash, kept, hash));
-                    room[added..added + 8].copy_from_slice(&front);
-                    added += kept.count_ones() as usize;
-                }
-                count += added;
-                (shift, window_bit) =
-                    (_mm512_add_epi64(shift, splat(2)), _mm512_add_epi64(window_bit, window_bit));
+        for (first, chunk) in (0..).step_by(64).zip(masks.as_chunks::<64>().0) {
+            let mut vectors = _mm512_test_epi8_mask(cast(*chunk), cast(*chunk));
+            while vectors != 0 {
+                let vector = first + vectors.trailing_zeros() as usize;
+                vectors &= vectors - 1;
+                let [.., unbroken] = step.lanes::<8>(vector / 32 * 8);
+                let kept = _mm512_mask_test_epi64_mask(
+                    masks[vector],
+                    cast(unbroken),
+                    splat(1 << (vector % 32)),
+                );
+                let all: __m512i = cast(hashes.as_chunks::<8>().0[vector]);
+                // This writes no further than the vector just read.
+                let front: [u64; 8] = cast(_mm512_mask_compress_epi64(all, kept, all));
+                hashes[count..count + 8].copy_from_slice(&front);
+                count += kept.count_ones() as usize;
             }
         }
         count
@@ -262,12 +281,19 @@ mod avx512 {
 
     #[target_feature(enable = "avx512dq")]
     fn mix(x: __m512i) -> __m512i {
-        let (add, xor) = (_mm512_add_epi64, _mm512_xor_si512);
-        let x = add(xor(x, _mm512_set1_epi8(-1)), _mm512_slli_epi64::<21>(x));
-        let x = _mm512_mullo_epi64(xor(x, _mm512_srli_epi64::<24>(x)), _mm512_set1_epi64(265));
+        const XOR_THREE: i32 = 0xf0 ^ 0xcc ^ 0xaa;
+        let xor = _mm512_xor_si512;
+        // The complement of the first step. In the second it cancels, but for the top 24 bits.
+        let x = _mm512_sub_epi64(x, _mm512_slli_epi64::<21>(x));
+        let x = _mm512_ternarylogic_epi64::<XOR_THREE>(
+            x,
+            _mm512_srli_epi64::<24>(x),
+            _mm512_set1_epi64(-1 << 40),
+        );
+        let x = _mm512_mullo_epi64(x, _mm512_set1_epi64(265));
         let x = _mm512_mullo_epi64(xor(x, _mm512_srli_epi64::<14>(x)), _mm512_set1_epi64(21));
         let x = xor(x, _mm512_srli_epi64::<28>(x));
-        add(x, _mm512_slli_epi64::<31>(x))
+        _mm512_add_epi64(x, _mm512_slli_epi64::<31>(x))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::gpu::{DeviceBuffer, Gpu, Memory, Staging, Stream, address, kernels};
 /// `TILE`, `PLANES` and `THREADS` in the kernels.
 pub(super) const KERNEL_TILE: usize = 64;
 const PLANES: usize = 17;
-const THREADS: u32 = 256;
+const THREADS: u32 = 128;
 /// Hits come back through a pinned buffer of this many.
 const HITS_PER_DOWNLOAD: usize = 1 << 16;
 /// With a lower threshold, or more hits than one in this many pairs, so many pairs get past the

@@ -26,24 +26,34 @@ fn family(rng: &mut Rng, ancestor: &[u16], count: usize, has_empties: bool) -> V
     (0..count).map(member).collect()
 }
 
-fn assert_searches_as_plain(mut search: impl FnMut(&Database, &mut Tile)) {
+/// Buckets, references, queries, and whether some buckets are empty.
+type Shape = (usize, usize, usize, bool);
+
+const SMALL: [Shape; 4] =
+    [(64, 0, 3, true), (64, 5, 0, true), (64, 1, 1, true), (128, 65, 67, true)];
+const LARGE: [Shape; 6] = [
+    (64, 330, 260, true),
+    (128, 63, 65, false),
+    (2048, 65, 17, true),
+    (2048, 129, 11, false),
+    (4096, 16, 64, true),
+    (131_072, 3, 13, true),
+];
+
+fn assert_searches_as_plain<Searcher>(
+    shapes: &[Shape],
+    prepare: impl Fn(&Arc<Database>) -> Searcher,
+    search: impl Fn(&Searcher, &mut Tile),
+) {
     let mut rng = Rng::with_seed(14);
-    for (buckets, references, queries, has_empties) in [
-        (64, 0, 3, true),
-        (64, 5, 0, true),
-        (64, 1, 1, true),
-        (64, 330, 260, true),
-        (128, 63, 65, false),
-        (2048, 65, 17, true),
-        (2048, 129, 11, false),
-        (4096, 16, 64, true),
-        (131_072, 3, 13, true),
-    ] {
+    for &(buckets, references, queries, has_empties) in shapes {
         let ancestor: Vec<u16> = (0..buckets).map(|_| rng.u16(1..)).collect();
         let mut database = Database::new(&Settings { buckets, ..Settings::default() });
         for registers in family(&mut rng, &ancestor, references, has_empties) {
             database.push(Sketch { registers, ..Sketch::default() }).unwrap();
         }
+        let database = Arc::new(database);
+        let searcher = prepare(&database);
         let mut tile = Tile::new(queries, buckets, 0, Memory::Heap).unwrap();
         family(&mut rng, &ancestor, queries, has_empties)
             .iter()
@@ -51,7 +61,7 @@ fn assert_searches_as_plain(mut search: impl FnMut(&Database, &mut Tile)) {
         for min_equal in [0, 1, 5, buckets as u32, u32::MAX] {
             for own_index in [None, Some(0), Some(references / 2), Some(references)] {
                 (tile.min_equal, tile.own_index) = (min_equal, own_index);
-                search(&database, &mut tile);
+                search(&searcher, &mut tile);
                 tile.hits.sort_by_key(|hit| (hit.query, hit.reference));
                 let is_right = tile.hits == plain::hits(&tile, &database);
                 assert!(
@@ -66,18 +76,33 @@ fn assert_searches_as_plain(mut search: impl FnMut(&Database, &mut Tile)) {
 #[test]
 fn every_instruction_set_searches_as_the_plain_version() {
     for simd in Simd::available() {
-        assert_searches_as_plain(|database, tile| CpuSearcher::new(database, simd).search(tile));
+        let search = |database: &Arc<Database>, tile: &mut Tile| {
+            CpuSearcher::new(database, simd).search(tile)
+        };
+        assert_searches_as_plain(&[&SMALL[..], &LARGE].concat(), Arc::clone, search);
     }
+}
+
+fn assert_gpu_searches_as_plain(shapes: &[Shape]) {
+    let gpu = Gpu::open(0).unwrap();
+    assert_searches_as_plain(
+        shapes,
+        |database| Arc::new(DeviceDatabase::upload(&gpu, database).unwrap()),
+        // A new searcher takes hits to be sparse, and so filters.
+        |database, tile| CudaSearcher::new(Arc::clone(database)).unwrap().search(tile).unwrap(),
+    );
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_searches_as_the_plain_version() {
-    let gpu = Gpu::open(0).unwrap();
-    assert_searches_as_plain(|database, tile| {
-        let database = Arc::new(DeviceDatabase::upload(&gpu, database).unwrap());
-        CudaSearcher::new(database).unwrap().search(tile).unwrap();
-    });
+fn gpu_searches_small_cases_as_the_plain_version() {
+    assert_gpu_searches_as_plain(&SMALL);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_searches_large_cases_as_the_plain_version() {
+    assert_gpu_searches_as_plain(&LARGE);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Sketching on the CPU.
 //!
 //! The lowest register is a floor: a hash that cannot beat it changes nothing. SIMD discards
-//! those, and only the few others are scored.
+//! those, and only the few others are scored. As on the GPU, a piece starts from a guessed floor,
+//! and is scanned again if some register falls short of it.
 
 use std::ops::Range;
 
-use super::{Batch, Scoring, Settings};
+use super::{Batch, Scoring, Settings, lowest};
 use crate::blacklist::Lookup;
 use crate::kmer::{PackedSequence, Scanner};
 use crate::simd::Simd;
@@ -17,35 +18,55 @@ pub struct CpuSketcher<'a> {
     scoring: Scoring,
     buckets: usize,
     lookup: Option<&'a Lookup>,
+    /// Whether the last piece reached its guess. Deep reads never do, and would cost double.
+    is_guessing: bool,
 }
 
 impl<'a> CpuSketcher<'a> {
     /// `lookup` is [`Settings::lookup`], which threads share.
     pub fn new(settings: &Settings, lookup: Option<&'a Lookup>, simd: Simd) -> Self {
         let scanner = Scanner::new(settings.k, settings.seed, simd);
-        Self { scanner, simd, scoring: settings.scoring(), buckets: settings.buckets, lookup }
+        Self {
+            scanner,
+            simd,
+            scoring: settings.scoring(),
+            buckets: settings.buckets,
+            lookup,
+            is_guessing: true,
+        }
     }
 
     /// Fills the rows of `batch`.
     pub fn sketch(&mut self, batch: &mut Batch) {
         batch.zero_rows();
         for (words, registers) in batch.pieces.iter().zip(batch.rows.chunks_mut(self.buckets)) {
-            self.simd.specialise(
-                #[inline(always)]
-                || self.sketch_piece(&batch.sequence, words.clone(), registers),
-            );
+            let guess = self.scoring.likely_floor(32 * words.len(), self.buckets);
+            let floor = if self.is_guessing { guess } else { 0 };
+            let mut raise = |floor| {
+                self.simd.specialise(
+                    #[inline(always)]
+                    || self.raise(&batch.sequence, words, floor, registers),
+                )
+            };
+            let reached = raise(floor);
+            if reached < floor {
+                raise(reached);
+            }
+            self.is_guessing = reached >= guess;
         }
     }
 
+    /// Raises `registers` by the k-mers that can beat `floor`, and returns the lowest of them.
     #[inline(always)]
-    fn sketch_piece(
+    fn raise(
         &mut self,
         sequence: &PackedSequence,
-        words: Range<usize>,
+        words: &Range<usize>,
+        floor: u16,
         registers: &mut [u16],
-    ) {
+    ) -> u16 {
         let (scoring, lookup, last_bucket) = (self.scoring, self.lookup, registers.len() - 1);
-        let (mut limit, mut hashes_since_floor) = (u64::MAX, 0);
+        let (mut limit, mut hashes_since_floor) = (scoring.hash_limit(floor), 0);
         for first in words.clone().step_by(Scanner::STEP_WORDS) {
             let step = first..words.end.min(first + Scanner::STEP_WORDS);
             let hashes = self.scanner.hashes_up_to(sequence, step, limit);
@@ -56,10 +77,10 @@ impl<'a> CpuSketcher<'a> {
                 }
             }
             hashes_since_floor += hashes.len();
-            if hashes_since_floor >= registers.len() / 2 {
-                let floor = registers.iter().fold(u16::MAX, |floor, &register| floor.min(register));
-                (limit, hashes_since_floor) = (scoring.hash_limit(floor), 0);
+            if hashes_since_floor >= registers.len() {
+                (limit, hashes_since_floor) = (scoring.hash_limit(lowest(registers).max(floor)), 0);
             }
         }
+        lowest(registers)
     }
 }

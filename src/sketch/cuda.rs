@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 
 use super::batch::MOST_REGISTERS;
-use super::{Batch, Settings};
+use super::{Batch, Settings, lowest};
 use crate::blacklist::{BlacklistView, DeviceBlacklist};
 use crate::gpu::{DeviceBuffer, Gpu, Memory, Staging, Stream, kernels};
 
@@ -105,7 +105,7 @@ impl CudaSketcher {
         let guesses: Vec<_> = batch.pieces.iter().map(guess).enumerate().collect();
         self.run(batch, &guesses)?;
 
-        let reached = batch.rows().map(|row| row.iter().copied().min().unwrap_or(0));
+        let reached = batch.rows().map(lowest);
         let short = guesses.iter().zip(reached).filter(|&(&(_, guess), floor)| floor < guess);
         let floors: Vec<_> = short.map(|(&(row, _), floor)| (row, floor)).collect();
         if floors.is_empty() { Ok(()) } else { self.run(batch, &floors) }

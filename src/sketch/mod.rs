@@ -109,6 +109,12 @@ pub(crate) fn raise(registers: &mut [u16], others: &[u16]) {
     }
 }
 
+/// The floor of a sketch: no k-mer with a score up to this can change it.
+#[inline(always)]
+fn lowest(registers: &[u16]) -> u16 {
+    registers.iter().fold(u16::MAX, |lowest, &register| lowest.min(register))
+}
+
 impl Census {
     /// The share of G and C among the bases, if there are any.
     pub fn gc(&self) -> Option<f64> {

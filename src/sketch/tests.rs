@@ -27,18 +27,23 @@ fn awkward_pieces(rng: &mut Rng) -> Vec<Vec<u8>> {
     pieces
 }
 
-fn assert_sketches_as_plain(mut sketch: impl FnMut(&Settings, &mut Batch)) {
+/// K, buckets, exponent, and whether there is a blacklist.
+type Case = (u8, usize, u8, bool);
+
+const SMALL: [Case; 1] = [(31, 64, 6, true)];
+const LARGE: [Case; 7] = [
+    (25, 2048, 5, false),
+    (25, 2048, 5, true),
+    (1, 64, 5, false),
+    (16, 128, 2, false),
+    (17, 8192, 8, true),
+    (9, 16_384, 4, true),
+    (21, 131_072, 5, false),
+];
+
+fn assert_sketches_as_plain(cases: &[Case], mut sketch: impl FnMut(&Settings, &mut Batch)) {
     let mut rng = Rng::with_seed(10);
-    for (k, buckets, exponent, is_filtered) in [
-        (25, 2048, 5, false),
-        (25, 2048, 5, true),
-        (31, 64, 6, true),
-        (1, 64, 5, false),
-        (16, 128, 2, false),
-        (17, 8192, 8, true),
-        (9, 16_384, 4, true),
-        (21, 131_072, 5, false),
-    ] {
+    for &(k, buckets, exponent, is_filtered) in cases {
         let mut pieces = awkward_pieces(&mut rng);
         let listed = pieces.iter().flat_map(|piece| canonical_kmers(piece, k).step_by(9));
         let list = Arc::new(Blacklist::new(k, listed.collect()));
@@ -62,7 +67,7 @@ fn assert_sketches_as_plain(mut sketch: impl FnMut(&Settings, &mut Batch)) {
 #[test]
 fn every_instruction_set_sketches_as_the_plain_version() {
     for simd in Simd::available() {
-        assert_sketches_as_plain(|settings, batch| {
+        assert_sketches_as_plain(&[&SMALL[..], &LARGE].concat(), |settings, batch| {
             CpuSketcher::new(settings, settings.lookup().as_ref(), simd).sketch(batch)
         });
     }
@@ -72,15 +77,25 @@ fn upload(gpu: &Gpu, settings: &Settings) -> Option<Arc<DeviceBlacklist>> {
     settings.lookup().map(|lookup| Arc::new(DeviceBlacklist::upload(gpu, &lookup).unwrap()))
 }
 
-#[test]
-#[ignore = "needs a GPU"]
-fn gpu_sketches_as_the_plain_version() {
+fn assert_gpu_sketches_as_plain(cases: &[Case]) {
     let gpu = Gpu::open(0).unwrap();
-    assert_sketches_as_plain(|settings, batch| {
+    assert_sketches_as_plain(cases, |settings, batch| {
         let mut sketchers =
             CudaSketcher::for_streams(&gpu, settings, upload(&gpu, settings), 1).unwrap();
         sketchers[0].sketch(batch).unwrap();
     });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_sketches_small_cases_as_the_plain_version() {
+    assert_gpu_sketches_as_plain(&SMALL);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_sketches_large_cases_as_the_plain_version() {
+    assert_gpu_sketches_as_plain(&LARGE);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::io::Input;
 use crate::io::names::printable;
 use crate::kmer::Composition;
-use crate::sketch::{Census, Filter, Settings, Sketch};
+use crate::sketch::{Census, Filter, Settings, Sketch, lowest};
 
 /// A digit is written as this character plus its value.
 const ZERO: u8 = b'0';
@@ -47,7 +47,7 @@ pub fn write(
     let positive = |count: u64| (count > 0).then(|| count.to_string());
     // A register of exactly the offset would be written as 0, and read as empty.
     let m = settings.scoring().mantissa_bits();
-    let offset = registers.iter().min().map_or(0, |lowest| lowest.saturating_sub(1) >> m);
+    let offset = lowest(registers).saturating_sub(1) >> m;
     for (tag, value) in [
         ("id", Some(id.to_string())),
         ("tid", kept("tid")),
