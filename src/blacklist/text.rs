@@ -71,14 +71,17 @@ fn read_lines(mut input: Input) -> Result<Vec<u8>> {
         if read.with_context(|| label.clone())? == 0 || entries.len() > MOST_LETTERS {
             break;
         }
-        let entry = line.trim_ascii();
-        // A title row would make the entries unequal, and so hide a wrong k.
-        if !entry.iter().all(|letter| b"ACGTUN".contains(&letter.to_ascii_uppercase())) {
-            let start = entry[..entry.len().min(40)].escape_ascii();
-            bail!("{label}: line {number}: expected FASTA or one k-mer a line, found \"{start}\"");
+        for entry in line.split(|&byte| byte == b'\r').map(<[u8]>::trim_ascii) {
+            // A title row would make the entries unequal, and so hide a wrong k.
+            if !entry.iter().all(|letter| b"ACGTUN".contains(&letter.to_ascii_uppercase())) {
+                let start = entry[..entry.len().min(40)].escape_ascii();
+                bail!(
+                    "{label}: line {number}: expected FASTA or one k-mer a line, found \"{start}\""
+                );
+            }
+            entries.extend(entry);
+            entries.push(SEPARATOR);
         }
-        entries.extend(entry);
-        entries.push(SEPARATOR);
     }
     Ok(entries)
 }
@@ -98,6 +101,7 @@ mod tests {
         assert_eq!(identity.to_string().parse::<super::super::Identity>().unwrap(), identity);
         for text in [
             "\u{feff}\r\nccccc \r\n\r\nACGTC\r\nACGTT\r\nGGGGG",
+            "AACGT\rACGTC\rGGGGG\r",
             ">1\nAACGT\n>2\nGACGT\n>3\nGGGGG\n",
             ">fused\nAACG\nTCNGGGGGGG\n>short\nAC\n",
         ] {

@@ -5,16 +5,20 @@ mod metrics;
 mod progress;
 mod session;
 
+use std::env;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Error, Result};
 use clap::{CommandFactory, Parser};
 
 use crate::UsageError;
+use crate::pipeline::STREAMS;
 
 pub use flags::Shared;
 pub use session::{Session, Summary, count};
 
+/// The driver sets up eight work queues unless told otherwise, and each takes about 12 ms.
+const QUEUES_VARIABLE: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 const FAILURE: i32 = 1;
 const BAD_USAGE: i32 = 2;
 
@@ -30,8 +34,12 @@ pub trait Program: Parser {
     fn run(self, session: &mut Session) -> Result<Summary>;
 }
 
-/// Parses the command line, runs the program and ends the process.
+/// Parses the command line, runs the program and ends the process. It must be all that `main` does.
 pub fn main<P: Program>() -> ! {
+    if env::var_os(QUEUES_VARIABLE).is_none() {
+        // SAFETY: no other thread has been started.
+        unsafe { env::set_var(QUEUES_VARIABLE, STREAMS.to_string()) };
+    }
     let program = P::parse();
     let mut command = <P as CommandFactory>::command();
     if program.defaults_to_stdin() && io::stdin().is_terminal() {

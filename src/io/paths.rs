@@ -50,7 +50,7 @@ pub fn expand_list(list: &Path) -> Result<Vec<InputFile>> {
     input.read_to_end(&mut bytes).with_context(|| label.clone())?;
     ensure!(input.limit() > 0, "{label}: a list of files holds less than 1 GiB");
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let lines: Vec<_> = text.lines().collect();
+    let lines: Vec<_> = text.lines().flat_map(|line| line.split('\r')).collect();
     let expand_line = |(index, line): (usize, &&str)| {
         let place = || format!("{label}: line {} (expected `path` or `name<TAB>path`)", index + 1);
         files_in_line(line).with_context(place)

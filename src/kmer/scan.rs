@@ -12,6 +12,11 @@ use crate::simd::{Simd, dispatch};
 /// Flips each code to its complement.
 const COMPLEMENT: u64 = 0xaaaa_aaaa_aaaa_aaaa;
 
+/// The hash's 265 and 21, as the bits that they have above the lowest. Shifts by these go through
+/// `black_box`, or the compiler makes slower multiplications of them again.
+#[cfg(target_arch = "x86_64")]
+const FACTORS: [[u64; 2]; 2] = [[3, 8], [2, 4]];
+
 /// A value for each word of a step.
 type Column = [u64; Scanner::STEP_WORDS];
 
@@ -38,6 +43,9 @@ struct Step {
     words: usize,
     k: u32,
     seed: u64,
+    /// AMD multiplies 64-bit lanes as fast as it shifts them. Intel is faster with shifts.
+    #[cfg(target_arch = "x86_64")]
+    multiplies_fast: bool,
 }
 
 impl Scanner {
@@ -54,6 +62,9 @@ impl Scanner {
             words: 0,
             k: k.into(),
             seed,
+            // Only AMD has SSE4a.
+            #[cfg(target_arch = "x86_64")]
+            multiplies_fast: is_x86_feature_detected!("sse4a"),
         };
         Self { simd, step: Box::new(step), hashes: Box::new(Hashes([0; _])) }
     }
@@ -143,9 +154,11 @@ mod portable {
 mod avx2 {
     use std::arch::x86_64::*;
 
+    use std::hint::black_box;
+
     use bytemuck::cast;
 
-    use super::{Hashes, Step};
+    use super::{FACTORS, Hashes, Step};
 
     /// For each set of four lanes, the permutation that moves them to the front.
     const COMPRESS: [[u32; 8]; 16] = {
@@ -166,6 +179,7 @@ mod avx2 {
         // There is only a signed comparison, so hashes are compared with their top bit flipped.
         let (sign, limit) = (splat(1 << 63), splat(limit ^ 1 << 63));
         let (seed, spare_bits) = (splat(step.seed), splat(64 - 2 * u64::from(step.k)));
+        let factors = black_box(FACTORS).map(|bits| bits.map(splat));
         let mut count = 0;
         for word in (0..step.words).step_by(4) {
             let [f_high, f_low, r_high, r_low, unbroken]: [__m256i; 5] =
@@ -189,7 +203,7 @@ mod avx2 {
             // From the last window down, so that each one's bit comes to the top in turn.
             let mut unbroken = _mm256_slli_epi64::<32>(unbroken);
             for kmer in kmers.into_iter().rev() {
-                let hash = mix(_mm256_xor_si256(kmer, seed));
+                let hash = mix(_mm256_xor_si256(kmer, seed), factors);
                 let over = _mm256_cmpgt_epi64(_mm256_xor_si256(hash, sign), limit);
                 let kept = _mm256_movemask_pd(cast(_mm256_andnot_si256(over, unbroken))) as usize;
                 let front: [u64; 4] =
@@ -203,13 +217,15 @@ mod avx2 {
     }
 
     #[target_feature(enable = "avx2")]
-    fn mix(x: __m256i) -> __m256i {
+    fn mix(x: __m256i, factors: [[__m256i; 2]; 2]) -> __m256i {
         let (add, xor) = (_mm256_add_epi64, _mm256_xor_si256);
+        let times =
+            |x, [a, b]: [__m256i; 2]| add(add(x, _mm256_sllv_epi64(x, a)), _mm256_sllv_epi64(x, b));
         let x = add(xor(x, _mm256_set1_epi8(-1)), _mm256_slli_epi64::<21>(x));
         let x = xor(x, _mm256_srli_epi64::<24>(x));
-        let x = add(add(x, _mm256_slli_epi64::<3>(x)), _mm256_slli_epi64::<8>(x));
+        let x = times(x, factors[0]);
         let x = xor(x, _mm256_srli_epi64::<14>(x));
-        let x = add(add(x, _mm256_slli_epi64::<2>(x)), _mm256_slli_epi64::<4>(x));
+        let x = times(x, factors[1]);
         let x = xor(x, _mm256_srli_epi64::<28>(x));
         add(x, _mm256_slli_epi64::<31>(x))
     }
@@ -223,7 +239,7 @@ mod avx512 {
 
     use bytemuck::cast;
 
-    use super::{Hashes, Scanner, Step};
+    use super::{FACTORS, Hashes, Scanner, Step};
 
     /// The vectors of hashes in a whole step.
     const VECTORS: usize = 32 * Scanner::STEP_WORDS / 8;
@@ -237,6 +253,14 @@ mod avx512 {
             (splat(step.seed), splat(limit), splat(64 - 2 * u64::from(step.k)));
         // Broadcast from memory, these cost a load. From a counter they would take a vector port.
         let shifts: [u64; 32] = black_box(array::from_fn(|window| 2 * window as u64));
+        let factors = black_box(FACTORS).map(|bits| bits.map(splat));
+        let shift_and_add = |x, factor: usize| {
+            let [a, b] = factors[factor];
+            _mm512_add_epi64(_mm512_add_epi64(x, _mm512_sllv_epi64(x, a)), _mm512_sllv_epi64(x, b))
+        };
+        let multiply = |x, factor: usize| {
+            _mm512_mullo_epi64(x, splat(1 + (1 << FACTORS[factor][0]) + (1 << FACTORS[factor][1])))
+        };
         let mut masks = [0u8; VECTORS];
         let blocks = hashes
             .as_chunks_mut::<8>()
@@ -251,7 +275,9 @@ mod avx512 {
                 let forward = _mm512_shldv_epi64(f_high, f_low, splat(shift));
                 let reverse = _mm512_shrdv_epi64(r_low, r_high, splat(shift));
                 let kmer = _mm512_srlv_epi64(_mm512_max_epu64(forward, reverse), spare_bits);
-                let hash = mix(_mm512_xor_si512(kmer, seed));
+                let x = _mm512_xor_si512(kmer, seed);
+                let hash =
+                    if step.multiplies_fast { mix(x, multiply) } else { mix(x, shift_and_add) };
                 (hashes[window], masks[window]) =
                     (cast(hash), _mm512_cmple_epu64_mask(hash, limit));
             }
@@ -279,8 +305,9 @@ mod avx512 {
         count
     }
 
+    /// `times` multiplies by one of the [`FACTORS`].
     #[target_feature(enable = "avx512dq")]
-    fn mix(x: __m512i) -> __m512i {
+    fn mix(x: __m512i, times: impl Fn(__m512i, usize) -> __m512i) -> __m512i {
         const XOR_THREE: i32 = 0xf0 ^ 0xcc ^ 0xaa;
         let xor = _mm512_xor_si512;
         // The complement of the first step. In the second it cancels, but for the top 24 bits.
@@ -290,8 +317,8 @@ mod avx512 {
             _mm512_srli_epi64::<24>(x),
             _mm512_set1_epi64(-1 << 40),
         );
-        let x = _mm512_mullo_epi64(x, _mm512_set1_epi64(265));
-        let x = _mm512_mullo_epi64(xor(x, _mm512_srli_epi64::<14>(x)), _mm512_set1_epi64(21));
+        let x = times(x, 0);
+        let x = times(xor(x, _mm512_srli_epi64::<14>(x)), 1);
         let x = xor(x, _mm512_srli_epi64::<28>(x));
         _mm512_add_epi64(x, _mm512_slli_epi64::<31>(x))
     }
@@ -320,8 +347,12 @@ mod tests {
                 for (letters, words) in pieces.iter().zip(ranges) {
                     let all = canonical_kmers(letters, k).map(|kmer| hash(kmer, seed));
                     let mut expected: Vec<_> = all.filter(|&hash| hash <= limit).collect();
-                    let mut found =
-                        Scanner::new(k, seed, simd).hashes_up_to(&sequence, words, limit).to_vec();
+                    let mut scanner = Scanner::new(k, seed, simd);
+                    #[cfg(target_arch = "x86_64")]
+                    {
+                        scanner.step.multiplies_fast = rng.bool();
+                    }
+                    let mut found = scanner.hashes_up_to(&sequence, words, limit).to_vec();
                     expected.sort();
                     found.sort();
                     assert_eq!(found, expected, "{simd:?}, k={k}, {} letters", letters.len());

@@ -168,6 +168,15 @@ impl Engine {
         result
     }
 
+    /// Whether a run should go for the GPU at once, without first timing the CPU.
+    pub(super) fn is_gpu_paid_for(&self) -> bool {
+        match self.backend {
+            Backend::Auto => self.shared.warming_up.is_completed() || self.open_gpu().is_some(),
+            Backend::Cpu => false,
+            Backend::Cuda => true,
+        }
+    }
+
     pub(super) fn wants_gpu(&self, core_seconds: f64) -> bool {
         match self.backend {
             Backend::Auto => core_seconds / self.threads.get() as f64 > GPU_PAYS_AFTER_SECONDS,
@@ -180,17 +189,19 @@ impl Engine {
 /// Predicts the CPU time that a run still needs from the batches computed so far.
 pub(super) struct Forecast {
     total: Option<u64>,
+    enough_seconds: f64,
     done: u64,
     timed_work: u64,
     timed_seconds: f64,
 }
 
 impl Forecast {
-    /// Less than this is too easily one batch that lost its core for a moment.
-    const ENOUGH_SECONDS: f64 = 0.05;
+    /// Less than this is too easily a batch that lost its core for a moment.
+    const ENOUGH_SECONDS_PER_THREAD: f64 = 0.02;
 
-    pub fn new(total: Option<u64>) -> Self {
-        Self { total, done: 0, timed_work: 0, timed_seconds: 0.0 }
+    pub fn new(total: Option<u64>, threads: NonZero<usize>) -> Self {
+        let enough_seconds = Self::ENOUGH_SECONDS_PER_THREAD * threads.get() as f64;
+        Self { total, enough_seconds, done: 0, timed_work: 0, timed_seconds: 0.0 }
     }
 
     /// Adds a batch, with its time if that was typical, and returns the core seconds left.
@@ -200,7 +211,7 @@ impl Forecast {
             self.timed_work += work;
             self.timed_seconds += time.as_secs_f64();
         }
-        if self.timed_seconds < Self::ENOUGH_SECONDS {
+        if self.timed_seconds < self.enough_seconds {
             return 0.0;
         }
         // A stream of unknown length is taken to be half over.

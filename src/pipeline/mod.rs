@@ -33,6 +33,7 @@ use anyhow::Result;
 use crate::gpu::{Gpu, Memory};
 
 pub use engine::{Backend, Engine, Tally};
+pub(crate) use threads::STREAMS;
 
 /// How a tool cuts its input into batches, computes them, and turns them into output.
 pub trait Job: Send + Sync + 'static {

@@ -202,8 +202,7 @@ fn auto_stays_on_the_cpu_when_the_gpu_cannot_be_opened() {
 fn gpu_takes_over_a_long_run_unless_its_setup_fails() {
     for fault in [None, Some(Fault::Setup)] {
         let engine = engine(Backend::Auto, 2);
-        engine.gpu().unwrap();
-        let job = Squares { fault, batch_micros: 5_000, ..Squares::default() };
+        let job = Squares { fault, batch_micros: 15_000, ..Squares::default() };
         assert_maps_and_reduces(&engine, job, 400, 10);
         let tally = engine.tally();
         assert!(tally.cpu_batches > 0);
@@ -215,10 +214,10 @@ fn gpu_takes_over_a_long_run_unless_its_setup_fails() {
 #[test]
 fn the_forecast_scales_typical_batches_to_the_work_left() {
     let tenth = Some(Duration::from_millis(100));
-    let mut known = Forecast::new(Some(100));
+    let mut known = Forecast::new(Some(100), NonZero::<usize>::MIN);
     assert_eq!(known.add(10, None), 0.0);
     assert_eq!(known.add(10, tenth), 0.8);
-    let mut unknown = Forecast::new(None);
+    let mut unknown = Forecast::new(None, NonZero::<usize>::MIN);
     unknown.add(10, None);
     assert_eq!(unknown.add(10, tenth), 0.2);
 }

@@ -16,7 +16,7 @@ use super::{Backend, BoxedStage, Engine, Job, Workload};
 use crate::gpu::{Gpu, Memory};
 
 /// One each to upload, compute and download, and one to cover the time it takes to wake a thread.
-const STREAMS: usize = 4;
+pub const STREAMS: usize = 4;
 /// More readers than this cannot be served by one PCIe link, and need no pinned batch.
 const MOST_GPU_READERS: usize = 64;
 
@@ -44,7 +44,7 @@ pub(super) fn run<J: Job>(
         job: Arc::clone(job),
         schedule: Schedule::new(workload.sources),
         progress: progress.clone(),
-        forecast: Mutex::new(Forecast::new(workload.total)),
+        forecast: Mutex::new(Forecast::new(workload.total, engine.threads())),
         gpu_queue,
         gpu_started: Once::new(),
         gpu_thread: Mutex::new(None),
@@ -54,8 +54,9 @@ pub(super) fn run<J: Job>(
     result
 }
 
+/// One for each reader and each stream, and some that queue while a stream's thread waits for a core.
 fn pinned_batches(engine: &Engine) -> usize {
-    engine.threads().get().min(MOST_GPU_READERS) + STREAMS
+    engine.threads().get().min(MOST_GPU_READERS) * 3 / 2 + STREAMS
 }
 
 impl<J: Job> Run<J> {
@@ -66,6 +67,8 @@ impl<J: Job> Run<J> {
     ) -> Result<()> {
         if self.engine.backend() == Backend::Cuda {
             self.schedule.switch_to_gpu();
+        }
+        if self.engine.is_gpu_paid_for() {
             self.start_gpu();
         }
         // Each worker owns a sender, so the streams end when the last worker does.

@@ -98,11 +98,16 @@ impl SearchJob {
     }
 
     fn tile_size(&self, batch: &JobBatch, queries_read: usize) -> usize {
-        // Early CPU tiles are small, so that even a few queries are shared among the threads.
+        // CPU tiles are a small part of what is known to come, so that all threads get a share.
+        let known = if let Queries::Stream { .. } = self.queries {
+            queries_read
+        } else {
+            self.database.len() / 8
+        };
         let (unit, share) = if batch.is_for_gpu {
             (KERNEL_TILE, usize::MAX)
         } else {
-            (LANES, queries_read / self.threads)
+            (LANES, known / self.threads)
         };
         let affordable = TILE_HITS / self.hits_per_query.load(Relaxed).max(1);
         let size = affordable.min(share.max(unit)).clamp(1, batch.tile.capacity());
@@ -183,6 +188,10 @@ impl Job for SearchJob {
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, JobBatch> {
+        if !matches!(self.queries, Queries::Stream { .. }) && !self.criteria.unfiltered {
+            // Sure to be needed, and would make the first timed tile look slow.
+            self.database.planes();
+        }
         Box::new(CpuSearcher::new(&self.database, self.simd))
     }
 

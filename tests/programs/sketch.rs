@@ -93,7 +93,7 @@ fn lists_name_and_pool_files_however_they_were_saved() {
     let clean = "pool\ta.fa\nb.fa\n#1\tnear.ddl\npool\tnear.fa\n";
     let saved = "\u{feff}# my genomes\r\n\"pool\" \t a.fa\t\r\n\r\n\tb.fa \r\n#1\tnear.ddl\r\npool\t\"near.fa\"";
     let utf16: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for list in [clean.as_bytes(), saved.as_bytes(), &utf16] {
+    for list in [clean.as_bytes(), clean.replace('\n', "\r").as_bytes(), saved.as_bytes(), &utf16] {
         shell.write("list", list);
         assert_eq!(
             shell.columns("sketch -l - --format info < list", "name:bases"),
