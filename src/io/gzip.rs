@@ -80,16 +80,25 @@ impl<R: BufRead> GzipReader<R> {
     }
 }
 
-impl<R: BufRead> Read for GzipReader<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.unread.is_empty() {
-            if self.member_has_ended && !self.start_next_member()? {
-                return Ok(0);
-            }
+impl<R: BufRead> BufRead for GzipReader<R> {
+    #[inline]
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.unread.is_empty() && (!self.member_has_ended || self.start_next_member()?) {
             self.decode()?;
         }
-        let count = (&self.window[self.unread.clone()]).read(buffer)?;
-        self.unread.start += count;
+        Ok(&self.window[self.unread.clone()])
+    }
+
+    #[inline]
+    fn consume(&mut self, amount: usize) {
+        self.unread.start += amount;
+    }
+}
+
+impl<R: BufRead> Read for GzipReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
         Ok(count)
     }
 }

@@ -2,11 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::mem;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail, ensure};
+use bytemuck::Zeroable;
 
 use super::gzip::{self, GzipReader};
 use super::paths;
@@ -27,8 +30,22 @@ pub struct Input {
     head: Vec<u8>,
     is_verbatim: bool,
     stored_bytes: Arc<AtomicU64>,
-    reader: BufReader<Stream>,
+    source: Source,
+    /// Holds the head, and then whatever is read from a stream.
+    buffer: Box<Buffer>,
+    unread: Range<usize>,
 }
+
+enum Source {
+    Stream(Stream),
+    /// Lends its own window, which saves a copy of everything.
+    Gzip(GzipReader<BufReader<Stream>>),
+}
+
+/// Both the kernel's copy and the parser's loads are faster on whole cache lines.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Zeroable)]
+struct Buffer([u8; BUFFER_BYTES]);
 
 impl Input {
     /// Opens a path, or stdin for `-`.
@@ -61,37 +78,45 @@ impl Input {
             head: Vec::new(),
             is_verbatim: true,
             stored_bytes,
-            reader: BufReader::with_capacity(BUFFER_BYTES, Box::new(counted)),
+            source: Source::Stream(Box::new(counted)),
+            buffer: bytemuck::zeroed_box(),
+            unread: 0..0,
         }
     }
 
-    fn decoded(self) -> Result<Self> {
-        let mut stream = self.reader.into_inner();
-        let mut head = read_head(&mut stream)?;
-        let is_compressed = is_compressed(&head)?;
-        if is_compressed {
-            let is_gzip = head.starts_with(&gzip::MAGIC);
-            let stored = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(stream));
-            stream = if is_gzip {
-                Box::new(GzipReader::new(stored))
+    fn decoded(mut self) -> Result<Self> {
+        self.read_head()?;
+        if is_compressed(&self.head)?
+            && let Source::Stream(rest) = self.source
+        {
+            let is_gzip = self.head.starts_with(&gzip::MAGIC);
+            let whole: Stream = Box::new(Cursor::new(mem::take(&mut self.head)).chain(rest));
+            let stored = BufReader::with_capacity(BUFFER_BYTES, whole);
+            self.source = if is_gzip {
+                Source::Gzip(GzipReader::new(stored))
             } else {
                 let mut decoder = zstd::Decoder::with_buffer(stored)?;
                 decoder.window_log_max(ZSTD_WINDOW_LOG)?;
-                Box::new(ZstdReader(decoder))
+                Source::Stream(Box::new(ZstdReader(decoder)))
             };
-            head = read_head(&mut stream)?;
+            self.is_verbatim = false;
+            self.read_head()?;
         }
-        let has_mark = head.starts_with(BYTE_ORDER_MARK);
-        if has_mark {
-            head.drain(..BYTE_ORDER_MARK.len());
+        if self.head.starts_with(BYTE_ORDER_MARK) {
+            self.head.drain(..BYTE_ORDER_MARK.len());
+            self.is_verbatim = false;
         }
-        let whole = Cursor::new(head.clone()).chain(stream);
-        Ok(Self {
-            head,
-            is_verbatim: !is_compressed && !has_mark,
-            reader: BufReader::with_capacity(BUFFER_BYTES, Box::new(whole)),
-            ..self
-        })
+        self.unread = 0..self.head.len();
+        self.buffer.0[self.unread.clone()].copy_from_slice(&self.head);
+        Ok(self)
+    }
+
+    fn read_head(&mut self) -> io::Result<usize> {
+        let source: &mut dyn Read = match &mut self.source {
+            Source::Stream(stream) => stream,
+            Source::Gzip(reader) => reader,
+        };
+        source.take(HEAD_BYTES).read_to_end(&mut self.head)
     }
 
     /// What messages call this input.
@@ -117,26 +142,31 @@ impl Input {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.reader.read(buffer)
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
     }
 }
 
 impl BufRead for Input {
     #[inline]
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.reader.fill_buf()
+        if self.unread.is_empty() {
+            match &mut self.source {
+                Source::Stream(stream) => self.unread = 0..stream.read(&mut self.buffer.0)?,
+                Source::Gzip(reader) => return reader.fill_buf(),
+            }
+        }
+        Ok(&self.buffer.0[self.unread.clone()])
     }
 
     #[inline]
     fn consume(&mut self, amount: usize) {
-        self.reader.consume(amount);
+        match &mut self.source {
+            Source::Gzip(reader) if self.unread.is_empty() => reader.consume(amount),
+            _ => self.unread.start += amount,
+        }
     }
-}
-
-fn read_head(stream: &mut Stream) -> io::Result<Vec<u8>> {
-    let mut head = Vec::with_capacity(HEAD_BYTES as usize);
-    stream.take(HEAD_BYTES).read_to_end(&mut head)?;
-    Ok(head)
 }
 
 fn is_compressed(head: &[u8]) -> Result<bool> {

@@ -49,6 +49,15 @@ pub fn pack(simd: Simd, letters: &[u8], codes: &mut [u64], breaks: &mut [u32]) -
 #[cfg(target_arch = "x86_64")]
 const BASE_BY_NIBBLE: [u8; 16] = *b"-A-CTU-G--------";
 
+/// A batch is far larger than the cache, and is written in bursts too short for the hardware to
+/// fetch ahead. This asks for the memory that the next burst will write.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "sse")]
+fn prefetch_ahead<T>(item: &T) {
+    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+    _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(item).wrapping_byte_add(4096).cast());
+}
+
 mod portable {
     use super::Composition;
 
@@ -94,7 +103,7 @@ mod avx2 {
 
     use bytemuck::cast;
 
-    use super::{BASE_BY_NIBBLE, Composition};
+    use super::{BASE_BY_NIBBLE, Composition, prefetch_ahead};
 
     #[target_feature(enable = "avx2,popcnt")]
     pub fn pack(letters: &[u8], codes: &mut [u64], breaks: &mut [u32]) -> Composition {
@@ -111,6 +120,8 @@ mod avx2 {
             let halves: [u32; 8] = cast(_mm256_shuffle_epi8(fours, _mm256_set1_epi32(0x0c08_0400)));
             (*codes, *breaks) = (u64::from(halves[0]) | u64::from(halves[4]) << 32, !bases);
             composition.add_masks(bases.into(), odd.into());
+            prefetch_ahead(codes);
+            prefetch_ahead(breaks);
         }
         composition
     }
@@ -122,7 +133,7 @@ mod avx512 {
 
     use bytemuck::cast;
 
-    use super::{BASE_BY_NIBBLE, Composition};
+    use super::{BASE_BY_NIBBLE, Composition, prefetch_ahead};
 
     #[target_feature(enable = "avx512bw,popcnt")]
     pub fn pack(letters: &[u8], codes: &mut [u64], breaks: &mut [u32]) -> Composition {
@@ -139,6 +150,8 @@ mod avx512 {
             let fours = _mm512_madd_epi16(twos, _mm512_set1_epi32(0x0010_0001));
             (*codes, *breaks) = (cast(_mm512_cvtepi32_epi8(fours)), cast(!bases));
             composition.add_masks(bases, odd);
+            prefetch_ahead(codes);
+            prefetch_ahead(breaks);
         }
         composition
     }

@@ -25,11 +25,14 @@ pub struct PackedSequence {
     codes: Staging<u64>,
     breaks: Staging<u32>,
     words: usize,
-    pending: Vec<u8>,
+    pending: Box<Pending>,
     pending_len: usize,
     piece_start: usize,
     piece_composition: Composition,
 }
+
+#[repr(align(64))]
+struct Pending([u8; PENDING_LETTERS + GROUP]);
 
 impl PackedSequence {
     /// Allocates room for `capacity` letters.
@@ -42,7 +45,7 @@ impl PackedSequence {
             codes: memory.allocate(words)?,
             breaks: memory.allocate(words)?,
             words: 0,
-            pending: vec![0; PENDING_LETTERS + GROUP],
+            pending: Box::new(Pending([0; _])),
             pending_len: 0,
             piece_start: 0,
             piece_composition: Composition::default(),
@@ -68,7 +71,7 @@ impl PackedSequence {
             self.pack_pending((self.pending_len - usize::from(MAX_K)) / GROUP * GROUP);
         }
         let end = PENDING_LETTERS.min(self.pending_len + self.room());
-        let count = write(&mut self.pending[self.pending_len..end])?;
+        let count = write(&mut self.pending.0[self.pending_len..end])?;
         self.pending_len += count;
         Ok(count)
     }
@@ -84,13 +87,13 @@ impl PackedSequence {
 
     /// The last `count` letters, at most [`MAX_K`], of the current piece; all if it has fewer.
     pub fn tail(&self, count: usize) -> &[u8] {
-        &self.pending[self.pending_len.saturating_sub(count)..self.pending_len]
+        &self.pending.0[self.pending_len.saturating_sub(count)..self.pending_len]
     }
 
     /// Ends the current piece, and returns its words and its composition.
     pub fn end_piece(&mut self) -> (Range<usize>, Composition) {
         let padded = (self.pending_len + 1).next_multiple_of(GROUP);
-        self.pending[self.pending_len..padded].fill(b'N');
+        self.pending.0[self.pending_len..padded].fill(b'N');
         self.pending_len = padded;
         self.pack_pending(padded);
         let start = mem::replace(&mut self.piece_start, self.words);
@@ -104,9 +107,9 @@ impl PackedSequence {
 
     fn pack_pending(&mut self, count: usize) {
         let (codes, breaks) = (&mut self.codes[self.words..], &mut self.breaks[self.words..]);
-        self.piece_composition += pack(self.simd, &self.pending[..count], codes, breaks);
+        self.piece_composition += pack(self.simd, &self.pending.0[..count], codes, breaks);
         self.words += count / 32;
-        self.pending.copy_within(count..self.pending_len, 0);
+        self.pending.0.copy_within(count..self.pending_len, 0);
         self.pending_len -= count;
     }
 }

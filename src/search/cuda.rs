@@ -88,6 +88,7 @@ impl Sketches {
         }
         stream.reserve(&mut self.planes, plane_words(self.count, buckets))?;
         stream.upload(rows, &mut self.rows)?;
+        self.has_empty_buckets = rows.contains(&0);
         let (count, groups) = (self.count as u32, buckets as u32 / 32);
         let shape =
             Stream::shape((self.count.div_ceil(KERNEL_TILE), buckets / 32), KERNEL_TILE as u32, 0);
@@ -95,7 +96,7 @@ impl Sketches {
         launch.arg(&self.rows).arg(&count).arg(&groups).arg(&mut self.planes);
         // SAFETY: the arguments are the kernel's, and `planes` has room for whole tiles.
         unsafe { launch.launch(shape) }?;
-        self.has_empty_buckets = rows.contains(&0);
+
         Ok(())
     }
 

@@ -100,8 +100,9 @@ mod avx512 {
     use super::{Copied, avx2};
 
     #[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]
-    pub fn copy(text: &[u8], target: &mut [u8], mut done: Copied) -> Copied {
-        while let Some(chunk) = text[done.consumed..].first_chunk::<64>() {
+    pub fn copy(text: &[u8], target: &mut [u8], done: Copied) -> Copied {
+        let Copied { mut consumed, letters: mut written, newlines: mut lines } = done;
+        for chunk in text[consumed..].as_chunks::<64>().0 {
             let bytes: __m512i = cast(*chunk);
             let find = |byte: u8| _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte as i8));
             let lower = _mm512_or_si512(bytes, _mm512_set1_epi8(0x20));
@@ -109,22 +110,22 @@ mod avx512 {
             let letters = _mm512_cmplt_epu8_mask(rank, _mm512_set1_epi8(26));
             let newlines = find(b'\n');
             let kept: [u8; 64] = cast(_mm512_maskz_compress_epi8(letters, bytes));
-            target[done.letters..][..64].copy_from_slice(&kept);
+            target[written..written + 64].copy_from_slice(&kept);
 
             let mut taken = u64::MAX;
             if letters | newlines != u64::MAX {
                 let others = !(letters | newlines | find(b'\r') | find(b' ') | find(b'\t'));
                 taken = others.wrapping_sub(1) & !others;
             }
-            done.letters += (letters & taken).count_ones() as usize;
-            done.newlines += (newlines & taken).count_ones() as usize;
+            written += (letters & taken).count_ones() as usize;
+            lines += (newlines & taken).count_ones() as usize;
             if taken != u64::MAX {
-                done.consumed += taken.count_ones() as usize;
-                return done;
+                consumed += taken.count_ones() as usize;
+                return Copied { consumed, letters: written, newlines: lines };
             }
-            done.consumed += 64;
+            consumed += 64;
         }
-        avx2::copy(text, target, done)
+        avx2::copy(text, target, Copied { consumed, letters: written, newlines: lines })
     }
 }
 
