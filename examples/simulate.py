@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
-"""Write the simulated genomes in examples/genomes: two unrelated species of 60 kb.
+"""Write the simulated example data.
 
-alpha_strain is 99% identical to alpha, and beta_strain 96% to beta. alpha_draft is 80% of alpha,
-in contigs.
+genomes/  Two unrelated species of 60 kb. alpha_strain is 99% identical to alpha, and beta_strain
+          96% to beta. alpha_draft is 80% of alpha, in contigs.
+radseq/   Reads of 16 males and 16 females, half of each from a lake and half from a river. There
+          are 100 loci with two alleles, and 6 on the Y chromosome. m07 is labelled as a female.
 """
 
 import gzip
 import random
 from pathlib import Path
 
+HERE = Path(__file__).parent
 LENGTH = 60_000
 RANDOM = random.Random(1)
 
@@ -25,14 +28,48 @@ def write(name: str, contigs: list[str]) -> None:
     for number, contig in enumerate(contigs, 1):
         lines.append(f">{name}_{number} simulated")
         lines.extend(contig[start : start + 80] for start in range(0, len(contig), 80))
-    path = Path(__file__).parent / "genomes" / f"{name}.fa.gz"
+    write_gzip(HERE / "genomes" / f"{name}.fa.gz", lines)
+
+
+def write_gzip(path: Path, lines: list[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(gzip.compress("".join(f"{line}\n" for line in lines).encode(), mtime=0))
 
 
-if __name__ == "__main__":
-    alpha, beta = ("".join(RANDOM.choices("ACGT", k=LENGTH)) for _ in range(2))
+def bases(length: int) -> str:
+    return "".join(RANDOM.choices("ACGT", k=length))
+
+
+def genomes() -> None:
+    alpha, beta = bases(LENGTH), bases(LENGTH)
     write("alpha", [alpha])
     write("alpha_strain", [mutate(alpha, 0.01)])
     write("alpha_draft", [alpha[start : start + 4000] for start in range(0, LENGTH, 5000)])
     write("beta", [beta])
     write("beta_strain", [mutate(beta, 0.04)])
+
+
+def radseq() -> None:
+    cut_site = "TGCAG"
+    loci = [(cut_site + bases(34), [RANDOM.random(), RANDOM.random()]) for _ in range(100)]
+    male_loci = [cut_site + bases(35) for _ in range(6)]
+    names = [f"{sex}{number:02}" for sex in "mf" for number in range(1, 17)]
+    for index, name in enumerate(names):
+        copies = [
+            locus + "AG"[RANDOM.random() < frequencies[index % 2]]
+            for locus, frequencies in loci * 2
+        ]
+        copies += male_loci * name.startswith("m")
+        reads = sorted(RANDOM.choices(copies, k=RANDOM.randrange(1500, 2000)))
+        errors = [read[:20] + "N" + read[21:] for read in RANDOM.sample(reads, 10)]
+        records = [f">{name}\n{read}" for read in reads + errors]
+        write_gzip(HERE / "radseq" / "reads" / f"{name}.fa.gz", records)
+    sexes = [f"{name}\t{'F' if name == 'm07' else name[0].upper()}\n" for name in names]
+    waters = [f"{name}\t{('lake', 'river')[index % 2]}\n" for index, name in enumerate(names)]
+    (HERE / "radseq" / "popmap.tsv").write_text("".join(sexes))
+    (HERE / "radseq" / "waters.tsv").write_text("".join(waters))
+
+
+if __name__ == "__main__":
+    genomes()
+    radseq()

@@ -1,7 +1,7 @@
 // Exact membership by hash, on the tables that src/blacklist/cpu.rs builds.
 #pragma once
 
-#include "types.cuh"
+#include "common.cuh"
 
 struct Blacklist {
     const u64* fingerprints;  // null if nothing is listed

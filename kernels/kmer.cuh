@@ -1,7 +1,7 @@
 // K-mers of packed sequence and their hash: the device's side of src/kmer.
 #pragma once
 
-#include "types.cuh"
+#include "common.cuh"
 
 // Thomas Wang's 64-bit mix.
 __device__ inline u64 hash_kmer(u64 kmer, u64 seed) {

@@ -4,7 +4,7 @@
 // of the score, lowest first. In memory they run [tile of 64 sketches][group][plane][sketch].
 // A block compares a tile of queries with a tile of references.
 
-#include "types.cuh"
+#include "common.cuh"
 
 constexpr u32 TILE = 64;
 constexpr u32 PLANES = 17;
@@ -149,11 +149,6 @@ constexpr u32 A = 0xf0, B = 0xcc, C = 0xaa;
 constexpr u32 DIFFERS = (A ^ B) | C;
 // Whether a is under b, given that c says so of the lower planes.
 constexpr u32 LESS = ((~A & B) | (~(A ^ B) & C)) & 0xff;
-
-__device__ inline u32 warp_sum(u32 value) {
-    for (u32 distance = WARP / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(ALL_LANES, value, distance);
-    return value;
-}
 
 // A bit for each of a thread's pairs that is wanted and has enough `equal` buckets.
 template <typename Equal>

@@ -7,6 +7,8 @@ set -euo pipefail
 
 bundle=$(realpath "${1:?usage: $0 FOLDER}")
 export SEQSLUICE_BIN=$bundle/bin
+[[ -z ${SEQSLUICE_DATA:-} ]] || SEQSLUICE_DATA=$(realpath "$SEQSLUICE_DATA")
+cd "$(dirname "$0")/.."
 
 skipped=()
 if [[ -z ${SEQSLUICE_DATA:-} ]]; then

@@ -3,19 +3,23 @@
 //! | Layer | Modules |
 //! |---|---|
 //! | Programs | [`cli`] |
-//! | Subjects | [`search`], [`sketch`], [`blacklist`], [`kmer`] |
+//! | Subjects | [`search`], [`sketch`], [`blacklist`], [`kmer`]; [`assoc`], [`pca`], [`markers`] |
 //! | Machinery | [`pipeline`], [`gpu`], [`io`], [`simd`] |
 //!
 //! Imports point down the table, and from left to right. Results never depend on the back end, the
 //! number of threads, the size of batches or the instruction set.
 
+pub mod assoc;
 pub mod blacklist;
 pub mod cli;
 mod error;
 pub mod gpu;
 pub mod io;
 pub mod kmer;
+pub mod markers;
+pub mod pca;
 pub mod pipeline;
+mod plot;
 pub mod search;
 pub mod simd;
 #[cfg(test)]

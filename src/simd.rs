@@ -27,7 +27,7 @@ pub struct Simd(Level);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
     Portable,
-    /// AVX2, BMI2, LZCNT and POPCNT: Haswell, Zen and later.
+    /// AVX2, BMI1, BMI2, LZCNT and POPCNT: Haswell, Zen and later.
     #[cfg(target_arch = "x86_64")]
     Avx2,
     /// The above, and AVX-512 F, BW, DQ, VBMI2 and VPOPCNTDQ: Ice Lake, Zen 4 and later.
@@ -87,6 +87,7 @@ impl Simd {
 #[cfg(target_arch = "x86_64")]
 fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
         && is_x86_feature_detected!("popcnt")
@@ -102,6 +103,11 @@ fn has_avx512() -> bool {
         && is_x86_feature_detected!("avx512vpopcntdq")
 }
 
+/// The lowest bit of each byte, side by side: the portable way from flags to a mask.
+pub(crate) fn gather_bits(bytes: u64) -> u64 {
+    (bytes & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
+}
+
 mod portable {
     pub fn call<T>(body: impl FnOnce() -> T) -> T {
         body()
@@ -110,7 +116,7 @@ mod portable {
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
-    #[target_feature(enable = "avx2,bmi2,lzcnt,popcnt")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
     pub fn call<T>(body: impl FnOnce() -> T) -> T {
         body()
     }
@@ -118,7 +124,7 @@ mod avx2 {
 
 #[cfg(target_arch = "x86_64")]
 mod avx512 {
-    #[target_feature(enable = "avx512bw,avx512dq,avx512vpopcntdq,bmi2,lzcnt,popcnt")]
+    #[target_feature(enable = "avx512bw,avx512dq,avx512vpopcntdq,bmi1,bmi2,lzcnt,popcnt")]
     pub fn call<T>(body: impl FnOnce() -> T) -> T {
         body()
     }

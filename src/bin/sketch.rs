@@ -50,17 +50,11 @@ impl Program for Sketch {
         self.inputs.is_empty() && self.list.is_none()
     }
 
-    fn run(mut self, session: &mut Session) -> Result<Summary> {
+    fn run(self, session: &mut Session) -> Result<Summary> {
         if self.format == Format::Ddl && session.output.is_terminal() {
             Err(UsageError("sketches are binary: give -o FILE, a pipe, or --format info".into()))?;
         }
-        if self.defaults_to_stdin() {
-            self.inputs.push("-".into());
-        }
-        let mut files = paths::expand(&self.inputs)?;
-        if let Some(list) = &self.list {
-            files.extend(paths::expand_list(list)?);
-        }
+        let files = paths::expand_with_list(&self.inputs, self.list.as_deref())?;
         let mut inputs = Inputs::new(files, self.grouping)?;
         let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
         let mut writer = SketchWriter::new(&mut session.output, self.format, basis.settings());

@@ -21,22 +21,29 @@ const MOST_THREADS: usize = 1024;
 #[command(next_help_heading = "Running")]
 pub struct Shared {
     /// Write to FILE, whole or not at all. A name in .gz or .zst is compressed
-    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    #[arg(
+        global = true,
+        short,
+        long,
+        value_name = "FILE",
+        default_value = "-",
+        hide_default_value = true
+    )]
     pub output: PathBuf,
     /// Worker threads [default: the CPUs that this job is allowed]
-    #[arg(short = 'T', long, value_name = "N", value_parser = threads)]
+    #[arg(global = true, short = 'T', long, value_name = "N", value_parser = threads)]
     pub threads: Option<NonZero<usize>>,
     /// Where to compute. The output is the same
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(global = true, long, value_enum, default_value_t)]
     pub backend: Backend,
     /// The GPU to use, among those that CUDA_VISIBLE_DEVICES shows
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(global = true, long, value_name = "N", default_value_t = 0)]
     pub device: usize,
     /// Write counts and timings to FILE, as JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(global = true, long, value_name = "FILE")]
     pub metrics: Option<PathBuf>,
     /// Show no progress and no summary, only warnings and errors
-    #[arg(short, long)]
+    #[arg(global = true, short, long)]
     pub quiet: bool,
 }
 

@@ -1,15 +1,16 @@
 //! One run of a program, from opening its output to its summary line.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
 use indicatif::HumanCount;
 
 use super::{Shared, metrics, say};
-use crate::UsageError;
 use crate::io::Output;
 use crate::pipeline::{Backend, Engine};
+use crate::{UsageError, assoc};
 
 /// What a program works with.
 pub struct Session<'a> {
@@ -18,6 +19,7 @@ pub struct Session<'a> {
     /// Takes its data, and is committed only if the program succeeds.
     pub output: Output,
     name: &'a str,
+    paths: Vec<PathBuf>,
     metrics: Option<Output>,
     is_quiet: bool,
     start: Instant,
@@ -35,6 +37,12 @@ pub struct Summary {
     pub warnings: Vec<String>,
 }
 
+impl From<assoc::Report> for Summary {
+    fn from(assoc::Report { rows, line, counts, warnings }: assoc::Report) -> Self {
+        Self { line, records: rows, counts, warnings }
+    }
+}
+
 /// Such as `1 query` or `1,200 queries`.
 pub fn count(number: u64, one: &str, several: &str) -> String {
     format!("{} {}", HumanCount(number), if number == 1 { one } else { several })
@@ -44,19 +52,26 @@ impl<'a> Session<'a> {
     /// Opens everything that could fail to open, so that it does before the long work.
     pub(super) fn start(name: &'a str, flags: &Shared, engine: &'a Engine) -> Result<Self> {
         let start = Instant::now();
-        if flags.metrics.as_ref() == Some(&flags.output) {
-            Err(UsageError("--metrics would go to the same place as the output".into()))?;
-        }
         if engine.backend() == Backend::Cuda {
             engine.gpu()?;
         }
         let output = Output::create(&flags.output, engine.threads())?;
-        let metrics = flags
-            .metrics
-            .as_ref()
-            .map(|path| Output::create(path, engine.threads()))
-            .transpose()?;
-        Ok(Self { engine, output, name, metrics, is_quiet: flags.quiet, start })
+        let paths = vec![flags.output.clone()];
+        let mut session =
+            Self { engine, output, name, paths, metrics: None, is_quiet: flags.quiet, start };
+        session.metrics = session.side_output(&flags.metrics)?;
+        Ok(session)
+    }
+
+    /// Opens a further output, if one is asked for. Commit it before writing the main output, since a
+    /// reader that closes stdout ends the run.
+    pub fn side_output(&mut self, path: &Option<PathBuf>) -> Result<Option<Output>> {
+        let Some(path) = path else { return Ok(None) };
+        if self.paths.contains(path) {
+            Err(UsageError(format!("two outputs would go to the same place, {}", path.display())))?;
+        }
+        self.paths.push(path.clone());
+        Output::create(path, self.engine.threads()).map(Some)
     }
 
     pub(super) fn finish(self, summary: Summary) -> Result<()> {

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 pub use staging::{Memory, Staging};
 pub(crate) use stream::address;
-pub use stream::{DeviceBuffer, Stream};
+pub use stream::{DeviceBuffer, Mirror, Stream};
 
 /// The compiled form of `kernels/NAME.cu`, for [`Gpu::load`].
 macro_rules! kernels {

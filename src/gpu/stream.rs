@@ -3,16 +3,33 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use bytemuck::Pod;
 use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{
     CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, LaunchArgs,
     LaunchConfig, ValidAsZeroBits,
 };
 
-use super::Gpu;
+use super::{Gpu, Memory, Staging};
 
 /// Memory on the device.
 pub type DeviceBuffer<T> = CudaSlice<T>;
+
+/// Results on the device, and a pinned buffer for them on the host. Both grow as needed, and are
+/// reused from batch to batch.
+pub struct Mirror<T> {
+    /// What kernels write.
+    pub device: DeviceBuffer<T>,
+    host: Staging<T>,
+    fetched: usize,
+}
+
+impl<T> Mirror<T> {
+    /// What the last [`Stream::fetch`] brought, once the stream has been waited for.
+    pub fn host(&self) -> &[T] {
+        &self.host[..self.fetched]
+    }
+}
 
 /// A buffer's place on the device, for a kernel argument that holds several.
 pub(crate) fn address<T>(buffer: &DeviceBuffer<T>) -> u64 {
@@ -110,6 +127,20 @@ impl Stream {
         Ok(self.inner.memcpy_dtoh(&source, target)?)
     }
 
+    /// Makes an empty mirror.
+    pub fn mirror<T: Pod + DeviceRepr + ValidAsZeroBits>(&self) -> Result<Mirror<T>> {
+        Ok(Mirror { device: self.allocate(0)?, host: Memory::Heap.allocate(0)?, fetched: 0 })
+    }
+
+    /// Copies the first `len` items of `mirror` to its host side.
+    pub fn fetch<T: Pod + DeviceRepr>(&mut self, mirror: &mut Mirror<T>, len: usize) -> Result<()> {
+        if mirror.host.len() < len {
+            mirror.host = Memory::Pinned(&self.gpu).allocate(len + len / 4)?;
+        }
+        mirror.fetched = len;
+        self.download(&mirror.device, 0, &mut mirror.host[..len])
+    }
+
     /// Starts a kernel launch: add the arguments, then launch it with a [`shape`](Self::shape).
     pub(crate) fn kernel<'a>(&'a mut self, function: &'a CudaFunction) -> Result<LaunchArgs<'a>> {
         self.enter(Phase::Kernel)?;
@@ -122,6 +153,11 @@ impl Stream {
             block_dim: (threads, 1, 1),
             shared_mem_bytes: shared_bytes as u32,
         }
+    }
+
+    /// Blocks of 256 threads, enough for `threads` in all.
+    pub(crate) fn shape_for(threads: usize) -> LaunchConfig {
+        Self::shape((threads.div_ceil(256).max(1), 1), 256, 0)
     }
 
     /// Sleeps until everything queued has run.

@@ -1,7 +1,7 @@
 //! A file, pipe or stdin, decompressed according to its first bytes.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::mem;
 use std::ops::Range;
 use std::path::Path;
@@ -69,7 +69,19 @@ impl Input {
         Self::verbatim(&label, stored).decoded().context(label)
     }
 
-    /// Reads `stored` as it is: for a range from the middle of a plain file.
+    /// Reads some bytes of a plain file as they are.
+    pub(super) fn range(path: &Path, bytes: Range<u64>) -> Result<Self> {
+        let label = paths::label(path);
+        let open = || -> io::Result<_> {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(bytes.start))?;
+            Ok(file.take(bytes.end - bytes.start))
+        };
+        let stored = open().with_context(|| format!("cannot open {label}"))?;
+        Ok(Self::verbatim(label, stored))
+    }
+
+    /// Reads `stored` as it is.
     pub(super) fn verbatim(label: impl Into<String>, stored: impl Read + Send + 'static) -> Self {
         let stored_bytes = Arc::default();
         let counted = Counted(stored, Arc::clone(&stored_bytes));
@@ -142,6 +154,12 @@ impl Input {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Source::Stream(stream) = &mut self.source
+            && self.unread.is_empty()
+            && buffer.len() >= BUFFER_BYTES
+        {
+            return stream.read(buffer);
+        }
         let count = self.fill_buf()?.read(buffer)?;
         self.consume(count);
         Ok(count)

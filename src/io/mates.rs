@@ -44,6 +44,12 @@ pub fn candidates(paths: &[&Path]) -> Vec<Candidate> {
     pairs
 }
 
+/// Whether the file's mate suffix, if it has one, says that it holds second mates.
+pub fn is_second(path: &Path) -> bool {
+    let stem = names::stem(path);
+    mate_suffix(&stem).is_some_and(|(_, digit_at)| stem[digit_at..].starts_with('2'))
+}
+
 /// For `x_1`, `x.2`, `x_R1` or Illumina's `x_R2_001`: `x`, and where the mate's digit is.
 fn mate_suffix(stem: &str) -> Option<(&str, usize)> {
     let before_digit = stem.strip_suffix("_001").unwrap_or(stem).strip_suffix(['1', '2'])?;

@@ -2,11 +2,14 @@
 
 mod gzip;
 mod input;
+pub mod lines;
 pub mod mates;
 pub mod names;
+pub mod number;
 mod output;
 pub mod paths;
 pub mod sequence;
+pub mod text;
 
 pub use input::Input;
 pub use output::Output;

@@ -1,17 +1,14 @@
 //! From arguments, folders and lists to the files that they stand for.
 
 use std::fs;
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::{Input, names};
-
-/// Ten million paths of a hundred bytes.
-const MOST_LIST_BYTES: u64 = 1 << 30;
+use super::{names, text};
 
 /// A file or pipe that was found to exist.
 #[derive(Clone, Debug)]
@@ -42,16 +39,20 @@ pub fn expand(arguments: &[PathBuf]) -> Result<Vec<InputFile>> {
     flatten(arguments.par_iter().map(|path| files_at(path, None)).collect())
 }
 
-/// Reads a list whose lines are `path` or `name<TAB>path`, and expands those.
-pub fn expand_list(list: &Path) -> Result<Vec<InputFile>> {
+/// Expands `arguments`, and then a list whose lines are `path` or `name<TAB>path`. With neither,
+/// the input is stdin.
+pub fn expand_with_list(arguments: &[PathBuf], list: Option<&Path>) -> Result<Vec<InputFile>> {
+    match list {
+        Some(list) => Ok([expand(arguments)?, expand_list(list)?].concat()),
+        None if arguments.is_empty() => expand(&["-".into()]),
+        None => expand(arguments),
+    }
+}
+
+fn expand_list(list: &Path) -> Result<Vec<InputFile>> {
     let label = label(list);
-    let mut bytes = Vec::new();
-    let mut input = Input::open(list)?.take(MOST_LIST_BYTES);
-    input.read_to_end(&mut bytes).with_context(|| label.clone())?;
-    ensure!(input.limit() > 0, "{label}: a list of files holds less than 1 GiB");
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let lines: Vec<_> = text.lines().flat_map(|line| line.split('\r')).collect();
-    let expand_line = |(index, line): (usize, &&str)| {
+    let lines = text::read_lines(list)?;
+    let expand_line = |(index, line): (usize, &String)| {
         let place = || format!("{label}: line {} (expected `path` or `name<TAB>path`)", index + 1);
         files_in_line(line).with_context(place)
     };
@@ -67,12 +68,7 @@ fn flatten(groups: Vec<Result<Vec<InputFile>>>) -> Result<Vec<InputFile>> {
 }
 
 fn files_in_line(line: &str) -> Result<Vec<InputFile>> {
-    let cells = line.split('\t').map(|cell| {
-        let cell = cell.trim();
-        let unquoted = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        unquoted.unwrap_or(cell)
-    });
-    let cells: Vec<_> = cells.filter(|cell| !cell.is_empty()).collect();
+    let cells: Vec<_> = line.split('\t').map(text::bare).filter(|cell| !cell.is_empty()).collect();
     match cells[..] {
         [] => Ok(Vec::new()),
         // A sample may well be called `#1`, so only a line that names no file is a comment.

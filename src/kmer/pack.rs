@@ -60,8 +60,7 @@ fn prefetch_ahead<T>(item: &T) {
 
 mod portable {
     use super::Composition;
-
-    const LOW_BITS: u64 = 0x0101_0101_0101_0101;
+    use crate::simd::gather_bits;
 
     pub fn pack(letters: &[u8], codes: &mut [u64], breaks: &mut [u32]) -> Composition {
         let mut composition = Composition::default();
@@ -83,14 +82,9 @@ mod portable {
         composition
     }
 
-    /// The lowest bit of each byte, side by side.
-    fn gather_bits(bytes: u64) -> u64 {
-        (bytes & LOW_BITS).wrapping_mul(0x0102_0408_1020_4080) >> 56
-    }
-
     /// The lowest two bits of each byte, side by side.
     fn gather_pairs(bytes: u64) -> u64 {
-        let x = bytes & (3 * LOW_BITS);
+        let x = bytes & 0x0303_0303_0303_0303;
         let x = (x | x >> 6) & 0x000f_000f_000f_000f;
         let x = (x | x >> 12) & 0x0000_00ff_0000_00ff;
         (x | x >> 24) & 0xffff

@@ -84,6 +84,11 @@ impl Engine {
         Self { device, ..self }
     }
 
+    /// The same engine, for a job that has no CUDA stage.
+    pub fn without_gpu(&self) -> Self {
+        Self { backend: Backend::Cpu, ..self.clone() }
+    }
+
     /// Uses this instruction set.
     pub fn with_simd(self, simd: Simd) -> Self {
         Self { simd, ..self }

@@ -28,7 +28,7 @@ mod schedule;
 mod tests;
 mod threads;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::gpu::{Gpu, Memory};
 
@@ -54,7 +54,9 @@ pub trait Job: Send + Sync + 'static {
     fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch>;
 
     /// Uploads what all batches need, and makes a stage for each of `streams` streams.
-    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>>;
+    fn cuda_stages(&self, _gpu: &Gpu, _streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {
+        bail!("this job runs only on the CPU")
+    }
 
     /// Replaces the contents of `output` with the results of `batch`. Returns how many bytes that
     /// holds, so that reading can pause while too much waits for the sink.

@@ -7,7 +7,7 @@ use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg, ValidAsZeroBits};
 
 use super::planes::filter_bits;
 use super::{Database, Hit, Tile};
-use crate::gpu::{DeviceBuffer, Gpu, Memory, Staging, Stream, address, kernels};
+use crate::gpu::{DeviceBuffer, Gpu, Memory, Mirror, Staging, Stream, address, kernels};
 
 /// `TILE`, `PLANES` and `THREADS` in the kernels.
 pub(super) const KERNEL_TILE: usize = 64;
@@ -146,9 +146,9 @@ pub struct CudaSearcher {
     stream: Stream,
     queries: Sketches,
     hits: DeviceBuffer<Hit>,
-    hit_count: DeviceBuffer<u64>,
+    hit_count: Mirror<u64>,
     host_hits: Staging<Hit>,
-    host_hit_count: Staging<u64>,
+
     were_hits_dense: bool,
 }
 
@@ -159,9 +159,9 @@ impl CudaSearcher {
         Ok(Self {
             queries: Sketches::allocate(&stream, 0, database.buckets)?,
             hits: stream.allocate(HITS_PER_DOWNLOAD)?,
-            hit_count: stream.allocate(1)?,
+            hit_count: stream.mirror()?,
             host_hits: pinned.allocate(HITS_PER_DOWNLOAD)?,
-            host_hit_count: pinned.allocate(1)?,
+
             were_hits_dense: false,
             stream,
             database,
@@ -204,12 +204,12 @@ impl CudaSearcher {
     fn compare(&mut self, tile: &Tile) -> Result<usize> {
         let DeviceDatabase { kernels, buckets, sketches: references, .. } = &*self.database;
         let first_reference_tile = tile.first_reference(0) / KERNEL_TILE;
-        self.stream.zero(&mut self.hit_count, 1)?;
+        self.stream.zero(&mut self.hit_count.device, 1)?;
         let search = Search {
             queries: self.queries.view(),
             references: references.view(),
             hits: address(&self.hits),
-            hit_count: address(&self.hit_count),
+            hit_count: address(&self.hit_count.device),
             hit_capacity: self.hits.len() as u64,
             groups: *buckets as u32 / 32,
             first_reference_tile: first_reference_tile as u32,
@@ -230,8 +230,8 @@ impl CudaSearcher {
         // SAFETY: the buffers behind `search` outlive the wait below, both sets of planes are
         // padded to whole tiles, and the kernels write no hit past the capacity.
         unsafe { self.stream.kernel(kernel)?.arg(&search).launch(shape) }?;
-        self.stream.download(&self.hit_count, 0, &mut self.host_hit_count)?;
+        self.stream.fetch(&mut self.hit_count, 1)?;
         self.stream.wait()?;
-        Ok(self.host_hit_count[0] as usize)
+        Ok(self.hit_count.host()[0] as usize)
     }
 }

@@ -9,7 +9,7 @@ use crate::kmer::{Composition, PackedSequence};
 use crate::simd::Simd;
 
 /// The registers that one batch can yield, which bounds the number of its pieces.
-pub(super) const MOST_REGISTERS: usize = 1 << 20;
+const MOST_REGISTERS: usize = 1 << 20;
 
 /// Sequence in, registers out.
 pub struct Batch {

@@ -10,10 +10,9 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 
-use super::batch::MOST_REGISTERS;
 use super::{Batch, Settings, lowest};
 use crate::blacklist::{BlacklistView, DeviceBlacklist};
-use crate::gpu::{DeviceBuffer, Gpu, Memory, Staging, Stream, kernels};
+use crate::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
 
 /// `THREADS` in the kernel.
 const THREADS: u32 = 256;
@@ -50,8 +49,7 @@ pub struct CudaSketcher {
     breaks: DeviceBuffer<u32>,
     tiles: DeviceBuffer<Tile>,
     /// Widened, since there is no 16-bit atomic maximum.
-    rows: DeviceBuffer<u32>,
-    host_rows: Staging<u32>,
+    rows: Mirror<u32>,
 }
 
 impl CudaSketcher {
@@ -80,8 +78,7 @@ impl CudaSketcher {
                 codes: stream.allocate(0)?,
                 breaks: stream.allocate(0)?,
                 tiles: stream.allocate(0)?,
-                rows: stream.allocate(0)?,
-                host_rows: Memory::Pinned(gpu).allocate(MOST_REGISTERS)?,
+                rows: stream.mirror()?,
                 stream,
             })
         };
@@ -99,7 +96,7 @@ impl CudaSketcher {
         let (codes, breaks) = batch.sequence.words();
         self.stream.upload(codes, &mut self.codes)?;
         self.stream.upload(breaks, &mut self.breaks)?;
-        self.stream.zero(&mut self.rows, batch.rows.len())?;
+        self.stream.zero(&mut self.rows.device, batch.rows.len())?;
 
         let guess = |words: &Range<usize>| scoring.likely_floor(32 * words.len(), buckets);
         let guesses: Vec<_> = batch.pieces.iter().map(guess).enumerate().collect();
@@ -136,15 +133,14 @@ impl CudaSketcher {
         let shape = Stream::shape((tiles.len(), 1), THREADS, shared_buckets * size_of::<u32>());
         let mut launch = self.stream.kernel(&self.kernel)?;
         launch.arg(&self.codes).arg(&self.breaks).arg(&self.tiles);
-        launch.arg(&settings).arg(&self.blacklist).arg(&mut self.rows);
+        launch.arg(&settings).arg(&self.blacklist).arg(&mut self.rows.device);
         // SAFETY: the arguments are the kernel's. Tiles lie within the uploaded words, of which
         // there is one to spare, and name rows that were zeroed.
         unsafe { launch.launch(shape) }?;
 
-        let wide_rows = &mut self.host_rows[..batch.rows.len()];
-        self.stream.download(&self.rows, 0, wide_rows)?;
+        self.stream.fetch(&mut self.rows, batch.rows.len())?;
         self.stream.wait()?;
-        for (register, &wide) in batch.rows.iter_mut().zip(&*wide_rows) {
+        for (register, &wide) in batch.rows.iter_mut().zip(self.rows.host()) {
             *register = wide as u16;
         }
         Ok(())

@@ -5,7 +5,18 @@ use seqsluice::simd::Simd;
 use crate::shell::{Shell, fasta, fastq};
 
 /// `$ON` holds the flags under test.
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 19] = [
+    "assoc-signif $ON t.tsv -p p.tsv -d 3 --test fisher -C --bayes --individuals i.tsv; cat i.tsv",
+    "gzip -1 < t.tsv | assoc-signif $ON -p p.tsv -d 3 --test gtest --correction fdr -a --bayes",
+    "assoc-signif $ON t.tsv -p p.tsv -d 3 --correction permutation --permutations 300 -S 0.999 -a",
+    "assoc-triage $ON t.tsv -p p.tsv -d 3 --all-classes --rank",
+    "marker-table distrib $ON t.tsv -p p.tsv -d 3 --correction permutation --permutations 300",
+    "marker-table subset $ON t.tsv -p p.tsv -d 3 -m 20 -N 12",
+    "marker-table freq $ON t.tsv; marker-table depth $ON t.tsv",
+    "marker-table merge $ON t.tsv t.tsv --memory 1M",
+    "marker-table build $ON in/reads.fq in/family.fa --length 50 --downsample 200",
+    "gram-pca $ON t.tsv -d 3 --gram g.tsv; cat g.tsv",
+    "gram-pca $ON t.tsv -d 9 --values presence --center individuals",
     "sketch $ON in",
     "sketch $ON in -b list.fa -k 31 --buckets 16384 --format a48",
     "sketch $ON in/family.fa --per record --buckets 64",
@@ -16,9 +27,10 @@ const SCRIPTS: [&str; 8] = [
     "ddl-search $ON in in/family.fa --per record",
 ];
 
-/// Files of awkward sizes, and 333 genomes in families of 9, some so short that buckets stay empty.
+/// Files of awkward sizes, and 333 genomes in families of 9, some so short that buckets stay empty;
+/// and a marker table of several batches.
 fn workload() -> Shell {
-    let mut shell = Shell::new();
+    let mut shell = Shell::with_study(35, 30_000, 1.0);
     let mut family = String::new();
     for species in 0..37 {
         let ancestor = shell.bases([20, 300, 5000, 25_000][species % 4]);

@@ -1,8 +1,11 @@
 //! The real binaries, run through a shell.
 
+mod assoc;
 mod backends;
 mod conformance;
 mod faults;
+mod marker_table;
+mod pca;
 mod search;
 mod shell;
 mod sketch;

@@ -29,6 +29,42 @@ impl Shell {
         shell
     }
 
+    /// Has `t.tsv` and `p.tsv`: `males` and as many females, 8 male markers among `markers` others.
+    /// Group `F` has `female_depth` times the reads.
+    pub fn with_study(males: usize, markers: usize, female_depth: f64) -> Self {
+        let mut shell = Self::new();
+        let names: Vec<_> = ["m", "f"]
+            .iter()
+            .flat_map(|sex| (0..males).map(move |number| format!("{sex}{number}")))
+            .collect();
+        let mut table =
+            format!("#Number of markers : {}\nid\tsequence\t{}\n", markers + 8, names.join("\t"));
+        for id in 0..markers + 8 {
+            table += &format!("{id}\t{}", shell.bases(30));
+            let rng = &mut shell.rng;
+            let (frequency, reads) = (rng.f64().sqrt(), rng.usize(2..40));
+            for is_male in names.iter().map(|name| name.starts_with('m')) {
+                let depth = match id < 8 {
+                    true => 30 * usize::from(is_male && rng.f64() < 0.97),
+                    false if rng.f64() < frequency => (0..reads)
+                        .filter(|_| rng.f64() < 0.5 * if is_male { 1.0 } else { female_depth })
+                        .count(),
+                    false => 0,
+                };
+                table += &format!("\t{depth}");
+            }
+            table += "\n";
+        }
+        shell.write("t.tsv", table);
+        shell.write(
+            "p.tsv",
+            String::from_iter(
+                names.iter().map(|name| format!("{name}\t{}\n", name[..1].to_uppercase())),
+            ),
+        );
+        shell
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -114,7 +150,10 @@ impl Shell {
 pub type Row<'a> = HashMap<&'a str, &'a str>;
 
 pub fn rows(table: &str) -> Vec<Row<'_>> {
-    let mut lines = table.lines().map(|line| Vec::from_iter(line.split('\t')));
+    let mut lines = table
+        .lines()
+        .skip_while(|line| line.starts_with("#source") || line.starts_with("#Number"))
+        .map(|line| Vec::from_iter(line.split('\t')));
     let header = lines.next().expect("a header");
     let row = |cells: Vec<_>| {
         assert_eq!(cells.len(), header.len(), "{cells:?}");

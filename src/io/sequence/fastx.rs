@@ -1,14 +1,14 @@
 //! FASTA and FASTQ, wrapped or not, with any line ends.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead};
+use std::path::Path;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 
 use super::Section;
 use super::letters::{self, is_blank};
-use crate::io::{Input, paths};
+use crate::io::Input;
+use crate::io::lines::Place;
 use crate::simd::Simd;
 
 /// The rest of a longer header, such as a nanopore read's tags, is passed over.
@@ -37,8 +37,7 @@ pub struct FastxReader {
     simd: Simd,
     /// Set by the first record.
     format: Option<Format>,
-    /// For a section, its file and first byte: the lines before it are counted only for an error.
-    origin: Option<(PathBuf, u64)>,
+    start: Place,
     newlines: usize,
     last_byte: u8,
     header: Vec<u8>,
@@ -50,10 +49,10 @@ pub struct FastxReader {
 impl FastxReader {
     pub fn new(input: Input, simd: Simd) -> Self {
         Self {
+            start: Place::start_of(&input),
             input,
             simd,
             format: None,
-            origin: None,
             newlines: 0,
             last_byte: b'\n',
             header: Vec::new(),
@@ -63,18 +62,11 @@ impl FastxReader {
     }
 
     pub fn section(path: &Path, section: &Section, simd: Simd) -> Result<Self> {
-        let label = paths::label(path);
-        let open = || -> io::Result<_> {
-            let mut file = File::open(path)?;
-            file.seek(SeekFrom::Start(section.bytes.start))?;
-            Ok(file.take(section.bytes.end - section.bytes.start))
-        };
-        let stored = open().with_context(|| format!("cannot open {label}"))?;
         Ok(Self {
             format: Some(section.format),
-            origin: Some((path.into(), section.bytes.start)),
+            start: Place::within(path, section.bytes.start),
             letters: section.lead_in.map(|_| 0),
-            ..Self::new(Input::verbatim(label, stored), simd)
+            ..Self::new(Input::range(path, section.bytes.clone())?, simd)
         })
     }
 
@@ -239,26 +231,6 @@ impl FastxReader {
 
     #[cold]
     fn locate(&self, error: Error) -> Error {
-        let earlier = match &self.origin {
-            Some((path, offset)) => newlines_before(path, *offset),
-            None => Ok(0),
-        };
-        match earlier {
-            Ok(earlier) => {
-                anyhow!("{}: line {}: {error:#}", self.input.label(), earlier + self.newlines + 1)
-            }
-            Err(_) => error.context(self.input.label().to_owned()),
-        }
+        anyhow!("{}: {error:#}", self.start.describe(self.newlines))
     }
-}
-
-fn newlines_before(path: &Path, offset: u64) -> io::Result<usize> {
-    let mut earlier = BufReader::with_capacity(1 << 20, File::open(path)?.take(offset));
-    let mut newlines = 0;
-    while let text @ [_, ..] = earlier.fill_buf()? {
-        newlines += memchr::memchr_iter(b'\n', text).count();
-        let length = text.len();
-        earlier.consume(length);
-    }
-    Ok(newlines)
 }

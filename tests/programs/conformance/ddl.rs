@@ -1,20 +1,11 @@
-//! Real genomes, against what BBTools 40.02 made of them. `SEQSLUICE_DATA` names the data.
+//! Real genomes, against what BBTools 40.02 made of them.
 
 use std::collections::HashMap;
-use std::{env, fs};
 
+use super::shell_in;
 use crate::shell::{Shell, fasta, rows};
 
 const LIST: &str = "refseqGenomeDDLBlacklist_k25e5b65536_fused.fa.gz";
-
-fn shell() -> Shell {
-    let data = fs::canonicalize(env::var("SEQSLUICE_DATA").expect("SEQSLUICE_DATA")).unwrap();
-    let shell = Shell::new();
-    for entry in ["genomes", "inputs", "expected", LIST] {
-        std::os::unix::fs::symlink(data.join("ddl").join(entry), shell.path(entry)).unwrap();
-    }
-    shell
-}
 
 struct Record {
     /// The first word.
@@ -72,7 +63,7 @@ fn differences(shell: &Shell, arguments: &str, expected: &str) -> Vec<(String, V
 }
 
 fn assert_registers_conform(backend: &str) {
-    let shell = shell();
+    let shell = shell_in("ddl");
     for (arguments, expected) in [
         ("genomes", "k25_b2048_e5"),
         (&format!("genomes -b {LIST}"), "k25_b2048_e5_blacklist"),
@@ -99,7 +90,7 @@ fn assert_registers_conform(backend: &str) {
 }
 
 fn assert_pairs_conform(backend: &str) {
-    let shell = shell();
+    let shell = shell_in("ddl");
     let ours = shell.text(&format!("sketch genomes --backend {backend} | ddl-search --all-pairs --unfiltered --backend {backend}"));
     let theirs = shell.text("cat expected/pairs_k25_b2048_e5.tsv");
     let (ours, theirs) = (rows(&ours), rows(&theirs));
@@ -143,7 +134,7 @@ fn gpu_registers_and_pairs_are_bbtools() {
 #[test]
 #[cfg_attr(not(has_conformance_data), ignore = "needs SEQSLUICE_DATA")]
 fn ambiguous_letters_differ_only_as_the_strict_rule_explains() {
-    let shell = shell();
+    let shell = shell_in("ddl");
     let as_bbtools_reads = |letters: &str| -> String {
         let base = |letter: u8| ['A', 'C', 'T', 'G'][usize::from(letter >> 1 & 3)];
         let windows = letters
@@ -187,7 +178,7 @@ fn ambiguous_letters_differ_only_as_the_strict_rule_explains() {
 #[test]
 #[cfg_attr(not(has_conformance_data), ignore = "needs SEQSLUICE_DATA")]
 fn bbtools_files_convert_without_loss_and_can_be_searched() {
-    let shell = shell();
+    let shell = shell_in("ddl");
     for file in
         ["k25_b2048_e5_blacklist", "k31_b4096_e6", "contigs_k25_b256_e5", "folded_b2048_blacklist"]
     {

@@ -1,0 +1,171 @@
+//! The choice of test, and its correction for the number of markers.
+
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use super::permutation::Null;
+use super::scan::{Scanned, Screen};
+use super::{Cell, Evaluator, Test};
+use crate::io::number::General;
+use crate::markers::FirstLine;
+
+/// A correction for testing many markers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Correction {
+    /// Multiply p by the number of markers
+    #[default]
+    Bonferroni,
+    /// Benjamini and Hochberg's false discovery rate
+    Fdr,
+    /// Westfall and Young's minimum p over relabellings of the individuals
+    Permutation,
+    /// Leave p as it is
+    None,
+}
+
+/// A test, its correction and its threshold.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Test")]
+pub struct TestOptions {
+    /// The test of association
+    #[arg(long, value_enum, default_value_t)]
+    pub test: Test,
+    /// The correction for testing many markers
+    #[arg(
+        long,
+        value_enum,
+        default_value_t,
+        default_value_if("disable_correction", "true", "none")
+    )]
+    pub correction: Correction,
+    /// The same as --correction none
+    #[arg(short = 'C', long, conflicts_with = "correction")]
+    disable_correction: bool,
+    /// A marker is significant if its corrected p is below this
+    #[arg(short = 'S', long, value_name = "P", default_value_t = Self::default().signif_threshold, value_parser = level)]
+    pub signif_threshold: f64,
+    /// Relabellings, for --correction permutation
+    #[arg(long, value_name = "N", default_value_t = Self::default().permutations)]
+    pub permutations: NonZero<u32>,
+    /// Relabel only within the strata, such as populations or families, of this second popmap
+    #[arg(long, value_name = "FILE")]
+    pub strata: Option<PathBuf>,
+    /// Seed of the relabellings
+    #[arg(long, value_name = "N", default_value_t = Self::default().seed)]
+    pub seed: u64,
+}
+
+impl Default for TestOptions {
+    fn default() -> Self {
+        Self {
+            test: Test::default(),
+            correction: Correction::default(),
+            disable_correction: false,
+            signif_threshold: 0.05,
+            permutations: NonZero::new(10_000).expect("it is not 0"),
+            strata: None,
+            seed: 1,
+        }
+    }
+}
+
+/// Parses a probability above 0.
+pub(super) fn level(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&level| level > 0.0 && level <= 1.0)
+        .ok_or("expected a number above 0, up to 1")
+}
+
+impl TestOptions {
+    /// Holds the rows that could be significant.
+    pub(super) fn screen(&self) -> Screen {
+        Screen {
+            level: self.signif_threshold,
+            is_bonferroni: self.correction == Correction::Bonferroni,
+            log_odds: f64::INFINITY,
+            ln_bayes_factor: f64::INFINITY,
+            holds_best: false,
+        }
+    }
+
+    /// Adds the settings to `line`, with `threshold` in place of the level.
+    pub(super) fn record(&self, line: FirstLine, threshold: f64) -> FirstLine {
+        let line = line.with("signif_threshold", General(threshold));
+        let line = line.with_choice("correction", self.correction).with_choice("test", self.test);
+        match self.correction {
+            Correction::Permutation => line
+                .with("permutations", self.permutations)
+                .with("seed", self.seed)
+                .with("stratified", self.strata.is_some()),
+            _ => line,
+        }
+    }
+
+    pub(super) fn describe(&self) -> String {
+        format!(
+            "{:?}, correction {:?}, p < {}",
+            self.test,
+            self.correction,
+            General(self.signif_threshold)
+        )
+        .to_lowercase()
+    }
+}
+
+/// The corrected p-values of a whole table.
+pub(super) struct Corrected<'a> {
+    evaluator: &'a Evaluator,
+    ln_level: f64,
+    method: Method,
+}
+
+enum Method {
+    /// By this logarithm.
+    Multiply(f64),
+    /// ln q of the cells that have rows.
+    Fdr(HashMap<Cell, f64>),
+    Permutation(Null),
+}
+
+impl<'a> Corrected<'a> {
+    pub fn new(options: &TestOptions, evaluator: &'a Evaluator, scanned: &mut Scanned) -> Self {
+        let ln_markers = libm::log(scanned.markers.max(1) as f64);
+        let method = match (scanned.null.take(), options.correction) {
+            (Some(null), _) => Method::Permutation(null),
+            (None, Correction::Fdr) => Method::Fdr(ln_q_values(evaluator, scanned, ln_markers)),
+            (None, Correction::None) => Method::Multiply(0.0),
+            (None, _) => Method::Multiply(ln_markers),
+        };
+        Self { evaluator, ln_level: libm::log(options.signif_threshold), method }
+    }
+
+    pub fn ln_p(&self, cell: Cell) -> f64 {
+        let ln_p = self.evaluator.evidence(cell).ln_p;
+        match &self.method {
+            Method::Multiply(ln_factor) => (ln_p + ln_factor).min(0.0),
+            Method::Fdr(ln_q) => ln_q.get(&cell).copied().unwrap_or(0.0),
+            Method::Permutation(null) => libm::log(null.corrected(ln_p)),
+        }
+    }
+
+    /// An exact test can meet the level exactly, and rounding must not take it under.
+    pub fn is_significant(&self, cell: Cell) -> bool {
+        self.ln_p(cell) < self.ln_level - 1e-12
+    }
+}
+
+/// Benjamini and Hochberg's procedure, on cells in place of rows.
+fn ln_q_values(evaluator: &Evaluator, scanned: &Scanned, ln_markers: f64) -> HashMap<Cell, f64> {
+    let mut cells: Vec<_> =
+        scanned.cells().map(|(cell, rows)| (evaluator.evidence(cell).ln_p, cell, rows)).collect();
+    cells.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let (mut rank, mut ln_q) = (scanned.markers, 0f64);
+    let lower = |(ln_p, cell, rows): (f64, Cell, u64)| {
+        ln_q = ln_q.min(ln_p + ln_markers - libm::log(rank as f64));
+        rank -= rows;
+        (cell, ln_q)
+    };
+    cells.into_iter().map(lower).collect()
+}

@@ -1,0 +1,70 @@
+//! Rows that wait for the end of the table, since only then is it known which of them pass.
+
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+
+use anyhow::{Context, Result};
+use tempfile::SpooledTempFile;
+
+use super::Cell;
+
+/// More than this moves to a temporary file, which has no name and so cannot be left behind.
+const MEMORY_BYTES: usize = 32 << 20;
+
+/// Each row is its cell, its length and its text.
+pub struct Held {
+    spool: SpooledTempFile,
+    len: u64,
+}
+
+impl Held {
+    pub fn new() -> Self {
+        Self { spool: SpooledTempFile::new(MEMORY_BYTES), len: 0 }
+    }
+
+    /// Appends a row to `rows`, in the form that [`add`](Self::add) takes.
+    pub fn encode(cell: Cell, line: &[u8], rows: &mut Vec<u8>) {
+        rows.extend(bytemuck::bytes_of(&[cell.a, cell.b, line.len() as u32]));
+        rows.extend(line);
+    }
+
+    pub fn add(&mut self, rows: &[u8]) -> Result<()> {
+        self.len += rows.len() as u64;
+        let folder = || std::env::temp_dir().display().to_string();
+        self.spool
+            .write_all(rows)
+            .with_context(|| format!("cannot write a temporary file in {}; set TMPDIR", folder()))
+    }
+
+    /// Calls `visit` with each row's cell, text and place, in the table's order.
+    pub fn for_each(
+        &mut self,
+        mut visit: impl FnMut(Cell, &[u8], u64) -> Result<()>,
+    ) -> Result<()> {
+        self.spool.rewind().context(UNREADABLE)?;
+        let (mut reader, mut line, mut place) =
+            (BufReader::with_capacity(1 << 18, &mut self.spool), Vec::new(), 0);
+        while place < self.len {
+            visit(read_row(&mut reader, &mut line).context(UNREADABLE)?, &line, place)?;
+            place += (size_of::<[u32; 3]>() + line.len()) as u64;
+        }
+        Ok(())
+    }
+
+    /// Puts the text of the row at `place` into `line`.
+    pub fn read_at(&mut self, place: u64, line: &mut Vec<u8>) -> Result<Cell> {
+        self.spool
+            .seek(SeekFrom::Start(place))
+            .and_then(|_| read_row(&mut self.spool, line))
+            .context(UNREADABLE)
+    }
+}
+
+const UNREADABLE: &str = "cannot read a temporary file";
+
+fn read_row(reader: &mut impl Read, line: &mut Vec<u8>) -> io::Result<Cell> {
+    let mut numbers = [0u32; 3];
+    reader.read_exact(bytemuck::bytes_of_mut(&mut numbers))?;
+    let [a, b, length] = numbers;
+    line.resize(length as usize, 0);
+    reader.read_exact(line).map(|()| Cell { a, b })
+}

@@ -1,0 +1,247 @@
+//! The one pass over a table that every test makes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::{Result, ensure};
+
+use super::held::Held;
+use super::permutation::{Null, Relabellings};
+use super::stages::{CpuStage, CudaStage};
+use super::{Cell, Evaluator, Evidence};
+use crate::gpu::{Gpu, Memory};
+use crate::io::lines::LineSource;
+use crate::markers::{Header, Rows, Table};
+use crate::pipeline::{BoxedStage, Engine, Filled, Job};
+use crate::simd::Simd;
+
+/// Rows are held on the GPU's word only with this much to spare. The host settles them later.
+const SLACK: f64 = 1e-6;
+
+/// The rows to hold back, which have to include all that the tool may write.
+pub enum Hold {
+    Nothing,
+    /// By a row's cell, and the individuals of any group or none that have it.
+    Matching(Box<dyn Fn(Cell, u32) -> bool + Send + Sync>),
+    Promising(Screen),
+}
+
+/// Holds a row that could pass any one of these.
+pub struct Screen {
+    pub level: f64,
+    /// Whether `level` will be divided by the number of markers.
+    pub is_bonferroni: bool,
+    pub log_odds: f64,
+    pub ln_bayes_factor: f64,
+    /// Whether to hold each batch's best row too.
+    pub holds_best: bool,
+}
+
+pub struct Scan {
+    header: Arc<Header>,
+    pub min_depth: u32,
+    /// For each 32 columns, the members of either group.
+    pub groups: Vec<[u32; 2]>,
+    pub evaluator: Arc<Evaluator>,
+    pub relabellings: Option<Relabellings>,
+    hold: Hold,
+    pub simd: Simd,
+    /// The markers tested so far, in any order: a lower bound on their final number.
+    tested: AtomicU64,
+}
+
+/// What a pass has found.
+pub struct Scanned {
+    pub rows: u64,
+    /// The number of markers to correct by: the rows that anybody has, or those first tested.
+    pub markers: u64,
+    /// Each individual's reads.
+    pub reads: Vec<u64>,
+    /// The rows in each number of individuals.
+    pub frequencies: Vec<u64>,
+    pub held: Held,
+    pub null: Option<Null>,
+    /// The rows that anybody has, by a and then by b. Rows of this are made as they are needed.
+    histogram: Vec<Vec<u64>>,
+}
+
+impl Scanned {
+    pub fn rows_in(&self, cell: Cell) -> u64 {
+        self.histogram[cell.a as usize].get(cell.b as usize).copied().unwrap_or(0)
+    }
+
+    /// The cells that have rows, and how many.
+    pub fn cells(&self) -> impl Iterator<Item = (Cell, u64)> {
+        let by_a = (0..).zip(&self.histogram);
+        by_a.flat_map(|(a, by_b)| (0..).zip(by_b).map(move |(b, &rows)| (Cell { a, b }, rows)))
+            .filter(|&(_, rows)| rows > 0)
+    }
+}
+
+pub struct Batch {
+    pub rows: Rows,
+    /// Only for [`Hold::Promising`].
+    pub evidence: Vec<Evidence>,
+    pub counts: Counts,
+}
+
+#[derive(Default)]
+pub struct Counts {
+    pub cells: Vec<Cell>,
+    /// For each row, the individuals of any group or none that have it.
+    pub carriers: Vec<u32>,
+    pub reads: Vec<u64>,
+    held: Vec<u8>,
+}
+
+impl Scan {
+    /// A pass over `table` whose columns are in the groups that `side_of` says.
+    pub fn new(
+        engine: &Engine,
+        table: &Table,
+        min_depth: u32,
+        side_of: &[Option<usize>],
+        evaluator: &Arc<Evaluator>,
+        relabellings: Option<Relabellings>,
+        hold: Hold,
+    ) -> Self {
+        let members = |sides: &[Option<usize>], side| {
+            sides.iter().rfold(0, |bits, &own| bits << 1 | u32::from(own == Some(side)))
+        };
+        Self {
+            header: Arc::clone(&table.header),
+            min_depth,
+            groups: side_of
+                .chunks(32)
+                .map(|sides| [0, 1].map(|side| members(sides, side)))
+                .collect(),
+            evaluator: Arc::clone(evaluator),
+            relabellings,
+            hold,
+            simd: engine.simd(),
+            tested: AtomicU64::new(0),
+        }
+    }
+
+    pub fn run(self, engine: &Engine, table: Table) -> Result<Scanned> {
+        let (columns, [n1, n2]) = (self.header.individuals.len(), self.evaluator.sizes());
+        let mut scanned = Scanned {
+            rows: 0,
+            markers: 0,
+            reads: vec![0; columns],
+            frequencies: vec![0; columns + 1],
+            held: Held::new(),
+            null: None,
+            histogram: vec![Vec::new(); n1 as usize + 1],
+        };
+        let job = Arc::new(self);
+        engine.run(&job, table.workload, |counts| {
+            for (cell, &carriers) in counts.cells.iter().zip(&counts.carriers) {
+                let by_b = &mut scanned.histogram[cell.a as usize];
+                by_b.resize(n2 as usize + 1, 0);
+                by_b[cell.b as usize] += u64::from(carriers > 0);
+                scanned.frequencies[carriers as usize] += 1;
+            }
+            scanned.reads.iter_mut().zip(&counts.reads).for_each(|(total, reads)| *total += reads);
+            scanned.held.add(&counts.held)
+        })?;
+        scanned.rows = scanned.frequencies.iter().sum();
+        let tested = scanned.rows - scanned.frequencies[0];
+        scanned.markers = job.header.first_tested.unwrap_or(tested);
+        let label = &job.header.label;
+        ensure!(scanned.markers >= tested, "{label} has {tested} markers, more than its n_markers");
+        scanned.null = job.relabellings.as_ref().map(Relabellings::null);
+        Ok(scanned)
+    }
+
+    pub fn needs_evidence(&self) -> bool {
+        matches!(self.hold, Hold::Promising(_))
+    }
+
+    /// The ln p that a row has to be under. It only falls as rows arrive.
+    fn ln_cutoff(&self, screen: &Screen, newly_tested: u64) -> f64 {
+        let tested = self
+            .header
+            .first_tested
+            .unwrap_or(self.tested.fetch_add(newly_tested, Relaxed) + newly_tested);
+        match &self.relabellings {
+            Some(relabellings) => relabellings.ln_cutoff(screen.level),
+            None if screen.is_bonferroni => libm::log(screen.level / tested as f64),
+            None => libm::log(screen.level),
+        }
+    }
+}
+
+/// Orders by posterior, then Bayes factor, then p, with the strongest evidence least.
+pub fn strongest_first(a: Evidence, b: Evidence) -> std::cmp::Ordering {
+    let key = |evidence: Evidence| [-evidence.log_odds, -evidence.ln_bayes_factor, evidence.ln_p];
+    key(a).partial_cmp(&key(b)).expect("evidence is never NaN")
+}
+
+impl Job for Scan {
+    type Source = LineSource;
+    type Batch = Batch;
+    type Output = Counts;
+
+    fn new_batch(&self, memory: Memory) -> Result<Batch> {
+        // Relabelling is cheaper by the row the more rows there are with as many carriers.
+        let rows = if self.relabellings.is_some() {
+            Rows::large(&self.header, memory)
+        } else {
+            Rows::new(&self.header, memory)
+        };
+        Ok(Batch { rows: rows?, evidence: Vec::new(), counts: Counts::default() })
+    }
+
+    fn read(&self, source: &mut LineSource, batch: &mut Batch) -> Result<Filled> {
+        batch.rows.read(source)
+    }
+
+    fn cpu_stage(&self) -> BoxedStage<'_, Batch> {
+        Box::new(CpuStage::new(self))
+    }
+
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
+        Ok(CudaStage::for_streams(self, gpu, streams)?
+            .into_iter()
+            .map(|stage| Box::new(stage) as _)
+            .collect())
+    }
+
+    fn finish(
+        &self,
+        Batch { rows, evidence, counts }: &mut Batch,
+        output: &mut Counts,
+    ) -> Result<usize> {
+        let Counts { cells, carriers, held, .. } = counts;
+        let tested = (0..rows.len()).filter(|&row| carriers[row] > 0);
+        held.clear();
+        let hold = |row: usize| Held::encode(cells[row], rows.line(row), held);
+        match &self.hold {
+            Hold::Nothing => {}
+            Hold::Matching(matches) => {
+                tested.filter(|&row| matches(cells[row], carriers[row])).for_each(hold)
+            }
+            Hold::Promising(screen) => {
+                let ln_cutoff = self.ln_cutoff(screen, tested.clone().count() as u64);
+                let exact = |&row: &usize| self.evaluator.evidence(cells[row]);
+                let best = screen
+                    .holds_best
+                    .then(|| tested.clone().min_by(|a, b| strongest_first(exact(a), exact(b))))
+                    .flatten();
+                let is_promising = |&row: &usize| {
+                    evidence[row].ln_p < ln_cutoff + SLACK
+                        || evidence[row].log_odds > screen.log_odds - SLACK
+                        || evidence[row].ln_bayes_factor > screen.ln_bayes_factor - SLACK
+                        || Some(row) == best
+                };
+                tested.filter(is_promising).for_each(hold);
+            }
+        }
+        std::mem::swap(counts, output);
+        Ok(output.held.len()
+            + size_of_val(&*output.cells)
+            + size_of_val(&*output.carriers)
+            + size_of_val(&*output.reads))
+    }
+}

@@ -1,0 +1,61 @@
+//! The `assoc-signif` program.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+use seqsluice::assoc::filter::{self, RowOptions};
+use seqsluice::assoc::{Study, StudyOptions, TestOptions};
+use seqsluice::cli::{self, Program, Session, Shared, Summary};
+
+const EXAMPLES: &str = "\
+Examples:
+  assoc-signif markers.tsv.gz -p popmap.tsv -d 5            the significant rows of a table
+  marker-table build reads/ | assoc-signif -p popmap.tsv -a their sequences, from reads
+  assoc-signif markers.tsv -p popmap.tsv -d 5 --individuals who.tsv
+  assoc-signif markers.tsv -p popmap.tsv -d 5 --correction permutation --strata lakes.tsv";
+
+/// Keep the RAD-seq markers whose presence differs significantly between two groups
+#[derive(Parser)]
+#[command(name = "assoc-signif", version, after_help = EXAMPLES)]
+struct AssocSignif {
+    #[command(flatten)]
+    study: StudyOptions,
+    /// Write each individual's agreement with the significant markers, which shows mislabelled ones
+    #[arg(long, value_name = "FILE")]
+    individuals: Option<PathBuf>,
+    #[command(flatten)]
+    test: TestOptions,
+    #[command(flatten)]
+    rows: RowOptions,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+impl Program for AssocSignif {
+    fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    fn defaults_to_stdin(&self) -> bool {
+        self.study.table.is_absent()
+    }
+
+    fn run(self, session: &mut Session) -> Result<Summary> {
+        let individuals = session.side_output(&self.individuals)?;
+        let study = Study::open(&self.study)?;
+        Ok(filter::significant(
+            session.engine,
+            study,
+            &self.test,
+            &self.rows,
+            individuals,
+            &mut session.output,
+        )?
+        .into())
+    }
+}
+
+fn main() {
+    cli::main::<AssocSignif>()
+}

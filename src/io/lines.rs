@@ -1,0 +1,210 @@
+//! Batches of whole lines, from a stream or from byte ranges of a plain file.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Input, paths};
+
+/// The longest line, with its end. A batch has to be at least this large.
+pub const MOST_LINE_BYTES: usize = 1 << 19;
+
+/// A line's place in its input. Lines before a byte range are counted only if there is an error.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    label: Arc<str>,
+    range_start: Option<(Arc<Path>, u64)>,
+    lines_before: usize,
+}
+
+impl Place {
+    /// The start of a stream.
+    pub fn start_of(input: &Input) -> Self {
+        Self { label: input.label().into(), ..Self::default() }
+    }
+
+    /// The line that holds byte `offset` of a plain file.
+    pub fn within(path: &Path, offset: u64) -> Self {
+        Self {
+            label: paths::label(path).into(),
+            range_start: Some((path.into(), offset)),
+            lines_before: 0,
+        }
+    }
+
+    /// Moves on by this many lines.
+    pub fn advance(&mut self, lines: usize) {
+        self.lines_before += lines;
+    }
+
+    /// `FILE: line N`, for the line this many further on.
+    #[cold]
+    pub fn describe(&self, further: usize) -> String {
+        let earlier = self
+            .range_start
+            .as_ref()
+            .map_or(Ok(0), |(path, offset)| newlines_before(path, *offset));
+        match earlier {
+            Ok(earlier) => {
+                format!("{}: line {}", self.label, earlier + self.lines_before + further + 1)
+            }
+            Err(_) => self.label.to_string(),
+        }
+    }
+}
+
+fn newlines_before(path: &Path, offset: u64) -> io::Result<usize> {
+    let mut earlier = BufReader::with_capacity(1 << 20, File::open(path)?.take(offset));
+    let mut newlines = 0;
+    while let text @ [_, ..] = earlier.fill_buf()? {
+        newlines += memchr::memchr_iter(b'\n', text).count();
+        let length = text.len();
+        earlier.consume(length);
+    }
+    Ok(newlines)
+}
+
+/// Consecutive lines, for one reader at a time.
+pub struct LineSource {
+    input: State,
+    /// Of the next line. Whoever splits a batch advances it.
+    pub place: Place,
+    /// The start of a line that did not fit in the last batch.
+    carried: Vec<u8>,
+    stored_bytes_reported: u64,
+}
+
+enum State {
+    Open(Input),
+    /// The lines that start in this range. A file can have more ranges than may be open at once.
+    Unopened(Arc<Path>, Range<u64>),
+}
+
+/// What [`LineSource::read`] put into a batch.
+pub struct Lines {
+    /// The bytes of whole lines. The input's last may lack its end.
+    pub len: usize,
+    /// The bytes that were taken from the file for them.
+    pub stored_bytes: u64,
+    /// Whether the source has to be read again.
+    pub more: bool,
+}
+
+impl LineSource {
+    /// Divides what is left of `input`, which starts at `place`. If it reads `file` verbatim and
+    /// has given `consumed` bytes, that is into ranges of `step` bytes.
+    pub fn divide(
+        input: Input,
+        place: Place,
+        file: &paths::InputFile,
+        consumed: u64,
+        step: usize,
+    ) -> Vec<Self> {
+        let new =
+            |input, place| Self { input, place, carried: Vec::new(), stored_bytes_reported: 0 };
+        let Some(size) = file.size.filter(|&size| input.is_verbatim() && size > step as u64) else {
+            return vec![new(State::Open(input), place)];
+        };
+        let path: Arc<Path> = file.path.as_path().into();
+        let range_from =
+            |start: u64| State::Unopened(Arc::clone(&path), start..size.min(start + step as u64));
+        (consumed..size)
+            .step_by(step)
+            .map(|start| new(range_from(start), Place::default()))
+            .collect()
+    }
+
+    /// Fills `batch` with as many whole lines as fit.
+    pub fn read(&mut self, batch: &mut [u8]) -> Result<Lines> {
+        let input = match &mut self.input {
+            State::Open(input) => input,
+            State::Unopened(path, range) => {
+                let bytes = whole_lines(path, range).with_context(|| paths::label(path))?;
+                self.place = Place::within(path, bytes.start);
+                self.input = State::Open(Input::range(path, bytes)?);
+                return self.read(batch);
+            }
+        };
+        let mut filled = self.carried.len();
+        batch[..filled].copy_from_slice(&self.carried);
+        while filled < batch.len() {
+            match input.read(&mut batch[filled..]).with_context(|| input.label().to_owned())? {
+                0 => break,
+                count => filled += count,
+            }
+        }
+        let more = filled == batch.len();
+        let len = match memchr::memrchr(b'\n', &batch[..filled]) {
+            _ if !more => filled,
+            Some(line_end) => line_end + 1,
+            None => {
+                bail!("{}: a line is limited to {MOST_LINE_BYTES} bytes", self.place.describe(0))
+            }
+        };
+        self.carried.clear();
+        self.carried.extend(&batch[len..filled]);
+        let stored_bytes = input.stored_bytes_read();
+        Ok(Lines {
+            len,
+            stored_bytes: stored_bytes
+                - std::mem::replace(&mut self.stored_bytes_reported, stored_bytes),
+            more,
+        })
+    }
+}
+
+/// Moves both ends of `range`, which lie past the file's first byte, on to the start of a line.
+fn whole_lines(path: &Path, range: &Range<u64>) -> Result<Range<u64>> {
+    let file = File::open(path)?;
+    let line_start = |offset: u64| {
+        let (mut window, mut at) = ([0; 4096], offset - 1);
+        while at - (offset - 1) <= MOST_LINE_BYTES as u64 {
+            let count = file.read_at(&mut window, at)?;
+            match memchr::memchr(b'\n', &window[..count]) {
+                Some(line_end) => return Ok(at + line_end as u64 + 1),
+                None if count == 0 => return Ok(at),
+                None => at += count as u64,
+            }
+        }
+        bail!("near byte {offset}: a line is limited to {MOST_LINE_BYTES} bytes")
+    };
+    Ok(line_start(range.start)?..line_start(range.end)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_and_batches_give_each_line_once_and_whole() {
+        let mut rng = fastrand::Rng::with_seed(16);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for round in 0..200 {
+            let lines = (0..rng.usize(..40)).map(|_| format!("\n{}", "x".repeat(rng.usize(..30))));
+            let text = format!("head\nfirst{}{}", String::from_iter(lines), ["", "\n"][round % 2]);
+            std::fs::write(&file, &text).unwrap();
+            let mut input = Input::open(file.path()).unwrap();
+            input.skip_until(b'\n').unwrap();
+            let found = &paths::expand(&[file.path().into()]).unwrap()[0];
+            let (mut batch, mut read) = (vec![0; rng.usize(31..100)], b"head\n".to_vec());
+            for mut source in
+                LineSource::divide(input, Place::default(), found, 5, rng.usize(1..400))
+            {
+                loop {
+                    let lines = source.read(&mut batch).unwrap();
+                    assert!(lines.len == 0 || read.ends_with(b"\n"));
+                    read.extend(&batch[..lines.len]);
+                    if !lines.more {
+                        break;
+                    }
+                }
+            }
+            assert_eq!(read, text.as_bytes());
+        }
+    }
+}

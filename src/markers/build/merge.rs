@@ -1,0 +1,197 @@
+//! From runs to the rows of a table, a range of sequences at a time.
+
+use std::io::Write;
+use std::num::NonZero;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::Report;
+use super::runs::{Count, Entries, SequenceRange, Store};
+use super::thin::Thinning;
+use crate::gpu::Memory;
+use crate::markers::Header;
+use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
+
+/// About the text of a range, if none of its entries share a row.
+const RANGE_BYTES: usize = 16 << 20;
+
+pub struct Merger {
+    store: Store,
+    pub names: Vec<String>,
+    /// The column of each source of counts, unless it is left out.
+    column_of: Vec<Option<u32>>,
+    min_depth: u32,
+    pub thinning: Option<Thinning>,
+    /// The first sequence of each range.
+    boundaries: Vec<Box<[u8]>>,
+}
+
+impl Merger {
+    pub fn new(
+        store: Store,
+        names: Vec<String>,
+        column_of: Vec<Option<u32>>,
+        min_depth: NonZero<u32>,
+    ) -> Self {
+        let boundaries = store.boundaries(RANGE_BYTES, 2 * names.len());
+        Self { store, names, column_of, min_depth: min_depth.get(), thinning: None, boundaries }
+    }
+
+    /// Writes the table, and completes `report`.
+    pub fn write(
+        self: Arc<Self>,
+        engine: &Engine,
+        output: &mut impl Write,
+        report: Report,
+    ) -> Result<Report> {
+        // The number of rows comes first, and ids run on from range to range, so rows are counted first.
+        let rows_by_range =
+            self.fold_ranges(|| 0, |rows, _, counts| *rows += u64::from(self.keeps(counts)))?;
+        let mut markers = 0;
+        let range_with_first_id = |(range, rows)| {
+            markers += rows;
+            (range, markers - rows)
+        };
+        let sources: Vec<_> =
+            rows_by_range.into_iter().enumerate().map(range_with_first_id).collect();
+        writeln!(output, "#Number of markers : {markers}\n{}", Header::column_line(&self.names))?;
+        let workload = Workload { activity: "writing", total: Some(sources.len() as u64), sources };
+        engine.run(&self, workload, |text| Ok(output.write_all(text)?))?;
+        Ok(Report {
+            individuals: self.names.len() as u64,
+            markers,
+            spilled_bytes: self.store.spilled_bytes,
+            ..report
+        })
+    }
+
+    /// For each range, what `visit` makes of its sequences and their counts by column.
+    pub fn fold_ranges<T: Send>(
+        &self,
+        new: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &[u8], &[Count]) + Sync,
+    ) -> Result<Vec<T>> {
+        let fold = |entries: &mut Entries, range| {
+            let mut folded = new();
+            self.for_each_marker(range, entries, |sequence, counts| {
+                visit(&mut folded, sequence, counts)
+            })?;
+            Ok(folded)
+        };
+        // Long stretches, so that the buffers are reused.
+        let stretch = self.boundaries.len().div_ceil(2 * rayon::current_num_threads());
+        (0..self.boundaries.len())
+            .into_par_iter()
+            .with_min_len(stretch)
+            .map_init(Entries::default, fold)
+            .collect()
+    }
+
+    fn for_each_marker(
+        &self,
+        range: usize,
+        entries: &mut Entries,
+        mut visit: impl FnMut(&[u8], &[Count]),
+    ) -> Result<()> {
+        let end = self.boundaries.get(range + 1).map(|end| &**end);
+        self.store.load(SequenceRange { start: &self.boundaries[range], end }, entries)?;
+        let (mut parts, mut counts) = (Vec::<Count>::new(), Vec::new());
+        for (sequence, sources) in entries.by_sequence() {
+            parts.clear();
+            parts.extend(
+                sources
+                    .filter_map(|[source, depth]| Some([self.column_of[source as usize]?, depth])),
+            );
+            parts.sort_unstable();
+            counts.clear();
+            for same in parts.chunk_by(|a, b| a[0] == b[0]) {
+                let (column, depth) =
+                    (same[0][0], same.iter().try_fold(0u32, |sum, part| sum.checked_add(part[1])));
+                let depth = depth.with_context(|| {
+                    format!("a depth of {} would exceed {}", self.names[column as usize], u32::MAX)
+                })?;
+                counts.push([
+                    column,
+                    self.thinning
+                        .as_ref()
+                        .map_or(depth, |thinning| thinning.thin(sequence, column, depth)),
+                ]);
+            }
+            visit(sequence, &counts);
+        }
+        Ok(())
+    }
+
+    fn keeps(&self, counts: &[Count]) -> bool {
+        counts.iter().any(|&[_, depth]| depth >= self.min_depth)
+    }
+}
+
+#[derive(Default)]
+pub struct Batch {
+    range: usize,
+    first_id: u64,
+    text: Vec<u8>,
+}
+
+impl Job for Merger {
+    /// A range, and the id of its first row.
+    type Source = (usize, u64);
+    type Batch = Batch;
+    type Output = Vec<u8>;
+
+    fn new_batch(&self, _: Memory) -> Result<Batch> {
+        Ok(Batch::default())
+    }
+
+    fn read(&self, source: &mut (usize, u64), batch: &mut Batch) -> Result<Filled> {
+        (batch.range, batch.first_id) = *source;
+        Ok(Filled { work: 1, more: false })
+    }
+
+    fn cpu_stage(&self) -> BoxedStage<'_, Batch> {
+        Box::new(Formatter {
+            merger: self,
+            entries: Entries::default(),
+            zeros: b"\t0".repeat(self.names.len()),
+        })
+    }
+
+    fn finish(&self, batch: &mut Batch, text: &mut Vec<u8>) -> Result<usize> {
+        std::mem::swap(&mut batch.text, text);
+        Ok(text.len())
+    }
+}
+
+struct Formatter<'a> {
+    merger: &'a Merger,
+    entries: Entries,
+    /// A row of empty cells, from which the gaps between counts are copied.
+    zeros: Vec<u8>,
+}
+
+impl Stage<Batch> for Formatter<'_> {
+    fn process(&mut self, Batch { range, first_id, text }: &mut Batch) -> Result<()> {
+        let (mut id, mut number) = (*first_id, itoa::Buffer::new());
+        text.clear();
+        self.merger.for_each_marker(*range, &mut self.entries, |sequence, counts| {
+            if !self.merger.keeps(counts) {
+                return;
+            }
+            text.extend(number.format(id).as_bytes());
+            text.push(b'\t');
+            text.extend(sequence);
+            let mut written = 0;
+            for &[column, depth] in counts {
+                text.extend(&self.zeros[2 * written..=2 * column as usize]);
+                text.extend(number.format(depth).as_bytes());
+                written = column as usize + 1;
+            }
+            text.extend(&self.zeros[2 * written..]);
+            text.push(b'\n');
+            id += 1;
+        })
+    }
+}

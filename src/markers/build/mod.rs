@@ -1,0 +1,143 @@
+//! Building a table from reads, or from other tables.
+//!
+//! Both are an external sort. Each batch of input becomes a sorted *run* of sequences with their
+//! counts, kept in memory or spilled to disk. Ranges of sequence are then merged side by side.
+
+mod individuals;
+mod merge;
+mod reads;
+mod runs;
+mod tables;
+mod thin;
+
+use std::io::Write;
+use std::mem;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::{MOST_INDIVIDUALS, Table};
+use crate::io::paths::InputFile;
+use crate::pipeline::Engine;
+use individuals::Individuals;
+use merge::Merger;
+use runs::Store;
+
+pub use individuals::Mates;
+
+/// How reads are counted.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Reads")]
+pub struct ReadOptions {
+    /// Which reads of a pair of mate files are counted
+    #[arg(long, value_enum, default_value_t)]
+    pub mates: Mates,
+    /// Trim reads to N bases, and leave out shorter ones
+    #[arg(long, value_name = "N")]
+    pub length: Option<NonZero<u16>>,
+    /// Thin each individual to N reads, chosen at random
+    #[arg(long, value_name = "N")]
+    pub downsample: Option<NonZero<u64>>,
+    /// Seed for --downsample
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// Leave out individuals with fewer than N reads
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub min_reads: u64,
+}
+
+/// Which rows are kept, and what sorting them may use.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Table")]
+pub struct TableOptions {
+    /// Keep a marker if some individual has it this deep
+    #[arg(short = 'd', long, value_name = "N", default_value = "1")]
+    pub min_depth: NonZero<u32>,
+    /// Memory for counted sequences, such as 500M or 8G. The rest goes to a file in TMPDIR
+    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = size)]
+    pub memory: u64,
+}
+
+/// What went into a table.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Reads, or rows of tables.
+    pub records: u64,
+    /// Columns written.
+    pub individuals: u64,
+    /// Rows written.
+    pub markers: u64,
+    /// Bytes that went through a temporary file.
+    pub spilled_bytes: u64,
+    /// Clauses for the summary line.
+    pub notes: Vec<String>,
+    /// What the user should look into.
+    pub warnings: Vec<String>,
+}
+
+/// Writes the table of `files`. Those with one name, or that are mates, make one individual.
+pub fn from_reads(
+    engine: &Engine,
+    files: Vec<InputFile>,
+    reading: &ReadOptions,
+    options: &TableOptions,
+    output: &mut impl Write,
+) -> Result<Report> {
+    let engine = &engine.without_gpu();
+    let (store, mut report) = (Store::shared(options.memory), Report::default());
+    let counted = reads::count(engine, &files, reading.length, &store)?;
+    let individuals = Individuals::new(&files, &counted, reading, &mut report)?;
+    ensure!(
+        individuals.names.len() <= MOST_INDIVIDUALS,
+        "a table is limited to {MOST_INDIVIDUALS} individuals"
+    );
+    let mut merger = Merger::new(
+        mem::take(&mut store.lock()),
+        individuals.names,
+        individuals.column_of_file,
+        options.min_depth,
+    );
+    if let Some(target) = reading.downsample {
+        merger.thinning =
+            Some(thin::Thinning::new(&merger, &individuals.reads, target, reading.seed)?);
+    }
+    Arc::new(merger).write(engine, output, report)
+}
+
+/// Writes the tables at `paths` as one, joined on sequence. Columns of one name are summed.
+pub fn from_tables(
+    engine: &Engine,
+    paths: &[PathBuf],
+    options: &TableOptions,
+    output: &mut impl Write,
+) -> Result<Report> {
+    let (store, mut report) = (Store::shared(options.memory), Report::default());
+    let mut names = Vec::new();
+    for path in paths {
+        let table = Table::open(path)?;
+        table.ensure_whole("merging")?;
+        let columns = tables::add_columns(&mut names, &table.header, &mut report)?;
+        report.records += tables::sort(engine, table, columns, &store)?;
+    }
+    let identity = (0..names.len() as u32).map(Some).collect();
+    let merger = Merger::new(mem::take(&mut store.lock()), names, identity, options.min_depth);
+    Arc::new(merger).write(&engine.without_gpu(), output, report)
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let text = text.to_ascii_uppercase().replace(' ', "");
+    let text = text.trim_end_matches('B').trim_end_matches('I');
+    let (number, unit) = text.split_at(text.trim_end_matches(['K', 'M', 'G', 'T']).len());
+    let power = ["K", "M", "G", "T"].iter().position(|&known| known == unit);
+    let bytes = number
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * 1024f64.powi(power as i32 + 1));
+    bytes
+        .filter(|&bytes| bytes >= 0.0)
+        .map(|bytes| bytes as u64)
+        .ok_or("expected a size such as 500M or 8G")
+}

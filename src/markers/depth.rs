@@ -1,0 +1,191 @@
+//! Each individual's reads and markers, and its depth at the markers that most individuals have.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::{CpuParser, CudaParser, Header, Popmap, Rows, Table};
+use crate::gpu::{Gpu, Memory};
+use crate::io::lines::LineSource;
+use crate::io::number::General;
+use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage};
+use crate::simd::Simd;
+
+/// Depths below this are counted in an array, and the few others in a map.
+const COMMON_DEPTHS: usize = 256;
+
+/// Writes RADSex's depth table. Rows are retained if at least `min_frequency` of the individuals
+/// have them. Returns the number of rows read and of those retained.
+pub fn write(
+    engine: &Engine,
+    table: Table,
+    popmap: Option<&Popmap>,
+    min_frequency: f64,
+    output: &mut impl Write,
+) -> Result<[u64; 2]> {
+    let header = table.header;
+    let columns = header.individuals.len();
+    // A product such as 0.29 x 100 falls just short of the whole number that it stands for.
+    let min_individuals = (min_frequency * columns as f64 + 1e-9) as usize;
+    let job =
+        Arc::new(DepthJob { header: Arc::clone(&header), simd: engine.simd(), min_individuals });
+    let (mut individuals, mut rows, mut retained) = (vec![Individual::default(); columns], 0, 0);
+    engine.run(&job, table.workload, |part| {
+        rows += part.rows;
+        for (individual, [reads, markers]) in individuals.iter_mut().zip(&part.sums) {
+            individual.reads += reads;
+            individual.markers += markers;
+        }
+        for depths in part.retained.chunks(columns) {
+            retained += 1;
+            individuals
+                .iter_mut()
+                .zip(depths)
+                .for_each(|(individual, &depth)| individual.retain(depth));
+        }
+        Ok(())
+    })?;
+    ensure!(
+        retained > 0,
+        "{}: no marker is in {min_individuals} of the {columns} individuals, so there is no depth to describe; try a lower -f than {}",
+        header.label,
+        General(min_frequency)
+    );
+
+    writeln!(
+        output,
+        "Sample\tGroup\tReads\tMarkers\tRetained\tMin_depth\tMax_depth\tMedian_depth\tAverage_depth"
+    )?;
+    for (column, (name, individual)) in header.individuals.iter().zip(individuals).enumerate() {
+        let group = popmap.and_then(|popmap| popmap.group_name(column)).unwrap_or_default();
+        let [min, low, high, max] = [0, (retained - 1) / 2, retained / 2, retained - 1]
+            .map(|rank| individual.depth_at(rank));
+        let median = (f64::from(low) + f64::from(high)) / 2.0;
+        let mean = individual.counts().map(|(depth, count)| u64::from(depth) * count).sum::<u64>()
+            / retained;
+        let Individual { reads, markers, .. } = individual;
+        writeln!(
+            output,
+            "{name}\t{group}\t{reads}\t{markers}\t{retained}\t{min}\t{max}\t{median}\t{mean}"
+        )?;
+    }
+    Ok([rows, retained])
+}
+
+#[derive(Clone)]
+struct Individual {
+    reads: u64,
+    markers: u64,
+    /// The retained rows with each depth.
+    common: [u64; COMMON_DEPTHS],
+    rare: BTreeMap<u32, u64>,
+}
+
+impl Default for Individual {
+    fn default() -> Self {
+        Self { reads: 0, markers: 0, common: [0; _], rare: BTreeMap::new() }
+    }
+}
+
+impl Individual {
+    fn retain(&mut self, depth: u32) {
+        *self
+            .common
+            .get_mut(depth as usize)
+            .unwrap_or_else(|| self.rare.entry(depth).or_default()) += 1;
+    }
+
+    fn counts(&self) -> impl Iterator<Item = (u32, u64)> {
+        (0..).zip(self.common).chain(self.rare.iter().map(|(&depth, &count)| (depth, count)))
+    }
+
+    /// The depth of the retained row with this rank, from the lowest.
+    fn depth_at(&self, rank: u64) -> u32 {
+        let mut seen = 0;
+        let reaches_rank = |&(_, count): &(u32, u64)| {
+            seen += count;
+            seen > rank
+        };
+        self.counts().find(reaches_rank).map_or(0, |(depth, _)| depth)
+    }
+}
+
+struct DepthJob {
+    header: Arc<Header>,
+    simd: Simd,
+    min_individuals: usize,
+}
+
+/// What some rows add.
+#[derive(Default)]
+struct Part {
+    rows: u64,
+    /// For each individual, its reads and its markers.
+    sums: Vec<[u64; 2]>,
+    retained: Vec<u32>,
+}
+
+impl Job for DepthJob {
+    type Source = LineSource;
+    /// The rows, and their depths.
+    type Batch = (Rows, Vec<u32>);
+    type Output = Part;
+
+    fn new_batch(&self, memory: Memory) -> Result<Self::Batch> {
+        Ok((Rows::new(&self.header, memory)?, Vec::new()))
+    }
+
+    fn read(&self, source: &mut LineSource, (rows, _): &mut Self::Batch) -> Result<Filled> {
+        rows.read(source)
+    }
+
+    fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch> {
+        Box::new(CpuParser::new(self.simd))
+    }
+
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {
+        Ok(CudaParser::for_streams(gpu, streams)?
+            .into_iter()
+            .map(|parser| Box::new(parser) as _)
+            .collect())
+    }
+
+    fn finish(&self, (rows, depths): &mut Self::Batch, part: &mut Part) -> Result<usize> {
+        (part.rows, part.sums) = (rows.len() as u64, vec![[0; 2]; rows.columns()]);
+        part.retained.clear();
+        self.simd.specialise(
+            #[inline(always)]
+            || {
+                for row in depths.chunks(rows.columns()) {
+                    for ([reads, markers], &depth) in part.sums.iter_mut().zip(row) {
+                        *reads += u64::from(depth);
+                        *markers += u64::from(depth > 0);
+                    }
+                    if row.iter().filter(|&&depth| depth > 0).count() >= self.min_individuals {
+                        part.retained.extend(row);
+                    }
+                }
+            },
+        );
+        Ok(size_of_val(&*part.retained) + size_of_val(&*part.sums))
+    }
+}
+
+impl Stage<(Rows, Vec<u32>)> for CpuParser {
+    fn process(&mut self, (rows, depths): &mut (Rows, Vec<u32>)) -> Result<()> {
+        depths.clear();
+        self.parse(rows, |_, row| depths.extend(row))
+    }
+}
+
+impl Stage<(Rows, Vec<u32>)> for CudaParser {
+    fn process(&mut self, (rows, depths): &mut (Rows, Vec<u32>)) -> Result<()> {
+        self.parse(rows)?;
+        self.stream.fetch(&mut self.depths, rows.len() * rows.columns())?;
+        self.wait(rows)?;
+        self.depths.host().clone_into(depths);
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! The comments and the column names with which a table starts.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::{BufRead, Read};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::io::Input;
+use crate::io::lines::{MOST_LINE_BYTES, Place};
+use crate::io::text::bare;
+
+/// The most columns of depths.
+pub const MOST_INDIVIDUALS: usize = 20_000;
+
+/// What a table says of itself.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    /// What messages call the table.
+    pub label: String,
+    /// The names of the columns of depths.
+    pub individuals: Vec<String>,
+    /// Whether two further columns follow those, as `--bayes` writes them.
+    pub has_bayes_columns: bool,
+    /// The number of rows that the first line announces, which RADSex can get wrong.
+    announced_rows: Option<u64>,
+    /// If a tool has filtered the table: the number of markers that were first tested.
+    pub first_tested: Option<u64>,
+    /// If a tool has filtered the table: its minimum depth.
+    pub min_depth: Option<u32>,
+}
+
+impl Header {
+    /// The names of the columns that `--bayes` adds.
+    pub const BAYES_COLUMNS: [&str; 2] = ["Bayes_Factor", "Posterior_SexLinked"];
+
+    /// Reads up to the first row, moves `place` there, and also returns the bytes read.
+    pub(super) fn read(input: &mut Input, place: &mut Place) -> Result<(Self, u64)> {
+        let mut header = Self { label: input.label().into(), ..Self::default() };
+        let (mut bytes, mut consumed) = (Vec::new(), 0);
+        while header.individuals.is_empty() {
+            bytes.clear();
+            let length = input.take(MOST_LINE_BYTES as u64).read_until(b'\n', &mut bytes);
+            let length = length.with_context(|| header.label.clone())?;
+            ensure!(
+                length > 0,
+                "{}: expected a marker table, but it is empty or has only comments",
+                header.label
+            );
+            header.read_line(&bytes).with_context(|| place.describe(0))?;
+            consumed += length as u64;
+            place.advance(1);
+        }
+        Ok((header, consumed))
+    }
+
+    /// A warning, if the table turned out to have other than the rows that it announces.
+    pub fn miscount(&self, rows: u64) -> Option<String> {
+        let announced = self.announced_rows.filter(|&announced| announced != rows)?;
+        Some(format!(
+            "{} announces {announced} markers but has {rows}; unless it was filtered, or made by `radsex process -d`, it is incomplete",
+            self.label
+        ))
+    }
+
+    /// The line of column names, without its end.
+    pub fn column_line(individuals: &[String]) -> String {
+        format!("id\tsequence\t{}", individuals.join("\t"))
+    }
+
+    fn read_line(&mut self, bytes: &[u8]) -> Result<()> {
+        ensure!(
+            !matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]),
+            "it is UTF-16; save it as UTF-8"
+        );
+        let line = String::from_utf8_lossy(bytes);
+        let line = line.trim();
+        ensure!(
+            !line.contains('\r'),
+            "lines end in a bare carriage return; save it with Unix or Windows line ends"
+        );
+        ensure!(bytes.len() < MOST_LINE_BYTES, "a line is limited to {MOST_LINE_BYTES} bytes");
+        match bare(line).strip_prefix('#') {
+            Some(comment) => self.read_comment(comment),
+            None if line.is_empty() => Ok(()),
+            None => self.read_columns(line),
+        }
+    }
+
+    fn read_comment(&mut self, comment: &str) -> Result<()> {
+        let is_from_a_tool = comment.starts_with("source:");
+        for (key, value) in comment.split(';').filter_map(|pair| pair.split_once(':')) {
+            let unreadable = || format!("{key} is {value:?}, which is not a count");
+            match key.trim() {
+                "Number of markers" => self.announced_rows = value.trim().parse().ok(),
+                "n_markers" if is_from_a_tool => {
+                    self.first_tested = Some(value.parse().with_context(unreadable)?)
+                }
+                "min_depth" if is_from_a_tool => {
+                    self.min_depth = Some(value.parse().with_context(unreadable)?)
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn read_columns(&mut self, line: &str) -> Result<()> {
+        let cells: Vec<_> = line.split('\t').map(bare).collect();
+        let mut names = match &cells[..] {
+            [id, sequence, names @ ..]
+                if id.eq_ignore_ascii_case("id") && sequence.eq_ignore_ascii_case("sequence") =>
+            {
+                names
+            }
+            _ => {
+                let start = String::from_iter(line.chars().take(40));
+                bail!(
+                    "expected `id`, `sequence` and the individuals, with tabs between them, but found {start:?}"
+                )
+            }
+        };
+        ensure!(
+            !names.starts_with(&["Group1", "Group1_Present"]),
+            "this is a triage report, which holds no depths"
+        );
+        if let Some(individuals) = names.strip_suffix(&Self::BAYES_COLUMNS) {
+            (names, self.has_bayes_columns) = (individuals, true);
+        }
+        ensure!(!names.is_empty(), "the table has no individuals");
+        ensure!(
+            names.len() <= MOST_INDIVIDUALS,
+            "a table is limited to {MOST_INDIVIDUALS} individuals"
+        );
+        let mut columns = HashMap::new();
+        for (column, &name) in (3..).zip(names) {
+            ensure!(!name.is_empty(), "column {column} has no name");
+            if let Some(first) = columns.insert(name, column) {
+                bail!("column {column} repeats the name {name:?} of column {first}");
+            }
+        }
+        self.individuals = names.iter().map(|&name| name.into()).collect();
+        Ok(())
+    }
+}
+
+/// The comment that starts an output and records its settings, in the form that sgtr reads.
+pub struct FirstLine(String);
+
+impl FirstLine {
+    /// A line that names the tool.
+    pub fn new(source: &str) -> Self {
+        Self(format!("#source:{source}"))
+    }
+
+    /// Adds a setting, as the command line spells it.
+    pub fn with_choice(self, key: &str, choice: impl clap::ValueEnum) -> Self {
+        self.with(key, choice.to_possible_value().unwrap_or_default().get_name())
+    }
+
+    /// Adds a setting. Characters that would split or end the line are percent-encoded.
+    pub fn with(mut self, key: &str, value: impl fmt::Display) -> Self {
+        self.0 += &format!(";{key}:");
+        for c in value.to_string().chars() {
+            match c {
+                ';' | ':' | '#' | '%' | '\t' | '\n' | '\r' => {
+                    self.0 += &format!("%{:02X}", c as u8)
+                }
+                _ => self.0.push(c),
+            }
+        }
+        self
+    }
+}
+
+impl fmt::Display for FirstLine {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}

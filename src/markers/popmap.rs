@@ -1,0 +1,204 @@
+//! Population maps: which group, or stratum, each of a table's individuals is in.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use super::Header;
+use crate::UsageError;
+use crate::io::paths;
+use crate::io::text::{self, bare, some_of};
+
+/// In order of preference, since a name may hold any of the later ones.
+const SEPARATORS: [char; 4] = ['\t', ';', ',', ' '];
+
+/// A map, matched to the columns of a table.
+#[derive(Clone, Debug, Default)]
+pub struct Popmap {
+    label: String,
+    /// The groups that have a column, in the file's order.
+    pub groups: Vec<String>,
+    /// For each column, its index in `groups`.
+    pub group_of: Vec<Option<usize>>,
+    /// About the names that only the map has, and those that only the table has.
+    pub warnings: Vec<String>,
+}
+
+/// The two groups that a test compares.
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    /// Their names.
+    pub names: [String; 2],
+    /// For each column, which of the two it is in.
+    pub side_of: Vec<Option<usize>>,
+}
+
+impl Popmap {
+    /// Reads lines of an individual and its group. A line that names no column, as a title or a
+    /// header does, is reported and otherwise ignored.
+    pub fn read(path: &Path, table: &Header) -> Result<Self> {
+        let label = paths::label(path);
+        let columns = Columns::new(&table.individuals);
+        let mut map =
+            Self { label, group_of: vec![None; table.individuals.len()], ..Self::default() };
+        let (mut lines_of, mut strangers) = (HashMap::new(), Vec::new());
+        for (number, line) in (1..).zip(text::read_lines(path)?) {
+            let splits = SEPARATORS.map(|separator| split(&line, separator));
+            let known =
+                splits.iter().find_map(|cells| Some((columns.find(cells.first()?)?, &cells[1..])));
+            let Some((column, rest)) = known else {
+                let cells = splits.iter().find(|cells| cells.len() > 1).unwrap_or(&splits[0]);
+                strangers.extend(
+                    cells
+                        .first()
+                        .filter(|name| !name.starts_with('#'))
+                        .map(|name| name.to_string()),
+                );
+                continue;
+            };
+            let (label, name) = (&map.label, &table.individuals[column]);
+            if let Some(first) = lines_of.insert(column, number) {
+                bail!("{label}: line {number}: {name} is on line {first} already");
+            }
+            match rest {
+                [] => {}
+                [group] => map.assign(column, group),
+                _ => bail!(
+                    "{label}: line {number}: {name} has {} values, where one was expected",
+                    rest.len()
+                ),
+            }
+        }
+        ensure!(
+            !map.groups.is_empty(),
+            "{} gives a group to none of the individuals of {}. Its lines start with: {}. The table has: {}",
+            map.label,
+            table.label,
+            some_of(&strangers),
+            some_of(&table.individuals)
+        );
+        map.warn(&strangers, table);
+        Ok(map)
+    }
+
+    /// The name of a column's group.
+    pub fn group_name(&self, column: usize) -> Option<&str> {
+        self.group_of[column].map(|group| self.groups[group].as_str())
+    }
+
+    /// The groups that were `asked` for, as in `M,F`, or else the only two.
+    pub fn comparison(&self, asked: Option<&str>) -> Result<Comparison> {
+        let (label, groups) = (&self.label, some_of(&self.groups));
+        let chosen = match asked.map(|asked| split(asked, ',')).as_deref() {
+            Some(&[first, second]) => [self.find_group(first)?, self.find_group(second)?],
+            Some(_) => Err(UsageError(
+                "-G takes two groups with a comma between them, as in -G M,F".into(),
+            ))?,
+            None if self.groups.len() == 2 => [0, 1],
+            None if self.groups.len() == 1 => bail!(
+                "{label} has one group, {groups}, among the table's individuals, and two are needed"
+            ),
+            None => {
+                Err(UsageError(format!("{label} has the groups {groups}; choose two with -G")))?
+            }
+        };
+        if chosen[0] == chosen[1] {
+            Err(UsageError("-G names one group twice".into()))?;
+        }
+        // Otherwise `m` would quietly be left out of `M`.
+        for (index, other) in self.groups.iter().enumerate() {
+            let is_twin =
+                |&&group: &&usize| group != index && self.groups[group].eq_ignore_ascii_case(other);
+            if let Some(&group) =
+                chosen.iter().find(is_twin).filter(|_| asked.is_none() || !chosen.contains(&index))
+            {
+                bail!(
+                    "{label} has the groups {} and {other}, which differ only in case; spell them alike, or apart",
+                    self.groups[group]
+                );
+            }
+        }
+        let side = |group: &Option<usize>| chosen.iter().position(|&chosen| Some(chosen) == *group);
+        Ok(Comparison {
+            names: chosen.map(|group| self.groups[group].clone()),
+            side_of: self.group_of.iter().map(side).collect(),
+        })
+    }
+
+    fn assign(&mut self, column: usize, name: &str) {
+        let known = self.groups.iter().position(|group| group == name);
+        self.group_of[column] = Some(known.unwrap_or(self.groups.len()));
+        self.groups.extend(known.is_none().then(|| crate::io::names::printable(name).into()));
+    }
+
+    fn find_group(&self, name: &str) -> Result<usize, UsageError> {
+        Columns::new(&self.groups).find(name).ok_or_else(|| {
+            UsageError(format!(
+                "-G names {name}, but the table's individuals are in the groups {} of {}",
+                some_of(&self.groups),
+                self.label
+            ))
+        })
+    }
+
+    fn warn(&mut self, strangers: &[String], table: &Header) {
+        let unlisted =
+            table.individuals.iter().zip(&self.group_of).filter(|(_, group)| group.is_none());
+        let unlisted: Vec<_> = unlisted.map(|(name, _)| name).collect();
+        if !strangers.is_empty() {
+            self.warnings.push(format!(
+                "in {} but not in the table, and ignored: {}",
+                self.label,
+                some_of(strangers)
+            ));
+        }
+        if !unlisted.is_empty() {
+            self.warnings.push(format!(
+                "in the table but in no group of {}: {}",
+                self.label,
+                some_of(&unlisted)
+            ));
+        }
+    }
+}
+
+impl Comparison {
+    /// The number of columns in each group.
+    pub fn sizes(&self) -> [u32; 2] {
+        [0, 1].map(|side| self.side_of.iter().filter(|&&own| own == Some(side)).count() as u32)
+    }
+}
+
+/// The cells of a line that are not empty. A separator within quotes is text.
+fn split(line: &str, separator: char) -> Vec<&str> {
+    let mut is_quoted = false;
+    let cells = line.split(|c| {
+        is_quoted ^= c == '"';
+        c == separator && !is_quoted
+    });
+    cells.map(bare).filter(|cell| !cell.chars().all(|c| SEPARATORS.contains(&c))).collect()
+}
+
+/// Finds a name as it is or, if that leaves no doubt, in another case.
+struct Columns<'a> {
+    exact: HashMap<&'a str, usize>,
+    folded: HashMap<String, Option<usize>>,
+}
+
+impl<'a> Columns<'a> {
+    fn new(names: &'a [String]) -> Self {
+        let mut folded = HashMap::new();
+        for (index, name) in names.iter().enumerate() {
+            folded
+                .entry(name.to_lowercase())
+                .and_modify(|only| *only = None)
+                .or_insert(Some(index));
+        }
+        Self { exact: names.iter().map(String::as_str).zip(0..).collect(), folded }
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.exact.get(name).copied().or_else(|| *self.folded.get(&name.to_lowercase())?)
+    }
+}

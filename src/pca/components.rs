@@ -1,0 +1,91 @@
+//! From a Gram matrix to each individual's scores.
+
+use anyhow::{Result, ensure};
+use faer::MatRef;
+use rayon::prelude::*;
+
+use super::{Matrix, eigen};
+
+/// An eigenvalue under this share of the largest is rounding, and its vector arbitrary.
+const NEGLIGIBLE: f64 = 1e-13;
+
+/// Whose means are subtracted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Centre {
+    /// Each marker's: the usual PCA of samples
+    #[default]
+    Markers,
+    /// Each individual's, as rsx does. PC1 is then the mean depth profile
+    Individuals,
+}
+
+/// The leading principal components.
+pub struct Components {
+    /// The sum of squares along each.
+    pub eigenvalues: Vec<f64>,
+    /// The sum of squares along all there are.
+    pub total: f64,
+    /// For each component, each individual's score. With markers centred that is the eigenvector
+    /// times the root of its eigenvalue; with individuals, as in rsx, the eigenvector itself.
+    pub scores: Vec<Vec<f64>>,
+}
+
+impl Components {
+    /// The first `count` components, or all if there are fewer individuals.
+    pub fn new(matrix: &Matrix, centre: Centre, count: usize) -> Result<Self> {
+        let size = matrix.individuals();
+        ensure!(matrix.markers() > 0, "no marker reaches the minimum depth in any individual");
+        let centred = centred(matrix, centre);
+        let total: f64 = centred.iter().step_by(size + 1).sum();
+        ensure!(
+            total > 0.0,
+            "nothing varies once the means are subtracted, so there are no components"
+        );
+        let eigen =
+            eigen::largest(MatRef::from_column_major_slice(&centred, size, size), count.min(size))?;
+
+        let least = NEGLIGIBLE * eigen.values.first().unwrap_or(&0.0);
+        let eigenvalues: Vec<_> =
+            eigen.values.iter().map(|&value| if value > least { value } else { 0.0 }).collect();
+        let scores = eigen.vectors.col_iter().zip(&eigenvalues).map(|(vector, &value)| {
+            // Of entries that are equal but for rounding, the first decides.
+            let largest = vector.norm_max() * (1.0 - 1e-9);
+            let sign = vector
+                .iter()
+                .find(|entry| entry.abs() >= largest)
+                .map_or(1.0, |entry| entry.signum());
+            let scale =
+                if centre == Centre::Markers { value.sqrt() } else { f64::from(value > 0.0) };
+            vector.iter().map(|entry| entry * sign * scale).collect()
+        });
+        Ok(Self { scores: scores.collect(), eigenvalues, total })
+    }
+}
+
+/// Each entry is an exact integer until it is divided.
+fn centred(matrix: &Matrix, centre: Centre) -> Vec<f64> {
+    let size = matrix.individuals();
+    let (n, markers) = (size as u128, u128::from(matrix.markers()));
+    let row_sums: Vec<u128> =
+        (0..size).into_par_iter().map(|a| (0..size).map(|b| matrix.product(a, b)).sum()).collect();
+    let all: u128 = row_sums.iter().sum();
+    // The terms can wrap around, but what they come to fits.
+    let entry = |a: usize, b: usize| match centre {
+        Centre::Markers => {
+            (n * n * matrix.product(a, b) + all).wrapping_sub(n * (row_sums[a] + row_sums[b]))
+                as i128 as f64
+                / (n * n) as f64
+        }
+        Centre::Individuals => {
+            markers
+                .wrapping_mul(matrix.product(a, b))
+                .wrapping_sub(matrix.sum(a).wrapping_mul(matrix.sum(b))) as i128 as f64
+                / markers as f64
+        }
+    };
+    let mut centred = vec![0.0; size * size];
+    centred.par_chunks_mut(size).enumerate().for_each(|(a, row)| {
+        row.iter_mut().enumerate().for_each(|(b, value)| *value = entry(a, b))
+    });
+    centred
+}

@@ -1,0 +1,91 @@
+//! The largest eigenvalues of a positive semi-definite matrix, with their vectors.
+//!
+//! faer decomposes a small matrix whole. A large one is first projected on a Krylov subspace by
+//! Lanczos's method, since only a few vectors are wanted. No sum is split by thread, so the number
+//! of threads changes no digit.
+
+use anyhow::{Result, anyhow};
+use faer::{Col, ColRef, Mat, MatRef, Side};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Up to this size the whole decomposition takes a fraction of a second.
+const SMALL: usize = 600;
+/// Convergence is looked at after every this many steps.
+const STRIDE: usize = 25;
+/// The residual allowed, as a share of the largest eigenvalue.
+const TOLERANCE: f64 = 1e-14;
+
+/// Eigenvalues, descending, and a column of unit length for each.
+pub struct Eigen {
+    pub values: Vec<f64>,
+    pub vectors: Mat<f64>,
+}
+
+pub fn largest(matrix: MatRef<f64>, count: usize) -> Result<Eigen> {
+    if matrix.nrows() > SMALL && count < matrix.nrows() / 16 {
+        // One start cannot see that an eigenvalue repeats. Two then end at different vectors.
+        let (first, second) =
+            rayon::join(|| lanczos(matrix, count, 1), || lanczos(matrix, count, 2));
+        if let (Some(first), Some(second)) = (first?, second?) {
+            let agrees =
+                |(a, b): (ColRef<f64>, ColRef<f64>)| (a.transpose() * b).abs() > 1.0 - 1e-12;
+            if first.vectors.col_iter().zip(second.vectors.col_iter()).all(agrees) {
+                return Ok(first);
+            }
+        }
+    }
+    whole(matrix, count)
+}
+
+pub fn whole(matrix: MatRef<f64>, count: usize) -> Result<Eigen> {
+    let ascending = matrix
+        .self_adjoint_eigen(Side::Lower)
+        .map_err(|error| anyhow!("the eigenvectors were not found: {error:?}"))?;
+    let values = ascending.S().column_vector().iter().rev().take(count).copied().collect();
+    Ok(Eigen { values, vectors: ascending.U().reverse_cols().subcols(0, count).to_owned() })
+}
+
+/// Gives up if the subspace stops growing, or grows too large to save any time.
+pub fn lanczos(matrix: MatRef<f64>, count: usize, seed: u64) -> Result<Option<Eigen>> {
+    let size = matrix.nrows();
+    let mut next = Col::from_fn(size, |row| {
+        xxh3_64_with_seed(&(row as u64).to_le_bytes(), seed) as i64 as f64
+    });
+    let mut basis = Mat::<f64>::zeros(size, 0);
+    let (mut diagonal, mut beside) = (Vec::new(), Vec::<f64>::new());
+    for steps in 1..=size / 2 {
+        basis.push_col((&next / next.norm_l2()).as_ref());
+        let latest = basis.col(steps - 1);
+        let product: Vec<f64> = (0..size)
+            .into_par_iter()
+            .with_min_len(32)
+            .map(|row| matrix.col(row).transpose() * latest)
+            .collect();
+        next = ColRef::from_slice(&product).to_owned();
+        diagonal.push(latest.transpose() * &next);
+        // Rounding lets earlier directions back in, and removing them twice is enough.
+        for _ in 0..2 {
+            next -= &basis * (basis.transpose() * &next);
+        }
+        beside.push(next.norm_l2());
+        if beside[steps - 1]
+            <= TOLERANCE * diagonal.iter().fold(0f64, |largest, value| largest.max(*value))
+        {
+            break;
+        }
+        if steps > count && steps % STRIDE == 0 {
+            let entry = |row: usize, column: usize| match row.abs_diff(column) {
+                0 => diagonal[row],
+                1 => beside[row.min(column)],
+                _ => 0.0,
+            };
+            let Eigen { values, vectors } =
+                whole(Mat::from_fn(steps, steps, entry).as_ref(), count)?;
+            if beside[steps - 1] * vectors.row(steps - 1).norm_max() <= TOLERANCE * values[0] {
+                return Ok(Some(Eigen { values, vectors: &basis * vectors }));
+            }
+        }
+    }
+    Ok(None)
+}
