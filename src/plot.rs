@@ -99,7 +99,13 @@ pub fn write(
         let mut chart = builder.build_cartesian_2d(x.range.clone(), y.range.clone())?;
         for ((x, y), mark) in marks {
             let pixel = |dx, dy| chart.backend_coord(&(x + dx, y + dy));
-            mark.draw(&canvas, pixel(0.0, 0.0), [pixel(-0.5, 0.5), pixel(0.5, -0.5)])?;
+            let ((left, top), (right, bottom)) = (pixel(-0.5, 0.5), pixel(0.5, -0.5));
+            // With more units than pixels, a tile still has to show.
+            mark.draw(
+                &canvas,
+                pixel(0.0, 0.0),
+                [(left, top), (right.max(left + 1), bottom.max(top + 1))],
+            )?;
         }
         // Ticks are sums of steps, so the one at 0 can be a little off it, on either side.
         let label = |axis: &Axis, value: f64| {

@@ -108,6 +108,14 @@ pub(crate) fn gather_bits(bytes: u64) -> u64 {
     (bytes & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
 }
 
+/// The lowest two bits of each byte, side by side.
+pub(crate) fn gather_pairs(bytes: u64) -> u64 {
+    let x = bytes & 0x0303_0303_0303_0303;
+    let x = (x | x >> 6) & 0x000f_000f_000f_000f;
+    let x = (x | x >> 12) & 0x0000_00ff_0000_00ff;
+    (x | x >> 24) & 0xffff
+}
+
 mod portable {
     pub fn call<T>(body: impl FnOnce() -> T) -> T {
         body()

@@ -60,7 +60,7 @@ fn prefetch_ahead<T>(item: &T) {
 
 mod portable {
     use super::Composition;
-    use crate::simd::gather_bits;
+    use crate::simd::{gather_bits, gather_pairs};
 
     pub fn pack(letters: &[u8], codes: &mut [u64], breaks: &mut [u32]) -> Composition {
         let mut composition = Composition::default();
@@ -80,14 +80,6 @@ mod portable {
             composition.add_masks(bases, odd);
         }
         composition
-    }
-
-    /// The lowest two bits of each byte, side by side.
-    fn gather_pairs(bytes: u64) -> u64 {
-        let x = bytes & 0x0303_0303_0303_0303;
-        let x = (x | x >> 6) & 0x000f_000f_000f_000f;
-        let x = (x | x >> 12) & 0x0000_00ff_0000_00ff;
-        (x | x >> 24) & 0xffff
     }
 }
 

@@ -15,7 +15,7 @@ use crate::markers::Header;
 use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
 
 /// About the text of a range, if none of its entries share a row.
-const RANGE_BYTES: usize = 16 << 20;
+const RANGE_BYTES: usize = 8 << 20;
 
 pub struct Merger {
     store: Store,

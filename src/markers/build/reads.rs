@@ -1,13 +1,16 @@
 //! From files of reads to runs.
 
 use std::collections::BTreeMap;
+use std::hint::black_box;
 use std::num::NonZero;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use foldhash::{HashMap, HashMapExt};
+use hashbrown::HashTable;
 use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::runs::{self, MOST_LETTERS, Run, Store};
 use crate::gpu::Memory;
@@ -18,9 +21,11 @@ use crate::io::sequence::SequenceReader;
 use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
 use crate::simd::Simd;
 
-/// The more reads are counted together, the fewer entries their run needs.
+/// A batch ends at this many letters in distinct reads, or this many reads in all.
 const BATCH_LETTERS: usize = 16 << 20;
-const BATCH_READS: usize = 1 << 19;
+const BATCH_READS: usize = 1 << 20;
+/// The reads that are looked up together.
+const GROUP_READS: usize = 64;
 
 /// What a file, or a batch of it, held.
 #[derive(Clone, Default)]
@@ -92,17 +97,94 @@ struct Source {
     reader: Option<Box<SequenceReader>>,
 }
 
-/// Reads of one file, end to end.
+/// Reads of one file. They are counted as they come, since most are repeats that need no room.
 struct Batch {
+    /// The distinct reads, end to end.
     letters: Vec<u8>,
-    ends: Vec<u32>,
+    filled: usize,
+    distinct: HashTable<Distinct>,
     part: Part,
+}
+
+struct Distinct {
+    start: u32,
+    end: u32,
+    depth: u32,
+}
+
+impl Distinct {
+    fn of<'a>(&self, letters: &'a [u8]) -> &'a [u8] {
+        &letters[self.start as usize..self.end as usize]
+    }
+}
+
+impl Batch {
+    /// Counts the reads of `group`, which follow the distinct ones, and keeps those that are new.
+    fn count(&mut self, group: &[Range<usize>]) {
+        let hash = |bytes: &Range<usize>| {
+            self.letters[bytes.clone()].make_ascii_uppercase();
+            xxh3_64(&self.letters[bytes.clone()])
+        };
+        let hashes: Vec<u64> = group.iter().map(hash).collect();
+        // A short loop that only touches each likely match waits for all their cache misses at once.
+        let likely = hashes.iter().filter_map(|&hash| self.distinct.find(hash, |_| true));
+        black_box(likely.fold(0, |sum, known| {
+            sum ^ self.letters[known.start as usize] ^ self.letters[known.end as usize - 1]
+        }));
+
+        for (bytes, hash) in group.iter().zip(hashes) {
+            let (letters, read) = (&self.letters, &self.letters[bytes.clone()]);
+            let entry = self.distinct.entry(
+                hash,
+                |known| known.of(letters) == read,
+                |known| xxh3_64(known.of(letters)),
+            );
+            let new = Distinct {
+                start: self.filled as u32,
+                end: (self.filled + bytes.len()) as u32,
+                depth: 0,
+            };
+            let counted = entry.or_insert(new).into_mut();
+            counted.depth += 1;
+            if counted.depth == 1 {
+                self.letters.copy_within(bytes.clone(), self.filled);
+                self.filled += bytes.len();
+            }
+        }
+    }
 }
 
 #[derive(Default)]
 struct Part {
     file: usize,
     counted: Counted,
+}
+
+impl ReadsJob {
+    /// Puts some reads after the batch's distinct ones, and their places in `group`. Returns
+    /// whether the file has more.
+    fn read_group(
+        &self,
+        reader: &mut SequenceReader,
+        batch: &mut Batch,
+        group: &mut Vec<Range<usize>>,
+    ) -> Result<bool> {
+        group.clear();
+        for _ in 0..GROUP_READS {
+            if !reader.next_record()? {
+                return Ok(false);
+            }
+            if self.may_be_mate[batch.part.file] && reader.is_fastq() {
+                batch.part.counted.names.add(reader.name());
+            }
+            let start = group.last().map_or(batch.filled, |last| last.end);
+            match read_whole(reader, &mut batch.letters[start..=start + MOST_LETTERS])? {
+                length if length < self.length.unwrap_or(1) => batch.part.counted.short += 1,
+                length => group.push(start..start + self.length.unwrap_or(length)),
+            }
+        }
+        Ok(true)
+    }
 }
 
 impl Job for ReadsJob {
@@ -112,8 +194,9 @@ impl Job for ReadsJob {
 
     fn new_batch(&self, _: Memory) -> Result<Batch> {
         Ok(Batch {
-            letters: vec![0; BATCH_LETTERS + MOST_LETTERS + 1],
-            ends: Vec::new(),
+            letters: vec![0; BATCH_LETTERS + GROUP_READS * MOST_LETTERS],
+            filled: 0,
+            distinct: HashTable::new(),
             part: Part::default(),
         })
     }
@@ -126,26 +209,17 @@ impl Job for ReadsJob {
                 SequenceReader::new(Input::open(&self.files[*file].path)?, self.simd)?.into(),
             ),
         };
-        batch.ends.clear();
+
         batch.part = Part { file: *file, ..Part::default() };
-        let (mut filled, mut more) = (0, true);
-        while filled < BATCH_LETTERS && batch.ends.len() < BATCH_READS {
-            more = reader.next_record()?;
-            if !more {
+        batch.filled = 0;
+        let (mut group, mut more) = (Vec::with_capacity(GROUP_READS), true);
+        for _ in 0..BATCH_READS / GROUP_READS {
+            more = self.read_group(reader, batch, &mut group)?;
+            batch.count(&group);
+            if !more || batch.filled >= BATCH_LETTERS {
                 break;
             }
-            if self.may_be_mate[*file] && reader.is_fastq() {
-                batch.part.counted.names.add(reader.name());
-            }
-            let length = read_whole(reader, &mut batch.letters[filled..=filled + MOST_LETTERS])?;
-            if length < self.length.unwrap_or(1) {
-                batch.part.counted.short += 1;
-                continue;
-            }
-            filled += self.length.unwrap_or(length);
-            batch.ends.push(filled as u32);
         }
-        batch.letters[..filled].make_ascii_uppercase();
         Ok(Filled { work: reader.input().stored_bytes_read() - stored_before, more })
     }
 
@@ -177,15 +251,10 @@ fn read_whole(reader: &mut SequenceReader, letters: &mut [u8]) -> Result<usize> 
 struct Counter<'a>(&'a Mutex<Store>);
 
 impl Stage<Batch> for Counter<'_> {
-    fn process(&mut self, Batch { letters, ends, part }: &mut Batch) -> Result<()> {
-        let mut depths: HashMap<&[u8], u32> = HashMap::with_capacity(ends.len() / 2);
-        for (&start, &end) in std::iter::once(&0).chain(&*ends).zip(&*ends) {
-            *depths.entry(&letters[start as usize..end as usize]).or_default() += 1;
-        }
-        let mut depths = Vec::from_iter(depths);
-        depths.sort_unstable_by(|a, b| runs::order(a.0, b.0));
+    fn process(&mut self, Batch { letters, distinct, part, .. }: &mut Batch) -> Result<()> {
+        let reads = distinct.drain().map(|read| (read.of(letters), read.depth));
         let mut run = Run::default();
-        for (sequence, depth) in depths {
+        for (sequence, depth) in runs::sorted(reads, |(sequence, _)| sequence) {
             run.push(sequence, &[[part.file as u32, depth]]);
             *part.counted.lengths.entry(sequence.len()).or_default() += u64::from(depth);
         }

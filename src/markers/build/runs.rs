@@ -14,10 +14,12 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use crate::simd::gather_pairs;
+
 /// The longest sequence.
 pub const MOST_LETTERS: usize = u16::MAX as usize;
 /// A run can be entered at every this many entries.
-const BLOCK_ENTRIES: usize = 128;
+const BLOCK_ENTRIES: usize = 64;
 const PACKED: u16 = 1 << 15;
 
 /// The letters of each packed byte, first lowest.
@@ -39,6 +41,24 @@ pub fn order(a: &[u8], b: &[u8]) -> Ordering {
     (a.len() % 4, a).cmp(&(b.len() % 4, b))
 }
 
+/// Sorts by [`order`]. Most comparisons are settled by a prefix that is kept beside each item,
+/// without a look at letters that are elsewhere in memory.
+pub fn sorted<T>(
+    items: impl Iterator<Item = T>,
+    sequence: impl Fn(&T) -> &[u8],
+) -> impl Iterator<Item = T> {
+    let with_prefix = |item| {
+        let (letters, mut prefix) = (sequence(&item), [0; 16]);
+        let shared = letters.len().min(15);
+        prefix[0] = (letters.len() % 4) as u8;
+        prefix[1..=shared].copy_from_slice(&letters[..shared]);
+        (u128::from_be_bytes(prefix), item)
+    };
+    let mut items: Vec<_> = items.map(with_prefix).collect();
+    items.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| sequence(&a.1).cmp(sequence(&b.1))));
+    items.into_iter().map(|(_, item)| item)
+}
+
 #[derive(Default)]
 pub struct Run {
     bytes: Vec<u8>,
@@ -56,18 +76,20 @@ impl Run {
             self.blocks.push((sequence.into(), self.bytes.len()));
         }
         self.entries += 1;
-        let is_plain = sequence
-            .iter()
-            .fold(true, |all, &letter| all & matches!(letter, b'A' | b'C' | b'G' | b'T'));
+        let is_plain = sequence.iter().fold(0, |others, &letter| {
+            others | u8::from(b"ACGT".iter().fold(true, |all, &base| all & (letter != base)))
+        }) == 0;
         self.bytes.extend((sequence.len() as u16).to_le_bytes());
         self.bytes.extend((counts.len() as u16 | if is_plain { PACKED } else { 0 }).to_le_bytes());
         if is_plain {
-            let pack = |letters: &[u8]| {
-                letters.iter().rfold(0, |byte, letter| byte << 2 | letter >> 1 & 3)
+            let (eights, rest) = sequence.as_chunks::<8>();
+            let mut last = [0; 8];
+            last[..rest.len()].copy_from_slice(rest);
+            let pack = |letters: [u8; 8]| {
+                (gather_pairs(u64::from_le_bytes(letters) >> 1) as u16).to_le_bytes()
             };
-            let (fours, rest) = sequence.as_chunks::<4>();
-            self.bytes.extend(fours.iter().map(|letters| pack(letters)));
-            self.bytes.extend((!rest.is_empty()).then(|| pack(rest)));
+            self.bytes.extend(eights.iter().flat_map(|&letters| pack(letters)));
+            self.bytes.extend(&pack(last)[..rest.len().div_ceil(4)]);
         } else {
             self.bytes.extend(sequence);
         }

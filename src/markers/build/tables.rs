@@ -111,10 +111,10 @@ impl Job for TableJob {
             );
             markers.push((sequence.to_ascii_uppercase(), depths));
         }
-        markers.sort_by(|a, b| runs::order(&a.0, &b.0));
+
         *count = rows.len() as u64;
         let (mut run, mut counts) = (Run::default(), Vec::new());
-        for (sequence, depths) in markers {
+        for (sequence, depths) in runs::sorted(markers.into_iter(), |(sequence, _)| sequence) {
             counts.clear();
             counts.extend(
                 self.columns
