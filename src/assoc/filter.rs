@@ -10,7 +10,7 @@ use indicatif::HumanCount;
 use super::correction::Corrected;
 use super::diagnosis::Diagnosis;
 use super::scan::{Hold, Scanned};
-use super::{Cell, Evaluator, Evidence, Model, ModelOptions, Report, Study, TestOptions};
+use super::{Cell, Evaluator, Evidence, ModelOptions, Report, Study, TestOptions};
 use crate::io::Output;
 use crate::io::number::Exp;
 use crate::markers::{FirstLine, Header, Rows, Table};
@@ -68,25 +68,17 @@ pub fn significant(
     let evaluator = Arc::new(Evaluator::new(study.comparison.sizes(), options.test, &model)?);
     let mut scanned =
         study.scan(engine, table, &evaluator, options, Hold::Promising(options.screen()))?;
-    let corrected = Corrected::new(options, &evaluator, &mut scanned);
-    let writer = Writer {
-        study: &study,
-        options,
-        format,
-        model: &model,
-        evaluator: &evaluator,
-        corrected: &corrected,
-    };
-    let first_line = writer.complete(study.first_line("assoc-signif"), &scanned);
+    let writer = Writer::new(&study, options, format, &evaluator, &mut scanned);
+    let first_line = writer.complete(study.first_line("assoc-signif"), &scanned)?;
+    let is_significant = |cell| writer.corrected.is_significant(cell);
 
-    let diagnosis = Diagnosis::new(&study, &mut scanned, |cell| corrected.is_significant(cell))?;
+    let diagnosis = Diagnosis::new(&study, &mut scanned, is_significant)?;
     let mut suspects = None;
     if let Some(mut file) = individuals {
         suspects = diagnosis.write_individuals(&first_line, &mut file)?;
         file.commit()?;
     }
-    let written =
-        writer.write(&first_line, &mut scanned, |cell| corrected.is_significant(cell), output)?;
+    let written = writer.write(&first_line, &mut scanned, is_significant, output)?;
     let line = format!(
         "{} of {} markers significant ({})",
         HumanCount(written),
@@ -128,17 +120,9 @@ pub fn subset(
 
     let mut scanned =
         study.scan(engine, table, &evaluator, options, Hold::Matching(Box::new(is_within)))?;
-    let corrected = Corrected::new(options, &evaluator, &mut scanned);
-    let writer = Writer {
-        study: &study,
-        options,
-        format,
-        model: &model,
-        evaluator: &evaluator,
-        corrected: &corrected,
-    };
+    let writer = Writer::new(&study, options, format, &evaluator, &mut scanned);
     let first_line = writer
-        .complete(study.first_line("marker-table-subset").with("filters", &filters), &scanned);
+        .complete(study.first_line("marker-table-subset").with("filters", &filters), &scanned)?;
     let written = writer.write(&first_line, &mut scanned, |_| true, output)?;
     let line = format!(
         "{} of {} markers within {filters}",
@@ -152,16 +136,31 @@ struct Writer<'a> {
     study: &'a Study,
     options: &'a TestOptions,
     format: &'a RowOptions,
-    model: &'a Model,
     evaluator: &'a Evaluator,
-    corrected: &'a Corrected<'a>,
+    corrected: Corrected<'a>,
 }
 
-impl Writer<'_> {
-    fn complete(&self, line: FirstLine, scanned: &Scanned) -> String {
+impl<'a> Writer<'a> {
+    fn new(
+        study: &'a Study,
+        options: &'a TestOptions,
+        format: &'a RowOptions,
+        evaluator: &'a Evaluator,
+        scanned: &mut Scanned,
+    ) -> Self {
+        Self {
+            study,
+            options,
+            format,
+            evaluator,
+            corrected: Corrected::new(options, evaluator, scanned),
+        }
+    }
+
+    fn complete(&self, line: FirstLine, scanned: &Scanned) -> Result<String> {
         let line = self.options.record(line, self.options.signif_threshold);
-        let line = if self.format.bayes { self.model.record(line) } else { line };
-        line.with("n_markers", scanned.markers).to_string()
+        let line = if self.format.bayes { self.format.model.model()?.record(line) } else { line };
+        Ok(line.with("n_markers", scanned.markers).to_string())
     }
 
     /// Writes the held rows that `pass`, and returns how many.

@@ -12,7 +12,7 @@ use super::{Cell, Evaluator, Evidence};
 use crate::gpu::{Gpu, Memory};
 use crate::io::lines::LineSource;
 use crate::markers::{Header, Rows, Table};
-use crate::pipeline::{BoxedStage, Engine, Filled, Job};
+use crate::pipeline::{BoxedStage, Engine, Filled, Job, boxed};
 use crate::simd::Simd;
 
 /// Rows are held on the GPU's word only with this much to spare. The host settles them later.
@@ -202,10 +202,7 @@ impl Job for Scan {
     }
 
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
-        Ok(CudaStage::for_streams(self, gpu, streams)?
-            .into_iter()
-            .map(|stage| Box::new(stage) as _)
-            .collect())
+        CudaStage::for_streams(self, gpu, streams).map(boxed)
     }
 
     fn finish(

@@ -27,11 +27,18 @@ pub fn bare(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
+/// How many names of a list a message shows.
+pub const SHOWN: usize = 8;
+
 /// The first few of `names`, for a message.
-pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
-    const SHOWN: usize = 8;
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    some_of_many(names, names.len() as u64)
+}
+
+/// The same, where only the first of `total` names have been kept.
+pub fn some_of_many(names: &[impl AsRef<str>], total: u64) -> String {
     let shown = Vec::from_iter(names.iter().take(SHOWN).map(AsRef::as_ref)).join(", ");
-    match names.len().saturating_sub(SHOWN) {
+    match total.saturating_sub(SHOWN as u64) {
         0 => shown,
         others => format!("{shown} and {others} more"),
     }

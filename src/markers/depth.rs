@@ -6,12 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::{CpuParser, CudaParser, Header, Popmap, Rows, Table};
-use crate::gpu::{Gpu, Memory};
-use crate::io::lines::LineSource;
+use super::{Popmap, Rows, Table};
 use crate::io::number::General;
-use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage};
-use crate::simd::Simd;
+use crate::pipeline::Engine;
 
 /// Depths below this are counted in an array, and the few others in a map.
 const COMMON_DEPTHS: usize = 256;
@@ -25,14 +22,19 @@ pub fn write(
     min_frequency: f64,
     output: &mut impl Write,
 ) -> Result<[u64; 2]> {
-    let header = table.header;
+    let header = Arc::clone(&table.header);
     let columns = header.individuals.len();
     // A product such as 0.29 x 100 falls just short of the whole number that it stands for.
     let min_individuals = (min_frequency * columns as f64 + 1e-9) as usize;
-    let job =
-        Arc::new(DepthJob { header: Arc::clone(&header), simd: engine.simd(), min_individuals });
+    let simd = engine.simd();
+    let summarise = move |rows: &Rows, depths: &[u32], part: &mut Part| {
+        Ok(simd.specialise(
+            #[inline(always)]
+            || part.fill(rows, depths, min_individuals),
+        ))
+    };
     let (mut individuals, mut rows, mut retained) = (vec![Individual::default(); columns], 0, 0);
-    engine.run(&job, table.workload, |part| {
+    table.map_depths(engine, summarise, |part| {
         rows += part.rows;
         for (individual, [reads, markers]) in individuals.iter_mut().zip(&part.sums) {
             individual.reads += reads;
@@ -112,12 +114,6 @@ impl Individual {
     }
 }
 
-struct DepthJob {
-    header: Arc<Header>,
-    simd: Simd,
-    min_individuals: usize,
-}
-
 /// What some rows add.
 #[derive(Default)]
 struct Part {
@@ -127,65 +123,20 @@ struct Part {
     retained: Vec<u32>,
 }
 
-impl Job for DepthJob {
-    type Source = LineSource;
-    /// The rows, and their depths.
-    type Batch = (Rows, Vec<u32>);
-    type Output = Part;
-
-    fn new_batch(&self, memory: Memory) -> Result<Self::Batch> {
-        Ok((Rows::new(&self.header, memory)?, Vec::new()))
-    }
-
-    fn read(&self, source: &mut LineSource, (rows, _): &mut Self::Batch) -> Result<Filled> {
-        rows.read(source)
-    }
-
-    fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch> {
-        Box::new(CpuParser::new(self.simd))
-    }
-
-    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {
-        Ok(CudaParser::for_streams(gpu, streams)?
-            .into_iter()
-            .map(|parser| Box::new(parser) as _)
-            .collect())
-    }
-
-    fn finish(&self, (rows, depths): &mut Self::Batch, part: &mut Part) -> Result<usize> {
-        (part.rows, part.sums) = (rows.len() as u64, vec![[0; 2]; rows.columns()]);
-        part.retained.clear();
-        self.simd.specialise(
-            #[inline(always)]
-            || {
-                for row in depths.chunks(rows.columns()) {
-                    for ([reads, markers], &depth) in part.sums.iter_mut().zip(row) {
-                        *reads += u64::from(depth);
-                        *markers += u64::from(depth > 0);
-                    }
-                    if row.iter().filter(|&&depth| depth > 0).count() >= self.min_individuals {
-                        part.retained.extend(row);
-                    }
-                }
-            },
-        );
-        Ok(size_of_val(&*part.retained) + size_of_val(&*part.sums))
-    }
-}
-
-impl Stage<(Rows, Vec<u32>)> for CpuParser {
-    fn process(&mut self, (rows, depths): &mut (Rows, Vec<u32>)) -> Result<()> {
-        depths.clear();
-        self.parse(rows, |_, row| depths.extend(row))
-    }
-}
-
-impl Stage<(Rows, Vec<u32>)> for CudaParser {
-    fn process(&mut self, (rows, depths): &mut (Rows, Vec<u32>)) -> Result<()> {
-        self.parse(rows)?;
-        self.stream.fetch(&mut self.depths, rows.len() * rows.columns())?;
-        self.wait(rows)?;
-        self.depths.host().clone_into(depths);
-        Ok(())
+impl Part {
+    #[inline(always)]
+    fn fill(&mut self, rows: &Rows, depths: &[u32], min_individuals: usize) -> usize {
+        (self.rows, self.sums) = (rows.len() as u64, vec![[0; 2]; rows.columns()]);
+        self.retained.clear();
+        for row in depths.chunks(rows.columns()) {
+            for ([reads, markers], &depth) in self.sums.iter_mut().zip(row) {
+                *reads += u64::from(depth);
+                *markers += u64::from(depth > 0);
+            }
+            if row.iter().filter(|&&depth| depth > 0).count() >= min_individuals {
+                self.retained.extend(row);
+            }
+        }
+        size_of_val(&*self.retained) + size_of_val(&*self.sums)
     }
 }

@@ -8,6 +8,7 @@ mod cpu;
 mod cuda;
 pub mod depth;
 mod header;
+mod job;
 pub mod plain;
 mod popmap;
 mod rows;

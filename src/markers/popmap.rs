@@ -90,6 +90,9 @@ impl Popmap {
     /// The groups that were `asked` for, as in `M,F`, or else the only two.
     pub fn comparison(&self, asked: Option<&str>) -> Result<Comparison> {
         let (label, groups) = (&self.label, some_of(&self.groups));
+        if asked.is_none() {
+            (0..self.groups.len()).try_for_each(|group| self.refuse_twin(group, &[group]))?;
+        }
         let chosen = match asked.map(|asked| split(asked, ',')).as_deref() {
             Some(&[first, second]) => [self.find_group(first)?, self.find_group(second)?],
             Some(_) => Err(UsageError(
@@ -106,24 +109,28 @@ impl Popmap {
         if chosen[0] == chosen[1] {
             Err(UsageError("-G names one group twice".into()))?;
         }
-        // Otherwise `m` would quietly be left out of `M`.
-        for (index, other) in self.groups.iter().enumerate() {
-            let is_twin =
-                |&&group: &&usize| group != index && self.groups[group].eq_ignore_ascii_case(other);
-            if let Some(&group) =
-                chosen.iter().find(is_twin).filter(|_| asked.is_none() || !chosen.contains(&index))
-            {
-                bail!(
-                    "{label} has the groups {} and {other}, which differ only in case; spell them alike, or apart",
-                    self.groups[group]
-                );
-            }
+        for group in chosen {
+            self.refuse_twin(group, &chosen)?;
         }
         let side = |group: &Option<usize>| chosen.iter().position(|&chosen| Some(chosen) == *group);
         Ok(Comparison {
             names: chosen.map(|group| self.groups[group].clone()),
             side_of: self.group_of.iter().map(side).collect(),
         })
+    }
+
+    /// Fails if a group that is not `intended` is spelled as this one but for case, since `m` would
+    /// quietly be left out of `M`.
+    fn refuse_twin(&self, group: usize, intended: &[usize]) -> Result<()> {
+        let (label, name) = (&self.label, &self.groups[group]);
+        let mut others =
+            self.groups.iter().enumerate().filter(|(index, _)| !intended.contains(index));
+        match others.find(|(_, other)| other.eq_ignore_ascii_case(name)) {
+            Some((_, twin)) => bail!(
+                "{label} has the groups {name} and {twin}, which differ only in case; spell them alike, or apart"
+            ),
+            None => Ok(()),
+        }
     }
 
     fn assign(&mut self, column: usize, name: &str) {

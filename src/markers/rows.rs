@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, ensure};
 
 use super::{Header, plain};
 use crate::gpu::{Memory, Staging};
@@ -82,16 +82,18 @@ impl Rows {
         let first_cell = second_tab.map_or(line.len(), |tab| line.len().min(tab + 1));
         self.starts.push(bytes.start as u32);
         self.cells.push([first_cell, line.len()].map(|offset| (bytes.start + offset) as u32));
-        if bytes.len() >= MOST_LINE_BYTES {
-            return Err(anyhow!(
-                "{}: a line is limited to {MOST_LINE_BYTES} bytes",
-                self.locate(self.len() - 1)
-            ));
-        }
+        ensure!(
+            bytes.len() < MOST_LINE_BYTES,
+            "{}: a line is limited to {MOST_LINE_BYTES} bytes",
+            self.locate(self.len() - 1)
+        );
         // Refused here so that a batch never yields more depths than it has bytes.
         if line.len() - first_cell < 2 * self.columns() - 1 {
             return Err(self.explain_fault());
         }
+        // A spreadsheet's row of totals would otherwise pass for a marker.
+        let has_sequence = second_tab > first_tab.map(|tab| tab + 1);
+        ensure!(has_sequence, "{}, column 2: the row has no sequence", self.locate(self.len() - 1));
         Ok(())
     }
 

@@ -49,7 +49,7 @@ fn assert_parses_as_plain(parser: &mut dyn Stage<(Rows, Vec<u32>)>, rounds: usiz
         let expected =
             cells.iter().map(parse_plainly).collect::<Option<Vec<_>>>().map(|rows| rows.concat());
 
-        let lines = cells.iter().zip(["7\t\t", "\r\n\n8\tAC1\t", "\n#note\n\t22\t"]);
+        let lines = cells.iter().zip(["7\tA\t", "\r\n\n8\tAC1\t", "\n#note\n\t22\t"]);
         let body =
             Vec::from_iter(lines.flat_map(|(cells, start)| [start.as_bytes(), cells].concat()));
         let (_file, mut table) = simulate::table(columns, &body);

@@ -13,8 +13,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 const SMALL: usize = 600;
 /// Convergence is looked at after every this many steps.
 const STRIDE: usize = 25;
-/// The residual allowed, as a share of the largest eigenvalue.
-const TOLERANCE: f64 = 1e-14;
+/// The residual allowed, as a share of the eigenvalue.
+const TOLERANCE: f64 = 1e-13;
+/// The cosine above which two vectors are the same but for rounding, even beside an eigenvalue
+/// that is a billion times theirs.
+const SAME_DIRECTION: f64 = 1.0 - 1e-7;
 
 /// Eigenvalues, descending, and a column of unit length for each.
 pub struct Eigen {
@@ -29,7 +32,7 @@ pub fn largest(matrix: MatRef<f64>, count: usize) -> Result<Eigen> {
             rayon::join(|| lanczos(matrix, count, 1), || lanczos(matrix, count, 2));
         if let (Some(first), Some(second)) = (first?, second?) {
             let agrees =
-                |(a, b): (ColRef<f64>, ColRef<f64>)| (a.transpose() * b).abs() > 1.0 - 1e-12;
+                |(a, b): (ColRef<f64>, ColRef<f64>)| (a.transpose() * b).abs() > SAME_DIRECTION;
             if first.vectors.col_iter().zip(second.vectors.col_iter()).all(agrees) {
                 return Ok(first);
             }
@@ -82,7 +85,9 @@ pub fn lanczos(matrix: MatRef<f64>, count: usize, seed: u64) -> Result<Option<Ei
             };
             let Eigen { values, vectors } =
                 whole(Mat::from_fn(steps, steps, entry).as_ref(), count)?;
-            if beside[steps - 1] * vectors.row(steps - 1).norm_max() <= TOLERANCE * values[0] {
+            let residuals =
+                vectors.row(steps - 1).iter().map(|last| beside[steps - 1] * last.abs());
+            if residuals.zip(&values).all(|(residual, value)| residual <= TOLERANCE * value) {
                 return Ok(Some(Eigen { values, vectors: &basis * vectors }));
             }
         }

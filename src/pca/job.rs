@@ -8,8 +8,11 @@ use super::{CpuAccumulator, CudaAccumulator, Gram, Matrix, Values};
 use crate::gpu::{Gpu, Memory};
 use crate::io::lines::LineSource;
 use crate::markers::{CpuParser, Header, Rows, Table};
-use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage};
+use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage, boxed};
 use crate::simd::Simd;
+
+/// Each byte of a table meets every column. The CPU's batches are too uneven to time in a hurry.
+const CORE_SECONDS_PER_BYTE_AND_COLUMN: f64 = 1e-11;
 
 /// A table, reduced to what a PCA needs.
 pub struct Summed {
@@ -30,6 +33,11 @@ pub fn sum_table(engine: &Engine, table: Table, values: Values, min_depth: u32) 
         header: Arc::clone(&header),
         simd: engine.simd(),
     });
+    engine.expect(
+        table.workload.total.unwrap_or(0) as f64
+            * individuals as f64
+            * CORE_SECONDS_PER_BYTE_AND_COLUMN,
+    );
     let (mut reads, mut rows) = (vec![0; individuals], 0);
     engine.run(&job, table.workload, |(count, sums)| {
         reads.iter_mut().zip(sums).for_each(|(total, sum)| *total += *sum);
@@ -68,10 +76,7 @@ impl Job for GramJob {
     }
 
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
-        Ok(CudaAccumulator::for_streams(gpu, &self.gram, streams)?
-            .into_iter()
-            .map(|stage| Box::new(stage) as _)
-            .collect())
+        CudaAccumulator::for_streams(gpu, &self.gram, streams).map(boxed)
     }
 
     fn finish(&self, (rows, sums): &mut Batch, output: &mut Self::Output) -> Result<usize> {

@@ -13,8 +13,8 @@ use super::{Job, Workload, threads};
 use crate::gpu::Gpu;
 use crate::simd::Simd;
 
-/// Starting and ending CUDA takes about 0.35 s, so less CPU time than this is not worth saving.
-const GPU_PAYS_AFTER_SECONDS: f64 = 0.5;
+/// Starting and ending CUDA beside busy workers takes nearly this long.
+const GPU_PAYS_AFTER_SECONDS: f64 = 0.7;
 
 /// Where batches are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

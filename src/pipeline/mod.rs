@@ -77,6 +77,11 @@ pub trait Stage<Batch>: Send {
 /// A stage that may borrow from its job.
 pub type BoxedStage<'a, Batch> = Box<dyn Stage<Batch> + 'a>;
 
+/// Stages of one type, as [`Job::cuda_stages`] returns them.
+pub fn boxed<'a, Batch>(stages: Vec<impl Stage<Batch> + 'a>) -> Vec<BoxedStage<'a, Batch>> {
+    stages.into_iter().map(|stage| Box::new(stage) as _).collect()
+}
+
 /// What [`Job::read`] did.
 #[derive(Clone, Copy, Debug)]
 pub struct Filled {

@@ -191,7 +191,7 @@ fn a_stalled_sink_pauses_the_readers_and_a_failed_one_stops_them() {
 #[test]
 fn auto_stays_on_the_cpu_when_the_gpu_cannot_be_opened() {
     let engine = engine(Backend::Auto, 1).with_device(999);
-    let job = Squares { batch_micros: 7_000, ..Squares::default() };
+    let job = Squares { batch_micros: 9_000, ..Squares::default() };
     assert_maps_and_reduces(&engine, job, 100, 10);
     assert_eq!(engine.tally().cpu_batches, 100);
     assert!(!engine.tally().setup.is_zero(), "the GPU was tried");

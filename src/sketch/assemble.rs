@@ -11,9 +11,7 @@ use super::samples::{Kind, Samples};
 use super::{Basis, Grouping, Sketch};
 use crate::io::mates::ReadNames;
 use crate::io::names::printable;
-
-/// How many names a report keeps, as examples, of the sketches that it counts.
-const EXAMPLES: usize = 5;
+use crate::io::text::{SHOWN, some_of_many};
 
 /// What a run has read and made.
 #[derive(Clone, Debug, Default)]
@@ -46,14 +44,9 @@ impl Report {
 
     /// What to tell the user of the empty sketches, if there were any.
     pub fn warning(&self) -> Option<String> {
-        let others = match self.empty_sketches - self.empty_examples.len() as u64 {
-            0 => String::new(),
-            others => format!(" and {others} more"),
-        };
-        let names = self.empty_examples.join(", ");
-        (self.empty_sketches > 0).then(|| {
-            format!("no usable k-mers in {names}{others}; an empty sketch matches nothing")
-        })
+        let names = some_of_many(&self.empty_examples, self.empty_sketches);
+        (self.empty_sketches > 0)
+            .then(|| format!("no usable k-mers in {names}; an empty sketch matches nothing"))
     }
 }
 
@@ -216,7 +209,7 @@ impl<'a, Sink: FnMut(Sketch) -> Result<()>> Assembler<'a, Sink> {
         self.report.sketches += 1;
         if sketch.is_empty() {
             self.report.empty_sketches += 1;
-            if self.report.empty_examples.len() < EXAMPLES {
+            if self.report.empty_examples.len() < SHOWN {
                 self.report.empty_examples.push(sketch.name.clone());
             }
         }

@@ -15,7 +15,7 @@ use crate::io::paths::InputFile;
 use crate::io::sequence::{LEAD_IN_LETTERS, Section, SequenceReader};
 use crate::io::{Input, names};
 use crate::kmer::Composition;
-use crate::pipeline::{BoxedStage, Filled, Job, Stage};
+use crate::pipeline::{BoxedStage, Filled, Job, Stage, boxed};
 use crate::simd::Simd;
 
 /// A piece starts only where its lead-in and at least some new letters fit.
@@ -230,7 +230,7 @@ impl Job for SketchJob {
             blacklist.map(Arc::new),
             streams,
         )?;
-        Ok(sketchers.into_iter().map(|sketcher| Box::new(sketcher) as _).collect())
+        Ok(boxed(sketchers))
     }
 
     fn finish(

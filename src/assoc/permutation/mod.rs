@@ -18,8 +18,8 @@ use crate::UsageError;
 pub use cpu::CpuRelabeller;
 pub use cuda::{CudaRelabeller, DeviceRelabellings};
 
-/// The most bits of labels, which is 1 GiB.
-const MOST_LABELS: usize = 1 << 33;
+/// The labels of this many take 2.5 GB for the widest table.
+const MOST_RELABELLINGS: usize = 1_000_000;
 
 pub struct Relabellings {
     count: usize,
@@ -38,11 +38,10 @@ impl Relabellings {
         count: usize,
         seed: u64,
     ) -> Result<Self> {
-        if count.saturating_mul(side_of.len()) > MOST_LABELS {
-            Err(UsageError(format!(
-                "--permutations times the individuals is limited to {MOST_LABELS}"
-            )))?;
-        }
+        ensure!(
+            count <= MOST_RELABELLINGS,
+            UsageError(format!("--permutations is limited to {MOST_RELABELLINGS}"))
+        );
         let mut columns: Vec<_> =
             (0..side_of.len()).filter(|&column| side_of[column].is_some()).collect();
         columns.sort_by_key(|&column| stratum_of[column]);
