@@ -31,6 +31,7 @@ mod stages;
 mod study;
 #[cfg(test)]
 mod tests;
+mod totals;
 pub mod triage;
 
 use bytemuck::{Pod, Zeroable};
@@ -43,7 +44,7 @@ pub use study::{Report, Study, StudyOptions};
 
 /// In how many individuals of each group a marker is present.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
 pub struct Cell {
     /// Of the first group.
     pub a: u32,

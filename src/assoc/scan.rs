@@ -1,13 +1,16 @@
 //! The one pass over a table that every test makes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 
 use super::held::Held;
 use super::permutation::{Null, Relabellings};
 use super::stages::{CpuStage, CudaStage};
+use super::totals::{Counts, Totals};
 use super::{Cell, Evaluator, Evidence};
 use crate::gpu::{Gpu, Memory};
 use crate::io::lines::LineSource;
@@ -48,6 +51,7 @@ pub struct Scan {
     pub simd: Simd,
     /// The markers tested so far, in any order: a lower bound on their final number.
     tested: AtomicU64,
+    totals: Mutex<Totals>,
 }
 
 /// What a pass has found.
@@ -61,20 +65,17 @@ pub struct Scanned {
     pub frequencies: Vec<u64>,
     pub held: Held,
     pub null: Option<Null>,
-    /// The rows that anybody has, by a and then by b. Rows of this are made as they are needed.
-    histogram: Vec<Vec<u64>>,
+    rows_by_cell: BTreeMap<Cell, u64>,
 }
 
 impl Scanned {
     pub fn rows_in(&self, cell: Cell) -> u64 {
-        self.histogram[cell.a as usize].get(cell.b as usize).copied().unwrap_or(0)
+        self.rows_by_cell.get(&cell).copied().unwrap_or(0)
     }
 
-    /// The cells that have rows, and how many.
+    /// The cells that have tested rows, in order, and how many.
     pub fn cells(&self) -> impl Iterator<Item = (Cell, u64)> {
-        let by_a = (0..).zip(&self.histogram);
-        by_a.flat_map(|(a, by_b)| (0..).zip(by_b).map(move |(b, &rows)| (Cell { a, b }, rows)))
-            .filter(|&(_, rows)| rows > 0)
+        self.rows_by_cell.iter().map(|(&cell, &rows)| (cell, rows))
     }
 }
 
@@ -83,15 +84,6 @@ pub struct Batch {
     /// Only for [`Hold::Promising`].
     pub evidence: Vec<Evidence>,
     pub counts: Counts,
-}
-
-#[derive(Default)]
-pub struct Counts {
-    pub cells: Vec<Cell>,
-    /// For each row, the individuals of any group or none that have it.
-    pub carriers: Vec<u32>,
-    pub reads: Vec<u64>,
-    held: Vec<u8>,
 }
 
 impl Scan {
@@ -120,38 +112,36 @@ impl Scan {
             hold,
             simd: engine.simd(),
             tested: AtomicU64::new(0),
+            totals: Mutex::new(Totals::new(side_of.len())),
         }
     }
 
     pub fn run(self, engine: &Engine, table: Table) -> Result<Scanned> {
-        let (columns, [n1, n2]) = (self.header.individuals.len(), self.evaluator.sizes());
-        let mut scanned = Scanned {
-            rows: 0,
-            markers: 0,
-            reads: vec![0; columns],
-            frequencies: vec![0; columns + 1],
-            held: Held::new(),
-            null: None,
-            histogram: vec![Vec::new(); n1 as usize + 1],
-        };
-        let job = Arc::new(self);
-        engine.run(&job, table.workload, |counts| {
-            for (cell, &carriers) in counts.cells.iter().zip(&counts.carriers) {
-                let by_b = &mut scanned.histogram[cell.a as usize];
-                by_b.resize(n2 as usize + 1, 0);
-                by_b[cell.b as usize] += u64::from(carriers > 0);
-                scanned.frequencies[carriers as usize] += 1;
-            }
-            scanned.reads.iter_mut().zip(&counts.reads).for_each(|(total, reads)| *total += reads);
-            scanned.held.add(&counts.held)
-        })?;
-        scanned.rows = scanned.frequencies.iter().sum();
-        let tested = scanned.rows - scanned.frequencies[0];
-        scanned.markers = job.header.first_tested.unwrap_or(tested);
-        let label = &job.header.label;
-        ensure!(scanned.markers >= tested, "{label} has {tested} markers, more than its n_markers");
-        scanned.null = job.relabellings.as_ref().map(Relabellings::null);
-        Ok(scanned)
+        let (job, mut held) = (Arc::new(self), Held::new());
+        engine.run(&job, table.workload, |rows| held.add(rows))?;
+        let Totals { rows_by_cell, frequencies, reads } = std::mem::take(&mut *job.totals.lock());
+        let (rows, tested) = (frequencies.iter().sum(), frequencies[1..].iter().sum());
+        let (label, markers) = (&job.header.label, job.header.first_tested.unwrap_or(tested));
+        ensure!(markers >= tested, "{label} has {tested} markers, more than its n_markers");
+        let null = job.relabellings.as_ref().map(Relabellings::null);
+        Ok(Scanned {
+            rows,
+            markers,
+            reads,
+            frequencies,
+            held,
+            null,
+            rows_by_cell: rows_by_cell.into_iter().collect(),
+        })
+    }
+
+    /// Empty totals for a stage, which it hands over with [`collect`](Self::collect).
+    pub fn new_totals(&self) -> Totals {
+        Totals::new(self.header.individuals.len())
+    }
+
+    pub fn collect(&self, totals: &Totals) {
+        self.totals.lock().merge(totals);
     }
 
     pub fn needs_evidence(&self) -> bool {
@@ -181,7 +171,8 @@ pub fn strongest_first(a: Evidence, b: Evidence) -> std::cmp::Ordering {
 impl Job for Scan {
     type Source = LineSource;
     type Batch = Batch;
-    type Output = Counts;
+    /// The rows to hold.
+    type Output = Vec<u8>;
 
     fn new_batch(&self, memory: Memory) -> Result<Batch> {
         // Relabelling is cheaper by the row the more rows there are with as many carriers.
@@ -208,9 +199,9 @@ impl Job for Scan {
     fn finish(
         &self,
         Batch { rows, evidence, counts }: &mut Batch,
-        output: &mut Counts,
+        held: &mut Vec<u8>,
     ) -> Result<usize> {
-        let Counts { cells, carriers, held, .. } = counts;
+        let Counts { cells, carriers, .. } = counts;
         let tested = (0..rows.len()).filter(|&row| carriers[row] > 0);
         held.clear();
         let hold = |row: usize| Held::encode(cells[row], rows.line(row), held);
@@ -235,10 +226,6 @@ impl Job for Scan {
                 tested.filter(is_promising).for_each(hold);
             }
         }
-        std::mem::swap(counts, output);
-        Ok(output.held.len()
-            + size_of_val(&*output.cells)
-            + size_of_val(&*output.carriers)
-            + size_of_val(&*output.reads))
+        Ok(held.len())
     }
 }

@@ -7,6 +7,7 @@ use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::permutation::{CpuRelabeller, CudaRelabeller, DeviceRelabellings};
 use super::scan::{Batch, Scan};
+use super::totals::Totals;
 use super::{Cell, CudaEvaluator, DeviceEvaluator};
 use crate::gpu::{DeviceBuffer, Gpu, Mirror, Stream};
 use crate::markers::{CpuParser, CudaParser};
@@ -17,6 +18,7 @@ pub struct CpuStage<'a> {
     parser: CpuParser,
     presence: Vec<u32>,
     relabeller: Option<CpuRelabeller<'a>>,
+    totals: Totals,
 }
 
 impl<'a> CpuStage<'a> {
@@ -25,7 +27,13 @@ impl<'a> CpuStage<'a> {
             .relabellings
             .as_ref()
             .map(|all| CpuRelabeller::new(all, &scan.evaluator, scan.simd));
-        Self { scan, parser: CpuParser::new(scan.simd), presence: Vec::new(), relabeller }
+        Self {
+            scan,
+            parser: CpuParser::new(scan.simd),
+            presence: Vec::new(),
+            relabeller,
+            totals: scan.new_totals(),
+        }
     }
 }
 
@@ -62,11 +70,17 @@ impl Stage<Batch> for CpuStage<'_> {
         if let Some(relabeller) = &mut self.relabeller {
             relabeller.add(&self.presence, &counts.cells);
         }
+        self.totals.add(counts);
         if self.scan.needs_evidence() {
             evaluator.evaluate(&counts.cells, evidence)
         } else {
             Ok(())
         }
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.scan.collect(&self.totals);
+        Ok(())
     }
 }
 
@@ -79,6 +93,7 @@ pub struct CudaStage<'a> {
     carriers: Mirror<u32>,
     evaluator: CudaEvaluator,
     relabeller: Option<CudaRelabeller<'a>>,
+    totals: Totals,
 }
 
 impl<'a> CudaStage<'a> {
@@ -102,6 +117,7 @@ impl<'a> CudaStage<'a> {
                     .clone()
                     .map(|(all, device)| CudaRelabeller::new(all, device, stream))
                     .transpose()?,
+                totals: scan.new_totals(),
                 parser,
             })
         };
@@ -149,6 +165,12 @@ impl Stage<Batch> for CudaStage<'_> {
         self.carriers.host().clone_into(&mut counts.carriers);
         self.evaluator.evidence().clone_into(evidence);
         self.relabeller.iter().for_each(CudaRelabeller::collect);
+        self.totals.add(counts);
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.scan.collect(&self.totals);
         Ok(())
     }
 }
