@@ -21,17 +21,21 @@ struct Model {
 };
 
 // A warp turns a row of depths into presence bits, and counts them in each group and in all.
-extern "C" __global__ void count_presence(const u32* __restrict__ depths, u32 rows, u32 columns, u32 min_depth,
-                                          const uint2* __restrict__ groups, u32* __restrict__ presence,
-                                          Cell* __restrict__ cells, u32* __restrict__ carriers) {
-    const u32 row = global_thread() / WARP, lane = threadIdx.x % WARP, words = (columns + WARP - 1) / WARP;
+extern "C" __global__ void count_presence(const u32* __restrict__ depths, u32 rows, u32 columns,
+                                          u32 min_depth, const uint2* __restrict__ groups,
+                                          u32* __restrict__ presence, Cell* __restrict__ cells,
+                                          u32* __restrict__ carriers) {
+    const u32 row = global_thread() / WARP, lane = threadIdx.x % WARP,
+              words = (columns + WARP - 1) / WARP;
     if (row >= rows) return;
     Cell cell{0, 0};
     u32 all = 0;
     for (u32 word = 0; word < words; ++word) {
         const u32 column = word * WARP + lane;
-        const u32 bits = __ballot_sync(ALL_LANES, column < columns && depths[u64(row) * columns + column] >= min_depth);
-        cell.a += __popc(bits & groups[word].x), cell.b += __popc(bits & groups[word].y), all += __popc(bits);
+        const u32 bits = __ballot_sync(
+            ALL_LANES, column < columns && depths[u64(row) * columns + column] >= min_depth);
+        cell.a += __popc(bits & groups[word].x), cell.b += __popc(bits & groups[word].y),
+            all += __popc(bits);
         if (lane == 0) presence[u64(row) * words + word] = bits;
     }
     if (lane == 0) cells[row] = cell, carriers[row] = all;
@@ -72,14 +76,16 @@ __device__ inline double ln_p(u32 test, Cell cell, const Model& model) {
             const double size = is_first ? n1 : n2, present = is_first ? a : b;
             const double observed = is_present ? present : size - present;
             const double margins = size * (is_present ? k : n - k);
-            if (observed > 0) statistic += 2 * observed * log1p((is_first == is_present ? imbalance : -imbalance) / margins);
+            if (observed > 0)
+                statistic += 2 * observed *
+                             log1p((is_first == is_present ? imbalance : -imbalance) / margins);
         }
     }
     return ln_chi_squared_tail(max(0.0, statistic));
 }
 
-extern "C" __global__ void evaluate(const Cell* __restrict__ cells, u32 count, u32 test, Model model,
-                                    Evidence* __restrict__ evidence) {
+extern "C" __global__ void evaluate(const Cell* __restrict__ cells, u32 count, u32 test,
+                                    Model model, Evidence* __restrict__ evidence) {
     const u32 index = global_thread();
     if (index >= count) return;
     const Cell cell = cells[index];
@@ -100,9 +106,10 @@ struct Surprises {
 
 // A thread follows one relabelling through some rows, and raises `highest` to its best surprise.
 // `labels` has the first group's members, by word and then by relabelling.
-extern "C" __global__ void relabel(const u32* __restrict__ presence, const Cell* __restrict__ cells, u32 rows, u32 words,
-                                   const u32* __restrict__ labels, u32 relabellings, Surprises surprises,
-                                   u64 lowest_so_far, u64* highest) {
+extern "C" __global__ void relabel(const u32* __restrict__ presence, const Cell* __restrict__ cells,
+                                   u32 rows, u32 words, const u32* __restrict__ labels,
+                                   u32 relabellings, Surprises surprises, u64 lowest_so_far,
+                                   u64* highest) {
     const u32 relabelling = global_thread(), first = blockIdx.y * ROWS_PER_BLOCK;
     if (relabelling >= relabellings) return;
     u64 best = 0;
@@ -111,7 +118,8 @@ extern "C" __global__ void relabel(const u32* __restrict__ presence, const Cell*
         if (__ldg(&surprises.best_by_k[k]) <= lowest_so_far) continue;
         u32 a = 0;
         for (u32 word = 0; word < words; ++word) {
-            a += __popc(presence[u64(row) * words + word] & labels[u64(word) * relabellings + relabelling]);
+            a += __popc(presence[u64(row) * words + word] &
+                        labels[u64(word) * relabellings + relabelling]);
         }
         best = max(best, __ldg(&surprises.values[__ldg(&surprises.origin_by_k[k]) + a]));
     }

@@ -1,4 +1,5 @@
-// What every kernel uses. The integers have Rust's names, so that a struct reads alike on both sides.
+// What every kernel uses. The integers have Rust's names, so that a struct reads alike on both
+// sides.
 #pragma once
 
 using u8 = unsigned char;
@@ -13,6 +14,7 @@ constexpr u32 ALL_LANES = 0xffffffff;
 __device__ inline u32 global_thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 __device__ inline u32 warp_sum(u32 value) {
-    for (u32 distance = WARP / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(ALL_LANES, value, distance);
+    for (u32 distance = WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
     return value;
 }

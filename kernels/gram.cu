@@ -1,4 +1,5 @@
-// The exact Gram matrix of a table's columns, on integer tensor cores. src/pca/cuda.rs launches these.
+// The exact Gram matrix of a table's columns, on integer tensor cores. src/pca/cuda.rs launches
+// these.
 //
 // A value is split into two bytes, so that every product is of 8-bit numbers. The last column is
 // all ones, which makes its row of the matrix the sums of the others.
@@ -17,14 +18,16 @@ constexpr u32 WARPS = 4;
 
 // A warp splits a row into bytes. A row that nobody has, or that is past the last, becomes zeros;
 // so does one too deep for two bytes, which is marked in `is_deep` for the host.
-extern "C" __global__ void split_bytes(const u32* __restrict__ depths, u32 rows, u32 padded_rows, u32 columns, u32 width,
-                                       u32 min_depth, u32 is_presence, u8* __restrict__ low, u8* __restrict__ high,
+extern "C" __global__ void split_bytes(const u32* __restrict__ depths, u32 rows, u32 padded_rows,
+                                       u32 columns, u32 width, u32 min_depth, u32 is_presence,
+                                       u8* __restrict__ low, u8* __restrict__ high,
                                        u32* __restrict__ has_high, u8* __restrict__ is_deep) {
     const u32 row = global_thread() / WARP, lane = threadIdx.x % WARP;
     if (row >= padded_rows) return;
     const u32* const own = depths + u64(row) * columns;
     u32 deepest = 0;
-    for (u32 column = lane; row < rows && column < columns; column += WARP) deepest = max(deepest, own[column]);
+    for (u32 column = lane; row < rows && column < columns; column += WARP)
+        deepest = max(deepest, own[column]);
     const bool is_tested = __any_sync(ALL_LANES, deepest >= min_depth);
     const bool is_too_deep = is_tested && !is_presence && __any_sync(ALL_LANES, deepest >> 16 != 0);
     if (lane == 0 && row < rows) is_deep[row] = is_too_deep;
@@ -56,9 +59,9 @@ __device__ inline void multiply(Sums& sums, const u8* a, const u8* b, u32 width)
 
 // A warp adds some rows to one tile on or under the diagonal. `totals` is the lower triangle of
 // the `size` columns, row by row.
-extern "C" __global__ void __launch_bounds__(WARPS * WARP)
-    add_products(const u8* low, const u8* high, const u32* __restrict__ has_high, u32 padded_rows, u32 size, u32 width,
-                 u64* totals) {
+extern "C" __global__ void __launch_bounds__(WARPS* WARP)
+    add_products(const u8* low, const u8* high, const u32* __restrict__ has_high, u32 padded_rows,
+                 u32 size, u32 width, u64* totals) {
     __shared__ __align__(32) i32 staged[WARPS][TILE * TILE];
     const u32 warp = threadIdx.x / WARP, tiles = width / TILE, tile = blockIdx.x * WARPS + warp;
     const u32 top = tile / tiles * TILE, left = tile % tiles * TILE;
@@ -68,7 +71,8 @@ extern "C" __global__ void __launch_bounds__(WARPS * WARP)
     // Low by low, low by high, high by low, and high by high. Most rows have no high bytes.
 #pragma unroll 1
     for (u32 part = 0; part < 4; ++part) {
-        const u8 *const a = (part & 2 ? high : low) + top, *const b = (part & 1 ? high : low) + left;
+        const u8 *const a = (part & 2 ? high : low) + top, *const b =
+                                                               (part & 1 ? high : low) + left;
         Sums sums;
         for (auto& line : sums) {
             for (auto& sum : line) wmma::fill_fragment(sum, 0);
@@ -84,7 +88,8 @@ extern "C" __global__ void __launch_bounds__(WARPS * WARP)
 
         for (u32 i = 0; i < 2; ++i) {
             for (u32 j = 0; j < 2; ++j) {
-                wmma::store_matrix_sync(&staged[warp][(i * TILE + j) * FRAGMENT], sums[i][j], TILE, wmma::mem_row_major);
+                wmma::store_matrix_sync(&staged[warp][(i * TILE + j) * FRAGMENT], sums[i][j], TILE,
+                                        wmma::mem_row_major);
             }
         }
         __syncwarp();

@@ -18,7 +18,8 @@ public:
     __device__ Windows(u64 own, u64 next, u32 k) : spare_bits(64 - 2 * k) {
         constexpr u64 COMPLEMENT = 0xaaaaaaaaaaaaaaaa;
         split(reverse_codes(own), reverse_codes(next), forward);
-        split((next << spare_bits | own >> 2 * k) ^ COMPLEMENT, own << spare_bits ^ COMPLEMENT, reverse);
+        split((next << spare_bits | own >> 2 * k) ^ COMPLEMENT, own << spare_bits ^ COMPLEMENT,
+              reverse);
     }
 
     __device__ u64 canonical(u32 window) const {

@@ -43,7 +43,8 @@ struct Search {
     u32 has_empty_pairs;
 
     __device__ bool wants(u32 query, u32 reference) const {
-        return query < queries.count && reference < references.count && i32(reference - query) > diagonal;
+        return query < queries.count && reference < references.count &&
+               i32(reference - query) > diagonal;
     }
 };
 
@@ -83,19 +84,25 @@ struct Group {
     const Words<QUERIES>* queries;
     const Words<REFERENCES>* references;
 
-    __device__ Words<QUERIES> query_plane(u32 plane) const { return queries[plane * TILE / QUERIES]; }
-    __device__ Words<REFERENCES> reference_plane(u32 plane) const { return references[plane * TILE / REFERENCES]; }
+    __device__ Words<QUERIES> query_plane(u32 plane) const {
+        return queries[plane * TILE / QUERIES];
+    }
+    __device__ Words<REFERENCES> reference_plane(u32 plane) const {
+        return references[plane * TILE / REFERENCES];
+    }
 };
 
 // Neighbouring blocks share their references, which then come from the L2 cache.
 __device__ inline Corner block_corner(const Search& search) {
     const u32 query_tiles = u32(search.queries.count + TILE - 1) / TILE;
-    return {blockIdx.x % query_tiles * TILE, (search.first_reference_tile + blockIdx.x / query_tiles) * TILE};
+    return {blockIdx.x % query_tiles * TILE,
+            (search.first_reference_tile + blockIdx.x / query_tiles) * TILE};
 }
 
 __device__ inline Corner thread_corner(Corner block, u32 thread) {
     constexpr u32 COLUMNS = TILE / REFERENCES;
-    return {block.query + thread / COLUMNS * QUERIES, block.reference + thread % COLUMNS * REFERENCES};
+    return {block.query + thread / COLUMNS * QUERIES,
+            block.reference + thread % COLUMNS * REFERENCES};
 }
 
 template <typename Visit>
@@ -113,7 +120,8 @@ __shared__ uint4 staged_queries[STAGE_QUADS], staged_references[STAGE_QUADS];
 template <typename Visit>
 __device__ inline void for_each_group(const Search& search, Corner block, Visit visit) {
     const auto tile_of = [&](const Sketches& sketches, u32 first) {
-        return reinterpret_cast<const uint4*>(sketches.planes + u64(first) * search.groups * PLANES);
+        return reinterpret_cast<const uint4*>(sketches.planes +
+                                              u64(first) * search.groups * PLANES);
     };
     const uint4* queries = tile_of(search.queries, block.query) + threadIdx.x;
     const uint4* references = tile_of(search.references, block.reference) + threadIdx.x;
@@ -131,8 +139,10 @@ __device__ inline void for_each_group(const Search& search, Corner block, Visit 
         __syncthreads();
 #pragma unroll 1
         for (u32 quad = 0; quad < STAGE_QUADS; quad += GROUP_QUADS) {
-            visit(Group{reinterpret_cast<const Words<QUERIES>*>(&staged_queries[quad + own.query / 4]),
-                        reinterpret_cast<const Words<REFERENCES>*>(&staged_references[quad + own.reference / 4])});
+            visit(Group{
+                reinterpret_cast<const Words<QUERIES>*>(&staged_queries[quad + own.query / 4]),
+                reinterpret_cast<const Words<REFERENCES>*>(
+                    &staged_references[quad + own.reference / 4])});
         }
     }
 }
@@ -154,12 +164,16 @@ constexpr u32 LESS = ((~A & B) | (~(A ^ B) & C)) & 0xff;
 template <typename Equal>
 __device__ inline u32 passing_pairs(const Search& search, Corner own, Equal equal) {
     u32 passing = 0;
-    for_each_pair([&](u32 q, u32 r) { passing |= u32(equal(q, r) >= search.min_equal) << (q * REFERENCES + r); });
+    for_each_pair([&](u32 q, u32 r) {
+        passing |= u32(equal(q, r) >= search.min_equal) << (q * REFERENCES + r);
+    });
     const Corner last{own.query + QUERIES - 1, own.reference + REFERENCES - 1};
-    if (search.wants(last.query, own.reference) && search.wants(last.query, last.reference)) return passing;
+    if (search.wants(last.query, own.reference) && search.wants(last.query, last.reference))
+        return passing;
     for (u32 rest = passing; rest != 0; rest &= rest - 1) {
         const u32 place = __ffs(rest) - 1;
-        if (!search.wants(own.query + place / REFERENCES, own.reference + place % REFERENCES)) passing ^= 1u << place;
+        if (!search.wants(own.query + place / REFERENCES, own.reference + place % REFERENCES))
+            passing ^= 1u << place;
     }
     return passing;
 }
@@ -169,7 +183,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) count_pairs(Search sear
     const Corner block = block_corner(search);
     if (i32(block.reference + TILE - 1 - block.query) <= search.diagonal) return;
 
-    u32 lower[QUERIES][REFERENCES] = {}, unequal[QUERIES][REFERENCES] = {}, both_empty[QUERIES][REFERENCES] = {};
+    u32 lower[QUERIES][REFERENCES] = {}, unequal[QUERIES][REFERENCES] = {},
+        both_empty[QUERIES][REFERENCES] = {};
     for_each_group(search, block, [&](Group group) {
         u32 less[QUERIES][REFERENCES] = {}, differs[QUERIES][REFERENCES] = {};
 #pragma unroll
@@ -181,7 +196,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) count_pairs(Search sear
                 differs[q][r] = logic<DIFFERS>(a.of[q], b.of[r], differs[q][r]);
             });
         }
-        for_each_pair([&](u32 q, u32 r) { lower[q][r] += __popc(less[q][r]), unequal[q][r] += __popc(differs[q][r]); });
+        for_each_pair([&](u32 q, u32 r) {
+            lower[q][r] += __popc(less[q][r]), unequal[q][r] += __popc(differs[q][r]);
+        });
     });
     if (search.has_empty_pairs) {
         for_each_group(search, block, [&](Group group) {
@@ -192,7 +209,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) count_pairs(Search sear
     }
 
     const Corner own = thread_corner(block, threadIdx.x);
-    const auto equal = [&](u32 q, u32 r) { return 32 * search.groups - unequal[q][r] - both_empty[q][r]; };
+    const auto equal = [&](u32 q, u32 r) {
+        return 32 * search.groups - unequal[q][r] - both_empty[q][r];
+    };
     const u32 passing = passing_pairs(search, own, equal), lane = threadIdx.x % WARP;
     const u32 total = warp_sum(__popc(passing));
     if (total == 0) return;
@@ -202,8 +221,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) count_pairs(Search sear
     for_each_pair([&](u32 q, u32 r) {
         const bool passes = passing >> (q * REFERENCES + r) & 1;
         const u32 lanes = __ballot_sync(ALL_LANES, passes);
-        const Counts counts{lower[q][r], equal(q, r), unequal[q][r] - lower[q][r], both_empty[q][r]};
-        if (passes) search.hits[next + __popc(lanes & ((1u << lane) - 1))] = {own.query + q, own.reference + r, counts};
+        const Counts counts{lower[q][r], equal(q, r), unequal[q][r] - lower[q][r],
+                            both_empty[q][r]};
+        if (passes)
+            search.hits[next + __popc(lanes & ((1u << lane) - 1))] = {own.query + q,
+                                                                      own.reference + r, counts};
         next += __popc(lanes);
     });
 }
@@ -241,15 +263,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) filter_pairs(Search sea
             if (plane == 13 && search.filter_planes <= 12) break;
             const auto a = group.query_plane(plane);
             const auto b = group.reference_plane(plane);
-            for_each_pair([&](u32 q, u32 r) { differs[q][r] = logic<DIFFERS>(a.of[q], b.of[r], differs[q][r]); });
+            for_each_pair([&](u32 q, u32 r) {
+                differs[q][r] = logic<DIFFERS>(a.of[q], b.of[r], differs[q][r]);
+            });
         }
         for_each_pair([&](u32 q, u32 r) { unequal[q][r] += __popc(differs[q][r]); });
     });
 
     const Corner own = thread_corner(block, threadIdx.x);
-    u32 survivors = passing_pairs(search, own, [&](u32 q, u32 r) { return 32 * search.groups - unequal[q][r]; });
+    u32 survivors = passing_pairs(search, own,
+                                  [&](u32 q, u32 r) { return 32 * search.groups - unequal[q][r]; });
     while (const u32 lanes = __ballot_sync(ALL_LANES, survivors != 0)) {
-        const u32 owner = __ffs(lanes) - 1, place = __ffs(__shfl_sync(ALL_LANES, survivors, owner)) - 1;
+        const u32 owner = __ffs(lanes) - 1,
+                  place = __ffs(__shfl_sync(ALL_LANES, survivors, owner)) - 1;
         const bool is_owner = threadIdx.x % WARP == owner;
         if (is_owner) survivors &= survivors - 1;
         const Corner corner = thread_corner(block, threadIdx.x / WARP * WARP + owner);
@@ -257,7 +283,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) filter_pairs(Search sea
         const Counts counts = recount(search, pair);
         if (is_owner && counts.equal >= search.min_equal) {
             const u64 next = atomicAdd(search.hit_count, 1ull);
-            if (next < search.hit_capacity) search.hits[next] = {pair.query, pair.reference, counts};
+            if (next < search.hit_capacity)
+                search.hits[next] = {pair.query, pair.reference, counts};
         }
     }
 }

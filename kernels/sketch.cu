@@ -28,14 +28,16 @@ __device__ inline u32 score(u64 hash, u32 exponent) {
 // Raises `rows[tile.row]` by every window of the tile that gets under the tile's limit.
 extern "C" __global__ void __launch_bounds__(THREADS)
     sketch_tiles(const u64* __restrict__ codes, const u32* __restrict__ breaks,
-                 const Tile* __restrict__ tiles, Settings settings, Blacklist blacklist, u32* rows) {
+                 const Tile* __restrict__ tiles, Settings settings, Blacklist blacklist,
+                 u32* rows) {
     extern __shared__ u32 shared_registers[];
     const Tile tile = tiles[blockIdx.x];
     u32* const row = rows + u64(tile.row) * settings.buckets;
     u32* const registers = settings.has_shared_registers ? shared_registers : row;
     const u32 shared_buckets = settings.has_shared_registers ? settings.buckets : 0;
 
-    for (u32 bucket = threadIdx.x; bucket < shared_buckets; bucket += THREADS) shared_registers[bucket] = 0;
+    for (u32 bucket = threadIdx.x; bucket < shared_buckets; bucket += THREADS)
+        shared_registers[bucket] = 0;
     __syncthreads();
 
     for (u32 word = tile.first_word + threadIdx.x; word < tile.end_word; word += THREADS) {
@@ -53,7 +55,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         for (candidates &= unbroken; candidates != 0; candidates &= candidates - 1) {
             const u64 hash = hash_kmer(windows.canonical(__ffs(candidates) - 1), settings.seed);
             const u32 bucket = hash & (settings.buckets - 1);
-            if (!blacklist.contains(hash, bucket)) atomicMax(&registers[bucket], score(hash, settings.exponent));
+            if (!blacklist.contains(hash, bucket))
+                atomicMax(&registers[bucket], score(hash, settings.exponent));
         }
     }
 

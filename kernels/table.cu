@@ -7,8 +7,9 @@ constexpr u32 ROWS_PER_SUM = 64;
 
 // A warp parses a row, and each lane the cell that ends at its byte. `cells` has where each row's
 // depths start and end. Anything that the host's parser would refuse sets `has_fault`.
-extern "C" __global__ void parse_rows(const u8* __restrict__ text, const uint2* __restrict__ cells, u32 rows,
-                                      u32 columns, u32* __restrict__ depths, u32* has_fault) {
+extern "C" __global__ void parse_rows(const u8* __restrict__ text, const uint2* __restrict__ cells,
+                                      u32 rows, u32 columns, u32* __restrict__ depths,
+                                      u32* has_fault) {
     const u32 row = global_thread() / WARP, lane = threadIdx.x % WARP;
     if (row >= rows) return;
     const u32 start = cells[row].x, end = cells[row].y;
@@ -22,7 +23,8 @@ extern "C" __global__ void parse_rows(const u8* __restrict__ text, const uint2* 
             u64 depth = 0, scale = 1;
             u32 digits = 0;
             // A tab always comes before the first cell.
-            for (u8 byte; digits <= MOST_DIGITS && (byte = text[at - 1 - digits]) != '\t'; ++digits, scale *= 10) {
+            for (u8 byte; digits <= MOST_DIGITS && (byte = text[at - 1 - digits]) != '\t';
+                 ++digits, scale *= 10) {
                 is_valid &= u8(byte - '0') < 10;
                 depth += scale * u8(byte - '0');
             }
@@ -36,9 +38,11 @@ extern "C" __global__ void parse_rows(const u8* __restrict__ text, const uint2* 
 }
 
 // A thread adds some rows of one column to `sums`.
-extern "C" __global__ void sum_columns(const u32* __restrict__ depths, u32 rows, u32 columns, u64* sums) {
+extern "C" __global__ void sum_columns(const u32* __restrict__ depths, u32 rows, u32 columns,
+                                       u64* sums) {
     const u32 column = global_thread() % columns, first = global_thread() / columns * ROWS_PER_SUM;
     u64 sum = 0;
-    for (u32 row = first; row < min(rows, first + ROWS_PER_SUM); ++row) sum += depths[u64(row) * columns + column];
+    for (u32 row = first; row < min(rows, first + ROWS_PER_SUM); ++row)
+        sum += depths[u64(row) * columns + column];
     if (sum != 0) atomicAdd(&sums[column], sum);
 }
