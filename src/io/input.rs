@@ -146,9 +146,9 @@ impl Input {
         self.is_verbatim
     }
 
-    /// How many bytes have been taken from the file, before decompression.
-    pub fn stored_bytes_read(&self) -> u64 {
-        self.stored_bytes.load(Relaxed)
+    /// The bytes taken from the file, before decompression, since this was last asked.
+    pub fn take_progress(&self) -> u64 {
+        self.stored_bytes.swap(0, Relaxed)
     }
 }
 

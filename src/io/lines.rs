@@ -76,7 +76,6 @@ pub struct LineSource {
     pub place: Place,
     /// The start of a line that did not fit in the last batch.
     carried: Vec<u8>,
-    stored_bytes_reported: u64,
 }
 
 enum State {
@@ -105,8 +104,7 @@ impl LineSource {
         consumed: u64,
         step: usize,
     ) -> Vec<Self> {
-        let new =
-            |input, place| Self { input, place, carried: Vec::new(), stored_bytes_reported: 0 };
+        let new = |input, place| Self { input, place, carried: Vec::new() };
         let Some(size) = file.size.filter(|&size| input.is_verbatim() && size > step as u64) else {
             return vec![new(State::Open(input), place)];
         };
@@ -148,13 +146,7 @@ impl LineSource {
         };
         self.carried.clear();
         self.carried.extend(&batch[len..filled]);
-        let stored_bytes = input.stored_bytes_read();
-        Ok(Lines {
-            len,
-            stored_bytes: stored_bytes
-                - std::mem::replace(&mut self.stored_bytes_reported, stored_bytes),
-            more,
-        })
+        Ok(Lines { len, stored_bytes: input.take_progress(), more })
     }
 }
 

@@ -1,7 +1,6 @@
 //! From arguments, folders and lists to the files that they stand for.
 
 use std::fs;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};

@@ -63,6 +63,15 @@ impl Header {
         ))
     }
 
+    /// Fails if a table cannot have this many individuals.
+    pub(super) fn check_width(individuals: usize) -> Result<()> {
+        ensure!(
+            individuals <= MOST_INDIVIDUALS,
+            "a table is limited to {MOST_INDIVIDUALS} individuals"
+        );
+        Ok(())
+    }
+
     /// The line of column names, without its end.
     pub fn column_line(individuals: &[String]) -> String {
         format!("id\tsequence\t{}", individuals.join("\t"))
@@ -128,10 +137,7 @@ impl Header {
             (names, self.has_bayes_columns) = (individuals, true);
         }
         ensure!(!names.is_empty(), "the table has no individuals");
-        ensure!(
-            names.len() <= MOST_INDIVIDUALS,
-            "a table is limited to {MOST_INDIVIDUALS} individuals"
-        );
+        Self::check_width(names.len())?;
         let mut columns = HashMap::new();
         for (column, &name) in (3..).zip(names) {
             ensure!(!name.is_empty(), "column {column} has no name");

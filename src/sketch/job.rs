@@ -57,7 +57,6 @@ struct Cursor {
     reader: Box<SequenceReader>,
     /// If the last piece ended inside a record, the letters that windows still need of it.
     lead_in: Option<Vec<u8>>,
-    stored_bytes_reported: u64,
 }
 
 /// What the sink is told, in input order.
@@ -109,7 +108,7 @@ impl SketchJob {
         self.basis.admit_sequences(reader.input().label())?;
         let lead_in = part.section.as_ref().and_then(|section| section.lead_in);
         let lead_in = lead_in.map(|letters| letters[LEAD_IN_LETTERS - self.overlap()..].to_vec());
-        Ok(Cursor { reader, lead_in, stored_bytes_reported: 0 })
+        Ok(Cursor { reader, lead_in })
     }
 
     /// The letters that two pieces of a record share.
@@ -192,9 +191,7 @@ impl Job for SketchJob {
         {
             if let Some(cursor) = &mut source.cursor {
                 let piece = self.read_piece(cursor, self.samples.kind_of(part.file), batch)?;
-                let stored_bytes = cursor.reader.input().stored_bytes_read();
-                work += stored_bytes
-                    - std::mem::replace(&mut cursor.stored_bytes_reported, stored_bytes);
+                work += cursor.reader.input().take_progress();
                 if let Some(piece) = piece {
                     entries.push(Entry::Piece(piece));
                     continue;

@@ -16,9 +16,9 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::{MOST_INDIVIDUALS, Table};
+use super::{Header, Table};
 use crate::io::paths::InputFile;
 use crate::pipeline::Engine;
 use individuals::Individuals;
@@ -89,10 +89,7 @@ pub fn from_reads(
     let (store, mut report) = (Store::shared(options.memory), Report::default());
     let counted = reads::count(engine, &files, reading.length, &store)?;
     let individuals = Individuals::new(&files, &counted, reading, &mut report)?;
-    ensure!(
-        individuals.names.len() <= MOST_INDIVIDUALS,
-        "a table is limited to {MOST_INDIVIDUALS} individuals"
-    );
+    Header::check_width(individuals.names.len())?;
     let mut merger = Merger::new(
         mem::take(&mut store.lock()),
         individuals.names,

@@ -202,7 +202,6 @@ impl Job for ReadsJob {
     }
 
     fn read(&self, Source { file, reader }: &mut Source, batch: &mut Batch) -> Result<Filled> {
-        let stored_before = reader.as_ref().map_or(0, |reader| reader.input().stored_bytes_read());
         let reader = match reader {
             Some(reader) => reader,
             None => reader.insert(
@@ -220,7 +219,7 @@ impl Job for ReadsJob {
                 break;
             }
         }
-        Ok(Filled { work: reader.input().stored_bytes_read() - stored_before, more })
+        Ok(Filled { work: reader.input().take_progress(), more })
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, Batch> {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::Report;
 use super::runs::{self, MOST_LETTERS, Run, Store};
 use crate::io::text::some_of;
-use crate::markers::{Header, MOST_INDIVIDUALS, Rows, Table};
+use crate::markers::{Header, Rows, Table};
 use crate::pipeline::Engine;
 
 /// Adds the table's individuals to `names` unless they are there, and returns where each is.
@@ -35,10 +35,7 @@ pub fn add_columns(
         })
     };
     let columns = table.individuals.iter().map(column).collect();
-    ensure!(
-        names.len() <= MOST_INDIVIDUALS,
-        "a table is limited to {MOST_INDIVIDUALS} individuals"
-    );
+    Header::check_width(names.len())?;
     Ok(columns)
 }
 
