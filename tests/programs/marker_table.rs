@@ -212,3 +212,15 @@ fn the_walk_through_runs_and_prints_what_it_shows() {
     let shown: Vec<_> = blocks("text\n").flat_map(str::lines).collect();
     assert!(!shown.is_empty() && shown.iter().all(|line| messages.contains(line)), "{messages}");
 }
+
+#[test]
+fn every_reader_warns_of_a_table_cut_between_rows() {
+    let shell = Shell::with_study(12, 300, 1.0);
+    for command in ["merge -", "freq", "depth", "distrib -p p.tsv", "subset -p p.tsv"] {
+        let (_, messages) = shell.run(&format!("head -n 99 t.tsv | marker-table {command}"));
+        assert!(
+            messages.contains("stdin announces 308 markers but has 97"),
+            "{command}: {messages}"
+        );
+    }
+}

@@ -115,8 +115,11 @@ pub fn from_tables(
     for path in paths {
         let table = Table::open(path)?;
         table.ensure_whole("merging")?;
-        let columns = tables::add_columns(&mut names, &table.header, &mut report)?;
-        report.records += tables::sort(engine, table, columns, &store)?;
+        let header = Arc::clone(&table.header);
+        let columns = tables::add_columns(&mut names, &header, &mut report)?;
+        let rows = tables::sort(engine, table, columns, &store)?;
+        report.records += rows;
+        report.warnings.extend(header.miscount(rows));
     }
     let identity = (0..names.len() as u32).map(Some).collect();
     let merger = Merger::new(mem::take(&mut store.lock()), names, identity, options.min_depth);
