@@ -108,6 +108,12 @@ impl Gpu {
         Ok(self.context.attribute(attribute)? as usize)
     }
 
+    /// The bytes of its memory that nothing has allocated.
+    pub fn free_bytes(&self) -> Result<usize> {
+        self.context.bind_to_thread()?;
+        Ok(cudarc::driver::result::mem_get_info()?.0)
+    }
+
     pub(crate) fn load(&self, image: Ptx) -> Result<Arc<CudaModule>> {
         let module = self.context.load_module(image);
         module.context("cannot load the GPU kernels, which need driver 525 (CUDA 12.0) or later")

@@ -1,0 +1,38 @@
+"""The benchmarks of sketch."""
+
+from harness import Bench, kernel_rates
+
+SIMD_SKETCH = "--fwd -k 25 -s 2048 -b 16"  # its --fwd is inverted, and selects canonical k-mers
+
+
+def sketch_genomes(bench: Bench, made: str, blacklist: str | None) -> None:
+    listed = bench.workload("genomes", made)
+    command = f"sketch $ON -l {listed}"
+    ours = bench.on_backends(command)
+    if blacklist:
+        filtered = bench.on_backends(f"{command} -b {blacklist}")
+        ours |= {f"{backend}, blacklist": command for backend, command in filtered.items()}
+    peer = f"simd-sketch sketch {SIMD_SKETCH} -j {bench.threads} $(cat {listed})"
+    bench.compare(peer, ours, f"find $(dirname {listed}) -name '*.ssketch' -delete")
+
+
+def plain(bench: Bench) -> None:
+    """sketch: 16,384 genomes of 4 Mb, plain"""
+    sketch_genomes(bench, "genomes.txt", bench.blacklist)
+
+
+def gzip(bench: Bench) -> None:
+    """sketch: 16,384 genomes of 4 Mb, gzip"""
+    sketch_genomes(bench, "genomes.gz.txt", None)
+
+
+def sketch_kernel(bench: Bench) -> None:
+    """The sketch kernel alone: 64 Mb on the device"""
+    # One strain of each of the workload's 16 species, so that k-mers do not repeat.
+    listed = bench.workload("genomes", "genomes.txt")
+    genomes = f"<(awk 'NR <= 256 && NR % 16 == 1' {listed} | xargs -d '\\n' cat)"
+    kernel_rates("Gbases/s", f"sketch {genomes} {bench.blacklist or ''}")
+
+
+BENCHMARKS = (plain, gzip)
+KERNELS = (sketch_kernel,)
