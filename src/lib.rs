@@ -9,6 +9,7 @@
 //! Imports point down the table, and from left to right. Results never depend on the back end, the
 //! number of threads, the size of batches or the instruction set.
 
+pub mod align;
 pub mod assoc;
 pub mod blacklist;
 pub mod cli;
@@ -20,6 +21,7 @@ pub mod markers;
 pub mod pca;
 pub mod pipeline;
 mod plot;
+pub mod screen;
 pub mod search;
 pub mod simd;
 #[cfg(test)]

@@ -1,0 +1,1 @@
+//! Placing reads and markers on a genome.

@@ -1,0 +1,1 @@
+//! Screening: which references lie inside a sample.

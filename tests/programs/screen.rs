@@ -1,0 +1,1 @@
+//! `ddl-search --screen`.
