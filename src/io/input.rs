@@ -29,6 +29,8 @@ pub struct Input {
     label: String,
     head: Vec<u8>,
     is_verbatim: bool,
+    /// What is being read, if it is a whole regular file.
+    file: Option<Arc<File>>,
     stored_bytes: Arc<AtomicU64>,
     source: Source,
     /// Holds the head, and then whatever is read from a stream.
@@ -59,8 +61,10 @@ impl Input {
             );
             return Self::new(label, io::stdin());
         }
-        let file = File::open(path).with_context(|| format!("cannot open {label}"))?;
-        Self::new(label, file)
+        let file = Arc::new(File::open(path).with_context(|| format!("cannot open {label}"))?);
+        let is_regular = file.metadata().is_ok_and(|found| found.is_file());
+        let input = Self::verbatim(&label, Arc::clone(&file));
+        Self { file: is_regular.then_some(file), ..input }.decoded().context(label)
     }
 
     /// Reads from `stored`, which errors will call `label`.
@@ -89,6 +93,7 @@ impl Input {
             label: label.into(),
             head: Vec::new(),
             is_verbatim: true,
+            file: None,
             stored_bytes,
             source: Source::Stream(Box::new(counted)),
             buffer: bytemuck::zeroed_box(),
@@ -144,6 +149,22 @@ impl Input {
     /// Whether the bytes read are the bytes stored, so that offsets into the file apply.
     pub(super) fn is_verbatim(&self) -> bool {
         self.is_verbatim
+    }
+
+    /// The file, if it holds just the bytes that are read.
+    pub(super) fn plain_file(&self) -> Option<&File> {
+        self.file.as_deref().filter(|_| self.is_verbatim)
+    }
+
+    /// Fills `target`, unless the input ends first, and returns how much was read.
+    pub(super) fn read_fully(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        let mut filled = 0;
+        while filled < target.len()
+            && let count @ 1.. = self.read(&mut target[filled..])?
+        {
+            filled += count;
+        }
+        Ok(filled)
     }
 
     /// The bytes taken from the file, before decompression, since this was last asked.

@@ -130,12 +130,8 @@ impl LineSource {
         };
         let mut filled = self.carried.len();
         batch[..filled].copy_from_slice(&self.carried);
-        while filled < batch.len() {
-            match input.read(&mut batch[filled..]).with_context(|| input.label().to_owned())? {
-                0 => break,
-                count => filled += count,
-            }
-        }
+        filled +=
+            input.read_fully(&mut batch[filled..]).with_context(|| input.label().to_owned())?;
         let more = filled == batch.len();
         let len = match memchr::memrchr(b'\n', &batch[..filled]) {
             _ if !more => filled,

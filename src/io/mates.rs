@@ -58,6 +58,18 @@ fn mate_suffix(stem: &str) -> Option<(&str, usize)> {
     (!sample.is_empty()).then_some((sample, before_digit.len()))
 }
 
+/// Whether these are the names of two mates: equal, but for a last `/1`, `.2` or the like.
+pub fn are_named_alike(first: &[u8], second: &[u8]) -> bool {
+    fragment_name(first) == fragment_name(second)
+}
+
+fn fragment_name(name: &[u8]) -> &[u8] {
+    match name {
+        [fragment @ .., b'/' | b'.' | b'_', b'1' | b'2'] => fragment,
+        _ => name,
+    }
+}
+
 /// A digest of a file's read names, which can be made in pieces and in any order.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadNames {
@@ -68,11 +80,7 @@ pub struct ReadNames {
 impl ReadNames {
     /// Adds the first word of a read's header.
     pub fn add(&mut self, name: &[u8]) {
-        let fragment = match name {
-            [fragment @ .., b'/' | b'.' | b'_', b'1' | b'2'] => fragment,
-            _ => name,
-        };
-        self.merge(Self { count: 1, sum: xxh3_64(fragment) });
+        self.merge(Self { count: 1, sum: xxh3_64(fragment_name(name)) });
     }
 
     /// Adds the names of another piece of the file.

@@ -1,5 +1,7 @@
 //! Finding, opening, decompressing and parsing input, and writing output whole or not at all.
 
+pub mod columns;
+pub mod container;
 mod gzip;
 mod input;
 pub mod lines;
@@ -8,6 +10,7 @@ pub mod names;
 pub mod number;
 mod output;
 pub mod paths;
+pub mod reads;
 pub mod sequence;
 pub mod text;
 

@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::mem::ManuallyDrop;
 use std::num::NonZero;
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use atomic_write_file::AtomicWriteFile;
 use noodles_bgzf::io::MultithreadedWriter;
 
@@ -25,8 +26,9 @@ pub struct Output {
 
 enum Encoder {
     Plain(BufWriter<File>),
-    /// BGZF is gzip that compresses in parallel.
-    Gzip(MultithreadedWriter<File>),
+    /// BGZF is gzip that compresses in parallel. Dropping its writer would put the end marker on
+    /// the output of a run that has failed.
+    Gzip(ManuallyDrop<MultithreadedWriter<File>>),
     Zstd(zstd::Encoder<'static, File>),
 }
 
@@ -51,6 +53,18 @@ impl Output {
         self.is_terminal
     }
 
+    /// Makes the output BGZF, as BAM has to be, whatever its name. Nothing may have been written.
+    pub fn compress_as_bam(&mut self, threads: NonZero<usize>) -> Result<()> {
+        match &self.encoder {
+            Encoder::Plain(writer) => {
+                self.encoder = Encoder::gzip(writer.get_ref().try_clone()?, threads)
+            }
+            Encoder::Gzip(_) => {}
+            Encoder::Zstd(_) => bail!("{} would hold BAM, which cannot be zstd", self.label),
+        }
+        Ok(())
+    }
+
     /// Writes what is left, and gives the file its name.
     pub fn commit(self) -> Result<()> {
         let finished = self.encoder.finish();
@@ -66,9 +80,10 @@ impl Write for Output {
         written.map_err(|error| name_in(error, &self.label))
     }
 
+    /// Leaves compressed output alone, whose bytes would otherwise depend on when this is called.
     fn flush(&mut self) -> io::Result<()> {
-        let flushed = self.encoder.writer().flush();
-        flushed.map_err(|error| name_in(error, &self.label))
+        let Encoder::Plain(writer) = &mut self.encoder else { return Ok(()) };
+        writer.flush().map_err(|error| name_in(error, &self.label))
     }
 }
 
@@ -97,7 +112,7 @@ impl Encoder {
     fn new(file: File, path: &Path, threads: NonZero<usize>) -> io::Result<Self> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         Ok(if extension == "gz" {
-            Self::Gzip(MultithreadedWriter::with_worker_count(threads, file))
+            Self::gzip(file, threads)
         } else if extension == "zst" {
             let mut encoder = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
             encoder.include_checksum(true)?;
@@ -108,10 +123,14 @@ impl Encoder {
         })
     }
 
+    fn gzip(file: File, threads: NonZero<usize>) -> Self {
+        Self::Gzip(ManuallyDrop::new(MultithreadedWriter::with_worker_count(threads, file)))
+    }
+
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             Self::Plain(writer) => writer,
-            Self::Gzip(writer) => writer,
+            Self::Gzip(writer) => &mut **writer,
             Self::Zstd(writer) => writer,
         }
     }
@@ -119,7 +138,7 @@ impl Encoder {
     fn finish(self) -> io::Result<()> {
         match self {
             Self::Plain(mut writer) => writer.flush(),
-            Self::Gzip(writer) => writer.finish().map(drop),
+            Self::Gzip(writer) => ManuallyDrop::into_inner(writer).finish().map(drop),
             Self::Zstd(writer) => writer.finish().map(drop),
         }
     }

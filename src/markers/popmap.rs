@@ -1,17 +1,13 @@
 //! Population maps: which group, or stratum, each of a table's individuals is in.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
 use super::Header;
 use crate::UsageError;
-use crate::io::paths;
-use crate::io::text::{self, bare, some_of};
-
-/// In order of preference, since a name may hold any of the later ones.
-const SEPARATORS: [char; 4] = ['\t', ';', ',', ' '];
+use crate::io::columns::{NamedRows, Names, split};
+use crate::io::text::some_of;
 
 /// A map, matched to the columns of a table.
 #[derive(Clone, Debug, Default)]
@@ -38,38 +34,15 @@ impl Popmap {
     /// Reads lines of an individual and its group. A line that names no column, as a title or a
     /// header does, is reported and otherwise ignored.
     pub fn read(path: &Path, table: &Header) -> Result<Self> {
-        let label = paths::label(path);
-        let columns = Columns::new(&table.individuals);
-        let mut map =
-            Self { label, group_of: vec![None; table.individuals.len()], ..Self::default() };
-        let (mut lines_of, mut strangers) = (HashMap::new(), Vec::new());
-        for (number, line) in (1..).zip(text::read_lines(path)?) {
-            let splits = SEPARATORS.map(|separator| split(&line, separator));
-            let known =
-                splits.iter().find_map(|cells| Some((columns.find(cells.first()?)?, &cells[1..])));
-            let Some((column, rest)) = known else {
-                let cells = splits.iter().find(|cells| cells.len() > 1).unwrap_or(&splits[0]);
-                strangers.extend(
-                    cells
-                        .first()
-                        .filter(|name| !name.starts_with('#'))
-                        .map(|name| name.to_string()),
-                );
-                continue;
-            };
-            let (label, name) = (&map.label, &table.individuals[column]);
-            if let Some(first) = lines_of.insert(column, number) {
-                bail!("{label}: line {number}: {name} is on line {first} already");
-            }
-            match rest {
-                [] => {}
-                [group] => map.assign(column, group),
-                _ => bail!(
-                    "{label}: line {number}: {name} has {} values, where one was expected",
-                    rest.len()
-                ),
+        let file = NamedRows::read(path, &table.individuals)?;
+        let (label, group_of) = (file.label.clone(), vec![None; table.individuals.len()]);
+        let mut map = Self { label, group_of, ..Self::default() };
+        for row in &file.rows {
+            if let Some(group) = file.only_value(row, &table.individuals[row.index])? {
+                map.assign(row.index, group);
             }
         }
+        let strangers = file.unknown_names();
         ensure!(
             !map.groups.is_empty(),
             "{} gives a group to none of the individuals of {}. Its lines start with: {}. The table has: {}",
@@ -140,7 +113,7 @@ impl Popmap {
     }
 
     fn find_group(&self, name: &str) -> Result<usize, UsageError> {
-        Columns::new(&self.groups).find(name).ok_or_else(|| {
+        Names::new(&self.groups).find(name).ok_or_else(|| {
             UsageError(format!(
                 "-G names {name}, but the table's individuals are in the groups {} of {}",
                 some_of(&self.groups),
@@ -149,7 +122,7 @@ impl Popmap {
         })
     }
 
-    fn warn(&mut self, strangers: &[String], table: &Header) {
+    fn warn(&mut self, strangers: &[&str], table: &Header) {
         let unlisted =
             table.individuals.iter().zip(&self.group_of).filter(|(_, group)| group.is_none());
         let unlisted: Vec<_> = unlisted.map(|(name, _)| name).collect();
@@ -174,38 +147,5 @@ impl Comparison {
     /// The number of columns in each group.
     pub fn sizes(&self) -> [u32; 2] {
         [0, 1].map(|side| self.side_of.iter().filter(|&&own| own == Some(side)).count() as u32)
-    }
-}
-
-/// The cells of a line that are not empty. A separator within quotes is text.
-fn split(line: &str, separator: char) -> Vec<&str> {
-    let mut is_quoted = false;
-    let cells = line.split(|c| {
-        is_quoted ^= c == '"';
-        c == separator && !is_quoted
-    });
-    cells.map(bare).filter(|cell| !cell.chars().all(|c| SEPARATORS.contains(&c))).collect()
-}
-
-/// Finds a name as it is or, if that leaves no doubt, in another case.
-struct Columns<'a> {
-    exact: HashMap<&'a str, usize>,
-    folded: HashMap<String, Option<usize>>,
-}
-
-impl<'a> Columns<'a> {
-    fn new(names: &'a [String]) -> Self {
-        let mut folded = HashMap::new();
-        for (index, name) in names.iter().enumerate() {
-            folded
-                .entry(name.to_lowercase())
-                .and_modify(|only| *only = None)
-                .or_insert(Some(index));
-        }
-        Self { exact: names.iter().map(String::as_str).zip(0..).collect(), folded }
-    }
-
-    fn find(&self, name: &str) -> Option<usize> {
-        self.exact.get(name).copied().or_else(|| *self.folded.get(&name.to_lowercase())?)
     }
 }

@@ -7,7 +7,7 @@ use crate::io::Input;
 
 pub const MAGIC: &[u8] = b"BAM\x01";
 /// The letter of each 4-bit code, from section 4.2.3 of the SAM specification.
-const LETTERS: &[u8; 16] = b"=ACMGRSVTWYHKDBN";
+pub const LETTERS: &[u8; 16] = b"=ACMGRSVTWYHKDBN";
 
 pub struct BamReader {
     reader: noodles_bam::io::Reader<Input>,

@@ -13,8 +13,12 @@ use crate::simd::Simd;
 
 /// The rest of a longer header, such as a nanopore read's tags, is passed over.
 const MOST_HEADER_BYTES: usize = 4096;
-/// Gaps and stops: they stand in a sequence like any letter that is not a base.
-const GAP_SYMBOLS: &[u8] = b"-.*";
+
+/// Whether a sequence may hold this. Gaps and stops stand like any letter that is not a base.
+#[inline]
+pub fn is_symbol(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() | matches!(byte, b'-' | b'.' | b'*')
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -48,11 +52,17 @@ pub struct FastxReader {
 
 impl FastxReader {
     pub fn new(input: Input, simd: Simd) -> Self {
+        let start = Place::start_of(&input);
+        Self::resume(input, None, start, simd)
+    }
+
+    /// Reads text that stands at `start` in a longer one.
+    pub fn resume(input: Input, format: Option<Format>, start: Place, simd: Simd) -> Self {
         Self {
-            start: Place::start_of(&input),
+            start,
             input,
             simd,
-            format: None,
+            format,
             newlines: 0,
             last_byte: b'\n',
             header: Vec::new(),
@@ -62,12 +72,10 @@ impl FastxReader {
     }
 
     pub fn section(path: &Path, section: &Section, simd: Simd) -> Result<Self> {
-        Ok(Self {
-            format: Some(section.format),
-            start: Place::within(path, section.bytes.start),
-            letters: section.lead_in.map(|_| 0),
-            ..Self::new(Input::range(path, section.bytes.clone())?, simd)
-        })
+        let input = Input::range(path, section.bytes.clone())?;
+        let start = Place::within(path, section.bytes.start);
+        let reader = Self::resume(input, Some(section.format), start, simd);
+        Ok(Self { letters: section.lead_in.map(|_| 0), ..reader })
     }
 
     pub fn next_record(&mut self) -> Result<bool> {
@@ -132,7 +140,7 @@ impl FastxReader {
                     self.newlines += copied.newlines;
                     count += copied.letters;
                 }
-                Some(byte) if GAP_SYMBOLS.contains(&byte) => {
+                Some(byte) if is_symbol(byte) => {
                     (target[count], self.last_byte) = (byte, byte);
                     self.input.consume(1);
                     count += 1;

@@ -12,13 +12,17 @@ mod tests;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 
 use super::Input;
+use super::lines::Place;
 use crate::simd::Simd;
 use bam::BamReader;
 use fastx::FastxReader;
 
+pub(super) use bam::{LETTERS as BAM_LETTERS, MAGIC as BAM_MAGIC};
+pub(super) use fastx::{Format as TextFormat, is_symbol};
+pub(super) use letters::is_blank;
 pub use sections::{LEAD_IN_LETTERS, Section, sections};
 
 /// Reads records one after the other: [`next_record`](Self::next_record), then
@@ -81,4 +85,16 @@ impl SequenceReader {
             Reader::Bam(reader) => reader.input(),
         }
     }
+}
+
+/// What is wrong with `text`, which starts with a record at `place`.
+pub(super) fn first_fault(text: Input, format: Option<TextFormat>, place: Place) -> Option<Error> {
+    let mut reader = FastxReader::resume(text, format, place, Simd::best());
+    let mut read_all = || {
+        while reader.next_record()? {
+            while reader.read_letters(&mut [0; 4096])? > 0 {}
+        }
+        Ok(())
+    };
+    read_all().err()
 }

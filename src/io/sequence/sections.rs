@@ -21,8 +21,8 @@ const WINDOW_BYTES: u64 = 128 << 10;
 /// A part of a file that can be parsed without the rest.
 #[derive(Clone, Debug)]
 pub struct Section {
-    pub(super) bytes: Range<u64>,
-    pub(super) format: Format,
+    pub(in crate::io) bytes: Range<u64>,
+    pub(in crate::io) format: Format,
     /// If the section begins inside a FASTA record, the letters just before it.
     pub lead_in: Option<[u8; LEAD_IN_LETTERS]>,
 }

@@ -1,0 +1,181 @@
+//! Finds whole FASTA and FASTQ records in text. It only says that there is a fault, and the
+//! streaming parser then words the error.
+
+use std::ops::Range;
+
+use super::chunk::{Found, Record, Span};
+use crate::io::sequence::{is_blank, is_symbol};
+
+/// Some text, which ends with a line end if it is the end of the input.
+pub struct Text<'a> {
+    pub bytes: &'a [u8],
+    pub is_last: bool,
+}
+
+/// The bytes of a line, and the start of the next.
+struct Line(Range<usize>, usize);
+
+impl Text<'_> {
+    pub fn fasta_at(&self, start: usize, spelled: &mut Vec<u8>) -> Found {
+        self.record_at(start, b'>', |header, first| {
+            let is_header = |&mark: &usize| matches!(self.bytes[mark - 1], b'\n' | b'\r');
+            let mut marks = memchr::memchr_iter(b'>', &self.bytes[first..]).map(|at| first + at);
+            let end = marks.find(is_header).or(self.is_last.then_some(self.bytes.len()))?;
+            Some(self.record(start..end, header, first..end, None, spelled))
+        })
+    }
+
+    #[inline]
+    pub fn fastq_at(&self, start: usize, spelled: &mut Vec<u8>) -> Found {
+        self.record_at(start, b'@', |header, first| match self.four_lines(start, first, &header) {
+            Some(record) => Some(Found::Record(record)),
+            None => self.any_fastq(start, header, first, spelled),
+        })
+    }
+
+    /// `rest` is given the header and the start of the line after it.
+    #[inline(always)]
+    fn record_at(
+        &self,
+        start: usize,
+        mark: u8,
+        rest: impl FnOnce(Range<usize>, usize) -> Option<Found>,
+    ) -> Found {
+        match self.bytes[start] {
+            byte if byte == mark => self
+                .line_at(start + 1)
+                .and_then(|Line(header, next)| rest(header, next))
+                .unwrap_or(Found::Incomplete),
+            byte if is_blank(byte) => Found::Blanks(start + 1),
+            _ => Found::Fault,
+        }
+    }
+
+    /// The record that nearly all files consist of, if this is one.
+    #[inline(always)]
+    fn four_lines(&self, start: usize, first: usize, header: &Range<usize>) -> Option<Record> {
+        let Line(letters, plus) = self.line_at(first)?;
+        let second = match self.bytes.get(plus..plus + 2)? {
+            b"+\n" => plus + 2,
+            [b'+', _] => self.line_at(plus)?.1,
+            _ => return None,
+        };
+        let (qualities, end) = (second..second + letters.len(), second + plus - first);
+        let is_usual = self.bytes.get(qualities.end..end)? == &self.bytes[letters.end..plus]
+            && self.bytes[end - 1] == b'\n'
+            && all(&self.bytes[letters.clone()], |byte| (byte | 0x20).wrapping_sub(b'a') < 26)
+            && all(&self.bytes[qualities.clone()], |byte| byte > b' ');
+        is_usual.then(|| Record {
+            whole: (start..end).into(),
+            header: header.clone().into(),
+            letters: letters.into(),
+            qualities: qualities.into(),
+            ..Record::default()
+        })
+    }
+
+    #[inline(never)]
+    fn any_fastq(
+        &self,
+        start: usize,
+        header: Range<usize>,
+        first: usize,
+        spelled: &mut Vec<u8>,
+    ) -> Option<Found> {
+        let filled =
+            |line: Range<usize>| self.bytes[line].iter().filter(|&&b| !is_blank(b)).count();
+        let (mut plus, mut lines, mut length) = (first, 0, 0);
+        while *self.bytes.get(plus)? != b'+' {
+            let Line(letters, next) = self.line_at(plus)?;
+            if !self.is_sequence(letters.clone()) {
+                return Some(Found::Fault);
+            }
+            (plus, lines, length) = (next, lines + 1, length + filled(letters));
+        }
+        let second = self.line_at(plus)?.1;
+        let (mut end, mut qualities) = (second, 0);
+        while qualities < length && (lines > 1 || qualities == 0) {
+            let Line(line, next) = self.line_at(end)?;
+            (end, qualities) = (next, qualities + filled(line));
+        }
+        // An empty read has an empty line of qualities, unless the file ends.
+        if length == 0 && !(self.is_last && end == self.bytes.len()) {
+            let Line(line, next) = self.line_at(end)?;
+            end = if filled(line) == 0 { next } else { end };
+        }
+        Some(match qualities == length {
+            true => self.record(start..end, header, first..plus, Some(second..end), spelled),
+            false => Found::Fault,
+        })
+    }
+
+    fn record(
+        &self,
+        whole: Range<usize>,
+        header: Range<usize>,
+        letters: Range<usize>,
+        qualities: Option<Range<usize>>,
+        spelled: &mut Vec<u8>,
+    ) -> Found {
+        if !self.is_sequence(letters.clone()) {
+            return Found::Fault;
+        }
+        let mut unwrap = |lines: Range<usize>| {
+            let (start, lines) = (spelled.len(), &self.bytes[lines]);
+            let mut first = 0;
+            for end in memchr::memchr2_iter(b'\n', b'\r', lines) {
+                match &lines[std::mem::replace(&mut first, end + 1)..end] {
+                    line if all(line, |byte| byte > b' ') => spelled.extend(line),
+                    line => spelled.extend(line.iter().filter(|&&byte| !is_blank(byte))),
+                }
+            }
+            Span::from(start..spelled.len())
+        };
+        Found::Record(Record {
+            whole: whole.into(),
+            header: header.into(),
+            letters: unwrap(letters),
+            qualities: qualities.map(unwrap).unwrap_or_default(),
+            is_spelled: true,
+            is_first_mate: false,
+        })
+    }
+
+    fn is_sequence(&self, lines: Range<usize>) -> bool {
+        all(&self.bytes[lines], |byte| is_symbol(byte) | is_blank(byte))
+    }
+
+    #[inline(always)]
+    fn line_at(&self, start: usize) -> Option<Line> {
+        let end = start + memchr::memchr2(b'\n', b'\r', &self.bytes[start..])?;
+        let next = match self.bytes[end..] {
+            [b'\r', b'\n', ..] => end + 2,
+            [b'\r'] if !self.is_last => return None,
+            _ => end + 1,
+        };
+        Some(Line(start..end, next))
+    }
+}
+
+/// [`Iterator::all`] in whole vectors, the last of which overlaps the one before.
+#[inline(always)]
+fn all(bytes: &[u8], holds: impl Fn(u8) -> bool) -> bool {
+    let Some(last) = bytes.last_chunk::<32>() else {
+        return bytes.iter().all(|&byte| holds(byte));
+    };
+    let mut faults = last.map(|byte| u8::from(!holds(byte)));
+    for vector in bytes.as_chunks::<32>().0 {
+        for (fault, &byte) in faults.iter_mut().zip(vector) {
+            *fault |= u8::from(!holds(byte));
+        }
+    }
+    faults == [0; 32]
+}
+
+pub fn mask(record: &mut [u8], length: usize, is_masked: impl Fn(usize) -> bool) {
+    let header_end = memchr::memchr2(b'\n', b'\r', record).unwrap_or_default();
+    let letters = record[header_end..].iter_mut().filter(|byte| !is_blank(**byte));
+    for (_, letter) in (0..length).zip(letters).filter(|&(index, _)| is_masked(index)) {
+        *letter = b'N';
+    }
+}

@@ -1,0 +1,190 @@
+//! Where batches of reads come from: a stream, a section of a plain file, or two mate files.
+
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread;
+
+use anyhow::{Context, Result, bail, ensure};
+use crossbeam_channel::Receiver;
+
+use super::chunk::Chunk;
+use super::splitter::{Lent, Mates, Splitter};
+use super::{ReadFormat, Reads, Run};
+use crate::io::Input;
+use crate::io::paths::InputFile;
+use crate::io::sequence::{Section, sections};
+
+/// How far one mate file may be read ahead of the other. One process may be writing both to pipes,
+/// and would be stuck if we stopped reading the one that it is writing.
+const CHUNKS_AHEAD: usize = 16;
+
+/// Where a read's mate is.
+#[derive(Clone, Copy)]
+pub enum Pairing<'a> {
+    /// Every read stands alone.
+    Single,
+    /// In BAM, after each read that is flagged as paired. Other reads stand alone.
+    Flagged,
+    /// Every second record is the mate of the one before.
+    Interleaved,
+    /// In these files, one for each file of first mates.
+    Files(&'a [InputFile]),
+}
+
+/// Reads that have to be taken in order. Nothing is opened before it is read.
+pub struct ReadSource(State);
+
+enum State {
+    File(PathBuf, Mates),
+    Section(PathBuf, Section),
+    Open(Box<Splitter>),
+    MateFiles([PathBuf; 2]),
+    OpenMateFiles([Feed; 2]),
+}
+
+/// What [`ReadSource::read`] did.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// The bytes that were taken from the files.
+    pub stored_bytes: u64,
+    /// Whether the source has to be read again.
+    pub more: bool,
+}
+
+/// One of two mate files, read by a thread of its own so that both are inflated side by side.
+struct Feed {
+    chunks: Receiver<Result<Arc<Chunk>>>,
+    unread: Run,
+}
+
+impl ReadSource {
+    /// The sources of `files`, in order. Plain files of single reads are cut every `section_bytes`
+    /// or so, to be read side by side.
+    pub fn of_files(
+        files: &[InputFile],
+        pairing: Pairing,
+        section_bytes: u64,
+    ) -> Result<Vec<Self>> {
+        let mates = match pairing {
+            Pairing::Single => Mates::None,
+            Pairing::Flagged => Mates::Flagged,
+            Pairing::Interleaved => Mates::Alternate,
+            Pairing::Files(seconds) => {
+                assert_eq!(files.len(), seconds.len());
+                let pairs =
+                    files.iter().zip(seconds).map(|(a, b)| [a, b].map(|file| file.path.clone()));
+                return Ok(pairs.map(State::MateFiles).map(Self).collect());
+            }
+        };
+        let mut sources = Vec::new();
+        for InputFile { path, size, .. } in files {
+            let size = size.filter(|&size| size > 2 * section_bytes && mates != Mates::Alternate);
+            let Some(cut) = size.map_or(Ok(None), |size| sections(path, size, section_bytes))?
+            else {
+                sources.push(State::File(path.clone(), mates));
+                continue;
+            };
+            // A section with a lead-in starts inside a record.
+            for parts in cut.chunk_by(|_, next| next.lead_in.is_some()) {
+                let bytes = parts[0].bytes.start..parts[parts.len() - 1].bytes.end;
+                sources.push(State::Section(path.clone(), Section { bytes, ..parts[0].clone() }));
+            }
+        }
+        Ok(sources.into_iter().map(Self).collect())
+    }
+
+    /// The single reads of an input that is open already.
+    pub fn of_input(input: Input) -> Result<Self> {
+        Ok(Self(State::Open(Splitter::new(input, Mates::None)?.into())))
+    }
+
+    /// Replaces `reads` with those in about the next `bytes` of each file.
+    pub fn read(&mut self, reads: &mut Reads, bytes: usize) -> Result<Progress> {
+        self.0 = match &mut self.0 {
+            State::Open(splitter) => {
+                let mut chunk = Arc::into_inner(mem::take(reads).first.chunk).unwrap_or_default();
+                splitter.fill(&mut chunk, bytes)?;
+                let progress = Progress { stored_bytes: chunk.stored_bytes, more: !chunk.is_last };
+                reads.first = Run::whole(chunk.into());
+                return Ok(progress);
+            }
+            State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
+            State::File(path, mates) => {
+                State::Open(Splitter::new(Input::open(path)?, *mates)?.into())
+            }
+            State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
+            State::MateFiles([first, second]) => State::OpenMateFiles([
+                Feed::start(mem::take(first), bytes)?,
+                Feed::start(mem::take(second), bytes)?,
+            ]),
+        };
+        self.read(reads, bytes)
+    }
+}
+
+fn read_mates([first, second]: &mut [Feed; 2], reads: &mut Reads) -> Result<Progress> {
+    let stored_bytes = first.refill()? + second.refill()?;
+    let formats = [&first, &second].map(|feed| feed.unread.chunk.format.as_ref());
+    if let [Some(own), Some(other)] = formats.map(|format| format.map(ReadFormat::name)) {
+        let labels = [&first, &second].map(|feed| &feed.unread.chunk.label);
+        ensure!(own == other, "{} is {own}, but its mates in {} are {other}", labels[0], labels[1]);
+    }
+    for (ended, other) in [(&*first, &*second), (second, first)] {
+        if ended.has_ended() && !other.unread.records.is_empty() {
+            bail!(
+                "the mates are out of step at record {}: {} has ended, but {} has not",
+                ended.unread.records_before() + 1,
+                ended.unread.chunk.label,
+                other.unread.chunk.label
+            );
+        }
+    }
+    let count = first.unread.records.len().min(second.unread.records.len());
+    *reads = Reads { first: first.take(count), second: Some(second.take(count)) };
+    Ok(Progress { stored_bytes, more: !(first.has_ended() && second.has_ended()) })
+}
+
+impl Feed {
+    fn start(path: PathBuf, bytes: usize) -> Result<Self> {
+        let (sender, chunks) = crossbeam_channel::bounded(CHUNKS_AHEAD);
+        let feed = move || {
+            let send_all = || -> Result<()> {
+                let mut splitter = Splitter::new(Input::open(&path)?, Mates::None)?;
+                let (mut lent, mut is_last) = (Lent::default(), false);
+                while !is_last {
+                    let chunk = splitter.next_chunk(&mut lent, bytes)?;
+                    is_last = chunk.is_last;
+                    // If nobody is listening, the run has ended.
+                    is_last |= sender.send(Ok(chunk)).is_err();
+                }
+                Ok(())
+            };
+            let _ = send_all().map_err(|error| sender.send(Err(error)));
+        };
+        thread::Builder::new().name("mates".into()).spawn(feed).context("cannot start a thread")?;
+        Ok(Self { chunks, unread: Run::default() })
+    }
+
+    /// Waits for more records if there are none. Returns the bytes taken from the file for them.
+    fn refill(&mut self) -> Result<u64> {
+        let mut stored_bytes = 0;
+        while self.unread.records.is_empty() && !self.has_ended() {
+            let chunk =
+                self.chunks.recv().context("a thread panicked, which is a bug in seqsluice")??;
+            stored_bytes += chunk.stored_bytes;
+            self.unread = Run::whole(chunk);
+        }
+        Ok(stored_bytes)
+    }
+
+    fn has_ended(&self) -> bool {
+        self.unread.records.is_empty() && self.unread.chunk.is_last
+    }
+
+    fn take(&mut self, count: usize) -> Run {
+        let start = self.unread.records.start;
+        self.unread.records.start += count;
+        Run { chunk: Arc::clone(&self.unread.chunk), records: start..start + count }
+    }
+}
