@@ -36,9 +36,9 @@ pub struct Shared {
     /// Where to compute. The output is the same
     #[arg(global = true, long, value_enum, default_value_t)]
     pub backend: Backend,
-    /// The GPU to use, among those that CUDA_VISIBLE_DEVICES shows
-    #[arg(global = true, long, value_name = "N", default_value_t = 0)]
-    pub device: usize,
+    /// The GPU to use, among those that CUDA_VISIBLE_DEVICES shows, or several, as in 0,1
+    #[arg(global = true, long, value_name = "N", value_delimiter = ',', default_value = "0")]
+    pub device: Vec<usize>,
     /// Write counts and timings to FILE, as JSON
     #[arg(global = true, long, value_name = "FILE")]
     pub metrics: Option<PathBuf>,
@@ -58,7 +58,7 @@ impl Shared {
         pool.build_global().context("cannot start threads; try a lower --threads")?;
         let simd = env::var(SIMD_VARIABLE).map_or(Ok(Simd::best()), |name| Simd::named(&name));
         let simd = simd.map_err(|error| UsageError(format!("{SIMD_VARIABLE}: {error}")))?;
-        let engine = Engine::new(self.backend, threads).with_device(self.device).with_simd(simd);
+        let engine = Engine::new(self.backend, threads).with_devices(&self.device).with_simd(simd);
         let is_shown = !self.quiet && progress::has_own_terminal(paths::is_standard(&self.output));
         Ok(if is_shown { engine.with_progress(progress::bars()) } else { engine })
     }

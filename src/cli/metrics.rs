@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Summary;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Usage};
 use crate::pipeline::{Engine, Tally};
 
 /// What did the work.
@@ -19,13 +19,14 @@ pub fn backend(tally: &Tally) -> &'static str {
 
 pub fn report(program: &str, engine: &Engine, summary: &Summary, elapsed: Duration) -> Value {
     let tally = engine.tally();
-    let gpu = engine.open_gpu().filter(|_| tally.cuda_batches > 0);
-    let usage = gpu.map(Gpu::usage).unwrap_or_default();
+    let gpus = if tally.cuda_batches > 0 { engine.open_gpus() } else { &[] };
+    let usage: Usage = gpus.iter().map(Gpu::usage).sum();
+    let device = (!gpus.is_empty()).then(|| Vec::from_iter(gpus.iter().map(Gpu::name)).join(", "));
     let mut report = json!({
         "tool": program,
         "version": env!("CARGO_PKG_VERSION"),
         "backend": backend(&tally),
-        "device": gpu.map(Gpu::name),
+        "device": device,
         "threads": engine.threads().get(),
         "simd": engine.simd().name(),
         "records": summary.records,

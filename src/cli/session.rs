@@ -82,8 +82,9 @@ impl<'a> Session<'a> {
             writeln!(file, "{:#}", metrics::report(name, engine, &summary, elapsed))?;
             file.commit()?;
         }
+        let part = if tally.cuda_batches > 0 { "the rest of the work" } else { "the work" };
         let refusal =
-            tally.gpu_refusal.as_ref().map(|reason| format!("the CPU did the work: {reason}"));
+            tally.gpu_refusal.as_ref().map(|reason| format!("the CPU did {part}: {reason}"));
         for warning in summary.warnings.iter().chain(&refusal) {
             say(&format!("{name}: warning: {warning}"));
         }

@@ -5,6 +5,8 @@
 mod staging;
 mod stream;
 
+use std::fmt;
+use std::iter::Sum;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -62,6 +64,42 @@ pub struct Usage {
     pub kernel_seconds: f64,
     /// Time in downloads.
     pub device_to_host_seconds: f64,
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(devices: I) -> Self {
+        devices.fold(Self::default(), |a, b| Self {
+            host_to_device_bytes: a.host_to_device_bytes + b.host_to_device_bytes,
+            device_to_host_bytes: a.device_to_host_bytes + b.device_to_host_bytes,
+            host_staging_bytes: a.host_staging_bytes + b.host_staging_bytes,
+            host_to_device_seconds: a.host_to_device_seconds + b.host_to_device_seconds,
+            kernel_seconds: a.kernel_seconds + b.kernel_seconds,
+            device_to_host_seconds: a.device_to_host_seconds + b.device_to_host_seconds,
+        })
+    }
+}
+
+/// The error of an allocation that a device has no room for. `auto` then goes on without the GPU.
+#[derive(Debug)]
+pub struct OutOfMemory {
+    bytes: usize,
+    device: Arc<str>,
+}
+
+impl fmt::Display for OutOfMemory {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let megabytes = self.bytes.div_ceil(1_000_000);
+        write!(formatter, "cannot allocate {megabytes} MB on {}: out of memory", self.device)
+    }
+}
+
+impl std::error::Error for OutOfMemory {}
+
+/// A device that was opened twice counts as two.
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.usage, &other.usage)
+    }
 }
 
 impl Gpu {

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use anyhow::{Context, Result};
 use bytemuck::Pod;
 use cudarc::driver::result::{free_host, malloc_host};
+use cudarc::driver::sys::CU_MEMHOSTALLOC_PORTABLE;
 
 use super::Gpu;
 
@@ -14,7 +15,8 @@ use super::Gpu;
 pub enum Memory<'a> {
     /// Ordinary memory, for work that stays on the CPU.
     Heap,
-    /// Page-locked memory. Pinning costs about 0.5 s a GiB, so such buffers are few and reused.
+    /// Page-locked memory, which any GPU can use. Pinning costs about 0.5 s a GiB, so such buffers
+    /// are few and reused.
     Pinned(&'a Gpu),
 }
 
@@ -71,8 +73,8 @@ impl<T: Pod> Pinned<T> {
     fn new(gpu: &Gpu, len: usize) -> Result<Self> {
         let bytes = len * size_of::<T>();
         gpu.context.bind_to_thread()?;
-        // SAFETY: a context is bound. No flags, because write-combined memory is slow to read.
-        let start = unsafe { malloc_host(bytes.max(1), 0) }
+        // SAFETY: a context is bound. Not write-combined, since such memory is slow to read.
+        let start = unsafe { malloc_host(bytes.max(1), CU_MEMHOSTALLOC_PORTABLE) }
             .with_context(|| format!("cannot pin {bytes} bytes of host memory"))?;
         let start = NonNull::new(start.cast::<T>()).context("the driver pinned no memory")?;
         // SAFETY: the allocation holds `len` aligned items, and zero is a valid `Pod`.

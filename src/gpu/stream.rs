@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use bytemuck::Pod;
-use cudarc::driver::sys::CUevent_flags;
+use cudarc::driver::sys::{CUevent_flags, CUresult};
 use cudarc::driver::{
-    CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, LaunchArgs,
+    CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DriverError, LaunchArgs,
     LaunchConfig, ValidAsZeroBits,
 };
 
-use super::{Gpu, Memory, Staging};
+use super::{Gpu, Memory, OutOfMemory, Staging};
 
 /// Memory on the device.
 pub type DeviceBuffer<T> = CudaSlice<T>;
@@ -65,12 +65,16 @@ impl Stream {
         })
     }
 
-    /// Allocates `len` zeroed items on the device.
+    /// Allocates `len` zeroed items on the device, or fails with [`OutOfMemory`].
     pub fn allocate<T: DeviceRepr + ValidAsZeroBits>(&self, len: usize) -> Result<DeviceBuffer<T>> {
-        self.inner.alloc_zeros(len.max(1)).with_context(|| {
-            let megabytes = (len * size_of::<T>()).div_ceil(1_000_000);
-            format!("cannot allocate {megabytes} MB on {}", self.gpu.name())
-        })
+        match self.inner.alloc_zeros(len.max(1)) {
+            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
+                // No queued copy may touch a batch that the CPU is about to take over.
+                self.inner.synchronize()?;
+                Err(OutOfMemory { bytes: len * size_of::<T>(), device: self.gpu.name.clone() })?
+            }
+            buffer => buffer.context("the GPU failed"),
+        }
     }
 
     /// Makes `buffer` hold at least `len` items. Its contents are lost if it has to grow.

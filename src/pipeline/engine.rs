@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use indicatif::ProgressBar;
 use parking_lot::Mutex;
 
-use super::{Job, Workload, threads};
+use super::{Job, Workload, side_by_side, threads};
 use crate::gpu::Gpu;
 use crate::simd::Simd;
 
@@ -39,7 +39,7 @@ pub struct Tally {
     pub output_buffer_reused: bool,
     /// Time spent opening the GPU, loading kernels and uploading reference data.
     pub setup: Duration,
-    /// Why `auto` could not use a GPU that it had opened.
+    /// Why `auto` could not use a GPU that it had opened, or had to leave it.
     pub gpu_refusal: Option<String>,
 }
 
@@ -50,7 +50,7 @@ type NewProgressBar = dyn Fn(&'static str, Option<u64>) -> ProgressBar + Send + 
 pub struct Engine {
     backend: Backend,
     threads: NonZero<usize>,
-    device: usize,
+    devices: Arc<[usize]>,
     simd: Simd,
     new_progress_bar: Arc<NewProgressBar>,
     shared: Arc<Shared>,
@@ -58,7 +58,7 @@ pub struct Engine {
 
 struct Shared {
     warming_up: Once,
-    gpu: OnceLock<Result<Gpu>>,
+    gpus: OnceLock<Result<Vec<Gpu>>>,
     tally: Mutex<Tally>,
 }
 
@@ -68,12 +68,12 @@ impl Engine {
         Self {
             backend,
             threads,
-            device: 0,
+            devices: [0].into(),
             simd: Simd::best(),
             new_progress_bar: Arc::new(|_, _| ProgressBar::hidden()),
             shared: Arc::new(Shared {
                 warming_up: Once::new(),
-                gpu: OnceLock::new(),
+                gpus: OnceLock::new(),
                 tally: Mutex::default(),
             }),
         }
@@ -81,7 +81,13 @@ impl Engine {
 
     /// Uses this GPU.
     pub fn with_device(self, device: usize) -> Self {
-        Self { device, ..self }
+        self.with_devices(&[device])
+    }
+
+    /// Uses these GPUs, which take batches from one queue. Panics if there are none.
+    pub fn with_devices(self, devices: &[usize]) -> Self {
+        assert!(!devices.is_empty());
+        Self { devices: devices.into(), ..self }
     }
 
     /// The same engine, for a job that has no CUDA stage.
@@ -130,16 +136,26 @@ impl Engine {
         }
     }
 
-    /// The GPU, which the first call opens.
-    pub fn gpu(&self) -> Result<&Gpu> {
-        let open = || self.timed_setup(|| Gpu::open(self.device));
-        let gpu = self.shared.gpu.get_or_init(open).as_ref();
-        gpu.map_err(|error| anyhow!("cannot use CUDA: {error:#}"))
+    /// The GPUs, which the first call opens.
+    pub fn gpus(&self) -> Result<&[Gpu]> {
+        let open = || self.timed_setup(|| side_by_side(&self.devices, |&device| Gpu::open(device)));
+        let gpus = self.shared.gpus.get_or_init(open).as_deref();
+        gpus.map_err(|error| anyhow!("cannot use CUDA: {error:#}"))
     }
 
-    /// The GPU, if it is open already.
+    /// The first of the [`gpus`](Self::gpus).
+    pub fn gpu(&self) -> Result<&Gpu> {
+        Ok(&self.gpus()?[0])
+    }
+
+    /// The GPUs, if they are open already.
+    pub fn open_gpus(&self) -> &[Gpu] {
+        self.shared.gpus.get().and_then(|gpus| gpus.as_deref().ok()).unwrap_or_default()
+    }
+
+    /// The first of the [`open_gpus`](Self::open_gpus).
     pub fn open_gpu(&self) -> Option<&Gpu> {
-        self.shared.gpu.get()?.as_ref().ok()
+        self.open_gpus().first()
     }
 
     /// The back end that was asked for.
@@ -162,6 +178,10 @@ impl Engine {
         self.shared.tally.lock().clone()
     }
 
+    pub(super) fn device_count(&self) -> usize {
+        self.devices.len()
+    }
+
     pub(super) fn count(&self, update: impl FnOnce(&mut Tally)) {
         update(&mut self.shared.tally.lock());
     }
@@ -176,7 +196,7 @@ impl Engine {
     /// Whether a run should go for the GPU at once, without first timing the CPU.
     pub(super) fn is_gpu_paid_for(&self) -> bool {
         match self.backend {
-            Backend::Auto => self.shared.warming_up.is_completed() || self.open_gpu().is_some(),
+            Backend::Auto => self.shared.warming_up.is_completed() || !self.open_gpus().is_empty(),
             Backend::Cpu => false,
             Backend::Cuda => true,
         }

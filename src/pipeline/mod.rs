@@ -28,6 +28,9 @@ mod schedule;
 mod tests;
 mod threads;
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use anyhow::{Result, bail};
 
 use crate::gpu::{Gpu, Memory};
@@ -53,7 +56,14 @@ pub trait Job: Send + Sync + 'static {
     /// Makes one worker's stage.
     fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch>;
 
-    /// Uploads what all batches need, and makes a stage for each of `streams` streams.
+    /// Whether the CPU stage takes so long to set up that `auto`, if it has chosen the GPU before
+    /// the run, had better leave the workers idle until that is ready.
+    fn waits_for_gpu(&self) -> bool {
+        false
+    }
+
+    /// Uploads what all batches need, and makes a stage for each of `streams` streams. With several
+    /// GPUs this is called for each, side by side, and any batch may go to any of them.
     fn cuda_stages(&self, _gpu: &Gpu, _streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {
         bail!("this job runs only on the CPU")
     }
@@ -66,6 +76,9 @@ pub trait Job: Send + Sync + 'static {
 /// Computes batches, one at a time, on the CPU or on one GPU stream.
 pub trait Stage<Batch>: Send {
     /// Leaves the results in `batch`.
+    ///
+    /// If a CUDA stage fails with [`OutOfMemory`](crate::gpu::OutOfMemory), `auto` closes it and gives
+    /// the batch to a CPU stage. So a stage allocates before it adds anything to its totals.
     fn process(&mut self, batch: &mut Batch) -> Result<()>;
 
     /// Called after the last batch of a run that has not failed.
@@ -99,4 +112,18 @@ pub struct Workload<Source> {
     pub sources: Vec<Source>,
     /// All the work, in any unit, if that is known.
     pub total: Option<u64>,
+}
+
+/// Calls `body` with each item on a thread of its own, which suits steps that wait for a GPU.
+fn side_by_side<T: Sync, U: Send>(
+    items: &[T],
+    body: impl Fn(&T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    thread::scope(|scope| {
+        let threads = Vec::from_iter(items.iter().map(|item| scope.spawn(|| body(item))));
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect()
+    })
 }

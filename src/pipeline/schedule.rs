@@ -46,7 +46,7 @@ struct State<J: Job> {
     source_count: usize,
     /// Batches between the start of their reading and their delivery.
     in_flight: usize,
-    on_gpu: bool,
+    placement: Placement,
     free_pinned: Vec<J::Batch>,
     short_of_pinned: bool,
     computed: VecDeque<(Receipt, J::Batch)>,
@@ -58,6 +58,14 @@ struct State<J: Job> {
     spare_outputs: Vec<J::Output>,
     failure: Option<Error>,
     stopped: bool,
+}
+
+/// Where the next batch is computed.
+#[derive(Clone, Copy, PartialEq)]
+enum Placement {
+    Cpu,
+    Gpu,
+    CpuAfterGpu,
 }
 
 struct Waiting<Output> {
@@ -74,7 +82,7 @@ impl<J: Job> Schedule<J> {
             sources: first_tickets.zip(sources).collect(),
             source_count,
             in_flight: 0,
-            on_gpu: false,
+            placement: Placement::Cpu,
             free_pinned: Vec::new(),
             short_of_pinned: false,
             computed: VecDeque::new(),
@@ -126,11 +134,16 @@ impl<J: Job> Schedule<J> {
 
     /// Sends every batch from now on to the GPU.
     pub fn switch_to_gpu(&self) {
-        self.state.lock().on_gpu = true;
+        self.state.lock().placement = Placement::Gpu;
     }
 
-    pub fn is_on_gpu(&self) -> bool {
-        self.state.lock().on_gpu
+    /// Sends no further batch to the GPU.
+    pub fn leave_gpu(&self) {
+        self.offer(|state| state.placement = Placement::CpuAfterGpu);
+    }
+
+    pub fn has_turned_to_gpu(&self) -> bool {
+        self.state.lock().placement != Placement::Cpu
     }
 
     /// Waits until there is input that only the lack of a pinned batch holds up. Returns false if
@@ -245,8 +258,9 @@ impl<J: Job> State<J> {
         if backlog > BACKLOG_BYTES {
             return None;
         }
-        let pinned = self.free_pinned.pop();
-        self.short_of_pinned = self.on_gpu && pinned.is_none();
+        let is_on_gpu = self.placement == Placement::Gpu;
+        let pinned = self.free_pinned.pop_if(|_| is_on_gpu);
+        self.short_of_pinned = is_on_gpu && pinned.is_none();
         if self.short_of_pinned {
             return None;
         }

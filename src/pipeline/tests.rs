@@ -12,6 +12,7 @@ use anyhow::{Result, bail, ensure};
 use super::engine::Forecast;
 use super::schedule::BACKLOG_BYTES;
 use super::*;
+use crate::gpu::Stream;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -24,13 +25,18 @@ enum Fault {
     Stall,
     /// The CUDA stages cannot be made.
     Setup,
+    /// A CUDA stage asks for more than the GPU has, from [`HUNGRY_FROM`] on.
+    Memory,
 }
+
+const HUNGRY_FROM: u64 = 100;
 
 #[derive(Default)]
 struct Squares {
     fault: Option<Fault>,
     output_bytes: usize,
     batch_micros: u64,
+    waits_for_gpu: bool,
     numbers_read: AtomicU64,
     sum: AtomicU64,
 }
@@ -42,12 +48,16 @@ impl Squares {
     }
 }
 
-struct Summing<'a>(&'a Squares, u64);
+struct Summing<'a>(&'a Squares, u64, Option<Stream>);
 
 impl Stage<u64> for Summing<'_> {
     fn process(&mut self, number: &mut u64) -> Result<()> {
         assert_ne!(self.0.fault, Some(Fault::Panic));
         self.0.check(Fault::Process).and(self.0.check(Fault::Stall))?;
+        if let (Some(Fault::Memory), HUNGRY_FROM.., Some(stream)) = (self.0.fault, *number, &self.2)
+        {
+            stream.allocate::<u8>(1 << 42)?;
+        }
         // Uneven times make batches overtake each other.
         let jitter = fastrand::Rng::with_seed(*number).u64(..200);
         sleep(Duration::from_micros(self.0.batch_micros + jitter));
@@ -83,12 +93,17 @@ impl Job for Squares {
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, u64> {
-        Box::new(Summing(self, 0))
+        Box::new(Summing(self, 0, None))
     }
 
-    fn cuda_stages(&self, _: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, u64>>> {
+    fn waits_for_gpu(&self) -> bool {
+        self.waits_for_gpu
+    }
+
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, u64>>> {
         self.check(Fault::Setup)?;
-        Ok((0..streams).map(|_| self.cpu_stage()).collect())
+        let new = |_| Ok(Summing(self, 0, Some(Stream::new(gpu)?)));
+        (0..streams).map(new).collect::<Result<_>>().map(boxed)
     }
 
     fn finish(&self, batch: &mut u64, output: &mut u64) -> Result<usize> {
@@ -124,8 +139,8 @@ fn assert_maps_and_reduces(engine: &Engine, job: Squares, count: u64, per_source
 }
 
 fn assert_order_is_kept(backend: Backend) {
-    for threads in [1, 2, 9] {
-        let engine = engine(backend, threads);
+    for (threads, devices) in [(1, &[0][..]), (2, &[0, 0]), (9, &[0])] {
+        let engine = engine(backend, threads).with_devices(devices);
         for (count, per_source) in [(0, 1), (1, 1), (200, 1), (200, 7), (200, 200)] {
             for output_bytes in [0, 2 * BACKLOG_BYTES] {
                 let job = Squares { output_bytes, ..Squares::default() };
@@ -209,6 +224,30 @@ fn gpu_takes_over_a_long_run_unless_its_setup_fails() {
         assert_eq!(tally.cuda_batches > 0, fault.is_none());
         assert_eq!(tally.gpu_refusal.is_some(), fault.is_some());
     }
+}
+
+#[test]
+fn a_job_that_waits_for_a_gpu_gets_the_cpu_when_there_is_none() {
+    let engine = engine(Backend::Auto, 3).with_device(999);
+    engine.expect(f64::INFINITY);
+    assert_maps_and_reduces(&engine, Squares { waits_for_gpu: true, ..Squares::default() }, 50, 10);
+    assert_eq!(engine.tally().cpu_batches, 50);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_out_of_memory_leaves_the_rest_to_the_cpu_unless_it_was_demanded() {
+    let job = || Squares { fault: Some(Fault::Memory), waits_for_gpu: true, ..Squares::default() };
+    let auto = engine(Backend::Auto, 3);
+    auto.expect(f64::INFINITY);
+    assert_maps_and_reduces(&auto, job(), 300, 300);
+    let tally = auto.tally();
+    assert_eq!(tally.cpu_batches + tally.cuda_batches, 300);
+    assert!((HUNGRY_FROM / 2..=HUNGRY_FROM).contains(&tally.cuda_batches), "{tally:?}");
+    assert!(tally.gpu_refusal.unwrap().ends_with("out of memory"));
+
+    let result = engine(Backend::Cuda, 3).run(&Arc::new(job()), numbers(300, 300), |_| Ok(()));
+    assert!(result.unwrap_err().to_string().ends_with("out of memory"));
 }
 
 #[test]

@@ -1,19 +1,20 @@
 //! The threads of one run: the workers, the GPU's streams, and the writer.
 
+use std::iter;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Once};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use indicatif::ProgressBar;
 use parking_lot::Mutex;
 
 use super::engine::Forecast;
 use super::schedule::{Receipt, Schedule, Task};
-use super::{Backend, BoxedStage, Engine, Job, Workload};
-use crate::gpu::{Gpu, Memory};
+use super::{Backend, BoxedStage, Engine, Job, Workload, side_by_side};
+use crate::gpu::{Gpu, Memory, OutOfMemory};
 
 /// One each to upload, compute and download, and one to cover the time it takes to wake a thread.
 pub const STREAMS: usize = 4;
@@ -56,7 +57,7 @@ pub(super) fn run<J: Job>(
 
 /// One for each reader and each stream, and some that queue while a stream's thread waits for a core.
 fn pinned_batches(engine: &Engine) -> usize {
-    engine.threads().get().min(MOST_GPU_READERS) * 3 / 2 + STREAMS
+    engine.threads().get().min(MOST_GPU_READERS) * 3 / 2 + STREAMS * engine.device_count()
 }
 
 impl<J: Job> Run<J> {
@@ -65,10 +66,10 @@ impl<J: Job> Run<J> {
         to_gpu: Sender<(Receipt, J::Batch)>,
         mut sink: impl FnMut(&mut J::Output) -> Result<()>,
     ) -> Result<()> {
-        if self.engine.backend() == Backend::Cuda {
-            self.schedule.switch_to_gpu();
-        }
         if self.engine.is_gpu_paid_for() {
+            if !self.is_gpu_optional() || self.job.waits_for_gpu() {
+                self.schedule.switch_to_gpu();
+            }
             self.start_gpu();
         }
         // Each worker owns a sender, so the streams end when the last worker does.
@@ -85,7 +86,7 @@ impl<J: Job> Run<J> {
         // The threads report through the schedule, and catch their own panics.
         workers.into_iter().for_each(|worker| drop(worker.join()));
         // A GPU that is still starting has no work to hand over, and is not waited for.
-        if self.schedule.is_on_gpu() {
+        if self.schedule.has_turned_to_gpu() {
             drop(self.gpu_thread.lock().take().map(JoinHandle::join));
         }
         self.schedule.outcome()
@@ -155,31 +156,44 @@ impl<J: Job> Run<J> {
         });
     }
 
+    fn is_gpu_optional(&self) -> bool {
+        self.engine.backend() == Backend::Auto
+    }
+
     fn serve_gpu(&self) -> Result<()> {
-        let is_optional = self.engine.backend() == Backend::Auto;
-        let gpu = match self.engine.gpu() {
-            Err(_) if is_optional => return Ok(()),
-            gpu => gpu?,
-        };
-        let set_up = || -> Result<_> {
-            let stages = self.job.cuda_stages(gpu, STREAMS)?;
-            Ok((stages, self.job.new_batch(Memory::Pinned(gpu))?))
-        };
-        let (stages, first_batch) = match self.engine.timed_setup(set_up) {
-            Err(error) if is_optional => {
-                self.engine.count(|tally| tally.gpu_refusal = Some(format!("{error:#}")));
+        let gpus = match self.engine.gpus() {
+            Err(_) if self.is_gpu_optional() => {
+                self.schedule.leave_gpu();
                 return Ok(());
             }
-            ready => ready?,
+            gpus => gpus?,
+        };
+        let set_up = || -> Result<_> {
+            let stages = side_by_side(gpus, |gpu| self.job.cuda_stages(gpu, STREAMS))?;
+            Ok((stages, self.job.new_batch(Memory::Pinned(&gpus[0]))?))
+        };
+        let (stages, first_batch) = match self.engine.timed_setup(set_up) {
+            Ok(ready) => ready,
+            Err(error) => return self.give_up_gpu(error),
         };
         self.schedule.switch_to_gpu();
         self.schedule.add_pinned(first_batch);
         thread::scope(|scope| {
-            for stage in stages {
+            for stage in stages.into_iter().flatten() {
                 scope.spawn(|| self.guard(|| self.serve_stream(stage)));
             }
-            self.guard(|| self.grow_pinned_pool(gpu));
+            self.guard(|| self.grow_pinned_pool(&gpus[0]).or_else(|error| self.give_up_gpu(error)));
         });
+        Ok(())
+    }
+
+    /// Leaves the rest of the run to the CPU, if that is allowed.
+    fn give_up_gpu(&self, reason: Error) -> Result<()> {
+        if !self.is_gpu_optional() {
+            return Err(reason);
+        }
+        self.engine.count(|tally| tally.gpu_refusal = Some(format!("{reason:#}")));
+        self.schedule.leave_gpu();
         Ok(())
     }
 
@@ -196,8 +210,26 @@ impl<J: Job> Run<J> {
 
     fn serve_stream(&self, mut stage: BoxedStage<J::Batch>) -> Result<()> {
         for (receipt, mut batch) in &self.gpu_queue {
-            stage.process(&mut batch)?;
+            match stage.process(&mut batch) {
+                Err(error) if error.is::<OutOfMemory>() => {
+                    self.give_up_gpu(error)?;
+                    self.close(stage)?;
+                    return self.drain_on_cpu((receipt, batch));
+                }
+                outcome => outcome?,
+            }
             self.engine.count(|tally| tally.cuda_batches += 1);
+            self.schedule.add_computed(receipt, batch);
+        }
+        self.close(stage)
+    }
+
+    /// Computes the batch that a stream has failed on, and those that were queued after it.
+    fn drain_on_cpu(&self, failed: (Receipt, J::Batch)) -> Result<()> {
+        let mut stage = self.job.cpu_stage();
+        for (receipt, mut batch) in iter::once(failed).chain(&self.gpu_queue) {
+            stage.process(&mut batch)?;
+            self.engine.count(|tally| tally.cpu_batches += 1);
             self.schedule.add_computed(receipt, batch);
         }
         self.close(stage)
