@@ -103,9 +103,19 @@ impl Stream {
         T: DeviceRepr + ValidAsZeroBits,
     {
         self.reserve(target, source.len())?;
+        self.upload_at(source, target, 0)
+    }
+
+    /// Copies `source` into `target`, starting at item `first`. Panics if it does not fit.
+    pub fn upload_at<T: DeviceRepr>(
+        &mut self,
+        source: &[T],
+        target: &mut DeviceBuffer<T>,
+        first: usize,
+    ) -> Result<()> {
         self.enter(Phase::Upload)?;
         self.gpu.usage.lock().host_to_device_bytes += size_of_val(source) as u64;
-        Ok(self.inner.memcpy_htod(source, target)?)
+        Ok(self.inner.memcpy_htod(source, &mut target.slice_mut(first..first + source.len()))?)
     }
 
     /// Copies `source` to a new buffer.

@@ -53,6 +53,11 @@ pub trait Job: Send + Sync + 'static {
     /// Replaces the contents of `batch` with the next input of `source`.
     fn read(&self, source: &mut Self::Source, batch: &mut Self::Batch) -> Result<Filled>;
 
+    /// Does the host's work on a batch that needs no hold on its source, before either stage.
+    fn prepare(&self, _batch: &mut Self::Batch) -> Result<()> {
+        Ok(())
+    }
+
     /// Makes one worker's stage.
     fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch>;
 

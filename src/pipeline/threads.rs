@@ -99,6 +99,7 @@ impl<J: Job> Run<J> {
                 Task::Read(ticket, mut source, Some(mut pinned)) => {
                     let filled = self.job.read(&mut source, &mut pinned)?;
                     let receipt = self.schedule.release(ticket, filled.more.then_some(source));
+                    self.job.prepare(&mut pinned)?;
                     self.progress.inc(filled.work);
                     let sent = to_gpu.send((receipt, pinned));
                     sent.expect("the run holds the receiver");
@@ -114,6 +115,7 @@ impl<J: Job> Run<J> {
                     };
                     let filled = self.job.read(&mut source, batch)?;
                     let receipt = self.schedule.release(ticket, filled.more.then_some(source));
+                    self.job.prepare(batch)?;
                     let start = Instant::now();
                     stage.process(batch)?;
                     let time = is_typical.then(|| start.elapsed());
