@@ -1,9 +1,7 @@
-// DynamicDemiLog registers from packed sequence. src/sketch/cuda.rs launches this.
+// DynamicDemiLog registers from packed sequence. src/sketch/cuda/mod.rs launches this.
 
 #include "blacklist.cuh"
-#include "kmer.cuh"
-
-constexpr u32 THREADS = 256;
+#include "sketch.cuh"
 
 // One block's share of a piece of sequence.
 struct Tile {
@@ -44,14 +42,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         const Windows windows(codes[word], codes[word + 1], settings.k);
         const u32 unbroken = unbroken_windows(breaks[word], breaks[word + 1], settings.k);
 
-        // Few windows pass, so they are only noted here, and the warp stays together.
-        u32 candidates = 0;
-#pragma unroll
-        for (u32 window = 0; window < 32; ++window) {
-            const u32 high = hash_kmer(windows.canonical(window), settings.seed) >> 32;
-            if (high <= tile.limit) candidates |= 1u << window;
-        }
-
+        u32 candidates = windows_in_band(windows, settings.seed, 0, tile.limit);
         for (candidates &= unbroken; candidates != 0; candidates &= candidates - 1) {
             const u64 hash = hash_kmer(windows.canonical(__ffs(candidates) - 1), settings.seed);
             const u32 bucket = hash & (settings.buckets - 1);

@@ -17,6 +17,7 @@ Examples:
   sketch genomes/ -o refs.ddl                     a sketch for each file in a folder
   sketch -l genomes.txt | ddl-search --all-pairs  compare the files of a list
   sketch --per record plasmids.fa.gz -o p.ddl     a sketch for each record
+  sketch iso_1.fq.gz iso_2.fq.gz -o iso.ddl       an isolate's reads, less their errors
   sketch refs.ddl --format info                   describe stored sketches
   sketch bbtools.tsv.gz --buckets 1024 -o b.ddl   convert and fold them";
 
@@ -74,12 +75,14 @@ fn summary(report: &Report) -> Summary {
         sources.push(count(report.sketch_files, "sketch file", "sketch files"));
     }
     let sketches = count(report.sketches, "sketch", "sketches");
-    let line = format!("{sketches} from {}{}", sources.join(" and "), report.mates_clause());
+    let line = format!("{sketches} from {}{}", sources.join(" and "), report.clauses());
     let counts = vec![
         ("bases", report.bases),
         ("sketches", report.sketches),
-        ("empty_sketches", report.empty_sketches),
+        ("empty_sketches", report.empty.count),
         ("paired_samples", report.paired_samples),
+        ("cut_samples", report.cut_samples),
+        ("uncut_samples", report.uncut.count),
     ];
     Summary {
         line,

@@ -11,6 +11,7 @@ mod scan;
 pub use pack::Composition;
 pub use packed::PackedSequence;
 pub use scan::Scanner;
+pub(crate) use scan::{COMPLEMENT, reverse_codes};
 
 /// The longest k-mer.
 pub const MAX_K: u8 = 31;
@@ -29,6 +30,20 @@ pub fn hash(kmer: u64, seed: u64) -> u64 {
     x = (x ^ x >> 14).wrapping_mul(21);
     x ^= x >> 28;
     x.wrapping_add(x << 31)
+}
+
+/// The k-mer with this [`hash`].
+pub fn unhash(hash: u64, seed: u64) -> u64 {
+    // Each of Newton's steps doubles the bits of the inverse that are right, from three.
+    let divide = |x: u64, odd: u64| {
+        let improve = |y: u64, _| y.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(y)));
+        x.wrapping_mul((0..5).fold(odd, improve))
+    };
+    let unshift = |x: u64, by| (0..64).step_by(by).fold(0, |sum, shift| sum ^ x >> shift);
+    let x = unshift(divide(hash, (1 << 31) + 1), 28);
+    let x = unshift(divide(x, 21), 14);
+    let x = unshift(divide(x, 265), 24);
+    divide(x.wrapping_add(1), (1 << 21) - 1) ^ seed
 }
 
 /// The canonical k-mers of `letters`, one for each unbroken window.
@@ -56,6 +71,14 @@ mod tests {
             assert_eq!(Vec::from_iter(canonical_kmers(letters, 25)), [0x787a_d0f6_817e]);
         }
         assert_eq!(hash(0x787a_d0f6_817e, 12345), 0x1bca_1666_57ad_8fe7);
+    }
+
+    #[test]
+    fn a_hash_gives_its_kmer_back() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for (kmer, seed) in (0..1000).map(|_| (rng.u64(..) >> rng.u32(..64), rng.u64(..))) {
+            assert_eq!(unhash(hash(kmer, seed), seed), kmer);
+        }
     }
 
     #[test]

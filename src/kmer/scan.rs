@@ -10,7 +10,7 @@ use super::PackedSequence;
 use crate::simd::{Simd, dispatch};
 
 /// Flips each code to its complement.
-const COMPLEMENT: u64 = 0xaaaa_aaaa_aaaa_aaaa;
+pub const COMPLEMENT: u64 = 0xaaaa_aaaa_aaaa_aaaa;
 
 /// The hash's 265 and 21, as the bits that they have above the lowest. Shifts by these go through
 /// `black_box`, or the compiler makes slower multiplications of them again.
@@ -69,6 +69,12 @@ impl Scanner {
         Self { simd, step: Box::new(step), hashes: Box::new(Hashes([0; _])) }
     }
 
+    /// Cuts `words` into as many as one scan takes.
+    pub fn steps(words: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let step = |first: usize| first..words.end.min(first + Self::STEP_WORDS);
+        words.clone().step_by(Self::STEP_WORDS).map(step)
+    }
+
     /// The hashes, up to `limit`, of the unbroken windows that start in `words`. Their order
     /// depends on the instruction set.
     pub fn hashes_up_to(
@@ -121,8 +127,9 @@ impl Step {
     }
 }
 
+/// The 32 codes of a word in the opposite order.
 #[inline(always)]
-fn reverse_codes(word: u64) -> u64 {
+pub fn reverse_codes(word: u64) -> u64 {
     let x = word.swap_bytes();
     let x = (x >> 4 & 0x0f0f_0f0f_0f0f_0f0f) | (x & 0x0f0f_0f0f_0f0f_0f0f) << 4;
     (x >> 2 & 0x3333_3333_3333_3333) | (x & 0x3333_3333_3333_3333) << 2

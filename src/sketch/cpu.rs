@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use super::batch::CollectedPiece;
+use super::collect::RUN_HASHES;
 use super::{Batch, Scoring, Settings, lowest};
 use crate::blacklist::Lookup;
 use crate::kmer::{PackedSequence, Scanner};
@@ -20,6 +22,8 @@ pub struct CpuSketcher<'a> {
     lookup: Option<&'a Lookup>,
     /// Whether the last piece reached its guess. Deep reads never do, and would cost double.
     is_guessing: bool,
+    /// Hashes on their way to a collector.
+    run: Vec<u64>,
 }
 
 impl<'a> CpuSketcher<'a> {
@@ -33,6 +37,7 @@ impl<'a> CpuSketcher<'a> {
             buckets: settings.buckets,
             lookup,
             is_guessing: true,
+            run: Vec::new(),
         }
     }
 
@@ -54,6 +59,30 @@ impl<'a> CpuSketcher<'a> {
             }
             self.is_guessing = reached >= guess;
         }
+        batch.collected.iter().for_each(|piece| self.collect(&batch.sequence, piece));
+    }
+
+    /// Gives the piece's collector its hashes.
+    fn collect(&mut self, sequence: &PackedSequence, piece: &CollectedPiece) {
+        let (collector, lookup) = (&*piece.collector, self.lookup);
+        let mut pass = Some(piece.first_band());
+        while let Some(band) = pass {
+            let (lowest, mut limit) = band.hashes().into_inner();
+            let is_wanted =
+                |&&hash: &&u64| hash >= lowest && lookup.is_none_or(|list| !list.contains(hash));
+            for step in Scanner::steps(&piece.words) {
+                let hashes = self.scanner.hashes_up_to(sequence, step, limit);
+                self.run.extend(hashes.iter().filter(is_wanted));
+                if self.run.len() >= RUN_HASHES {
+                    collector.add(&self.run);
+                    self.run.clear();
+                    limit = limit.min(collector.limit());
+                }
+            }
+            collector.add(&self.run);
+            self.run.clear();
+            pass = band.next(collector);
+        }
     }
 
     /// Raises `registers` by the k-mers that can beat `floor`, and returns the lowest of them.
@@ -67,8 +96,7 @@ impl<'a> CpuSketcher<'a> {
     ) -> u16 {
         let (scoring, lookup, last_bucket) = (self.scoring, self.lookup, registers.len() - 1);
         let (mut limit, mut hashes_since_floor) = (scoring.hash_limit(floor), 0);
-        for first in words.clone().step_by(Scanner::STEP_WORDS) {
-            let step = first..words.end.min(first + Scanner::STEP_WORDS);
+        for step in Scanner::steps(words) {
             let hashes = self.scanner.hashes_up_to(sequence, step, limit);
             for &hash in hashes {
                 if lookup.is_none_or(|lookup| !lookup.contains(hash)) {

@@ -6,9 +6,13 @@ use std::thread::{self, JoinHandle};
 use anyhow::Result;
 
 use super::assemble::Assembler;
+use super::collect::Method;
+use super::format::SketchReader;
 use super::job::{Content, Entry, Part, SketchJob, Source};
+use super::min_count::Counting;
+use super::pending::Pending;
 use super::samples::Samples;
-use super::{Basis, Grouping, Report, Settings, Sketch};
+use super::{Basis, Grouping, MinCount, Per, Report, Settings, Sketch};
 use crate::io::names;
 use crate::io::paths::InputFile;
 use crate::io::sequence::sections;
@@ -26,7 +30,7 @@ const STREAMED_SKETCHES: usize = 256;
 pub struct Inputs {
     files: Vec<InputFile>,
     samples: Samples,
-    name: Option<String>,
+    grouping: Grouping,
     batch_letters: usize,
     /// The first file whose name does not say that it holds sequences, once it has been opened.
     probed: Option<(usize, Content)>,
@@ -34,9 +38,9 @@ pub struct Inputs {
 
 impl Inputs {
     /// Names the samples. Nothing is opened yet.
-    pub fn new(files: Vec<InputFile>, grouping: Grouping) -> Result<Self> {
-        let samples = Samples::new(&files, &grouping)?;
-        Ok(Self { files, samples, name: grouping.name, batch_letters: BATCH_LETTERS, probed: None })
+    pub fn new(mut files: Vec<InputFile>, grouping: Grouping) -> Result<Self> {
+        let samples = Samples::new(&mut files, &grouping)?;
+        Ok(Self { files, samples, grouping, batch_letters: BATCH_LETTERS, probed: None })
     }
 
     #[cfg(test)]
@@ -59,7 +63,7 @@ impl Inputs {
     pub fn unexplained_void(&mut self) -> Result<Option<String>> {
         self.probe()?;
         Ok(self.probed.as_ref().and_then(|(file, content)| {
-            let is_named = self.name.is_some() || self.files[*file].name.is_some();
+            let is_named = self.grouping.name.is_some() || self.files[*file].name.is_some();
             let Content::Sequences(reader) = content else { return None };
             (!is_named && reader.input().head().is_empty()).then(|| reader.input().label().into())
         }))
@@ -67,13 +71,36 @@ impl Inputs {
 
     /// Calls `sink` with each sample's sketch, in input order. Stored sketches have to fit `basis`.
     pub fn sketch(
+        self,
+        engine: &Engine,
+        basis: &Basis,
+        mut sink: impl FnMut(Sketch) -> Result<()>,
+    ) -> Result<Report> {
+        let min_count = match self.grouping {
+            // One read has no depth.
+            Grouping { per: Per::Record, min_count: MinCount::Auto, .. } => MinCount::ONE,
+            Grouping { min_count, .. } => min_count,
+        };
+        let counting = Counting::new(min_count, basis.settings());
+        self.gather(engine, basis, counting, |mut sketch, counted, report| {
+            counted.iter().for_each(|counted| counted.complete(&mut sketch));
+            report.note(&sketch, counted.as_ref());
+            sink(sketch)
+        })
+    }
+
+    /// Calls `sink` for each sample, in input order: with the outcome of the sequence that `method`
+    /// collected, if there was any, and a sketch that has the census of all and the rest's registers.
+    pub(crate) fn gather<M: Method>(
         mut self,
         engine: &Engine,
         basis: &Basis,
-        sink: impl FnMut(Sketch) -> Result<()>,
+        method: M,
+        sink: impl FnMut(Sketch, Option<M::Outcome>, &mut Report) -> Result<()>,
     ) -> Result<Report> {
-        let mut workload = self.workload(engine)?;
+        let mut workload = self.workload(engine, &method)?;
         let job = Arc::new(SketchJob {
+            method,
             files: self.files,
             samples: self.samples,
             basis: basis.clone(),
@@ -81,10 +108,13 @@ impl Inputs {
             simd: engine.simd(),
             batch_letters: self.batch_letters,
         });
-        let mut assembler = Assembler::new(&job.samples, basis, self.name.as_deref(), sink);
+        let mut assembler =
+            Assembler::new(&job.samples, basis, self.grouping.name.as_deref(), sink);
         match lone_sketch_file(&mut workload) {
-            Some(stored) => {
-                [stored, Entry::EndOfFile].into_iter().try_for_each(|entry| assembler.add(entry))?
+            Some(reader) => {
+                job.method.admit_sketches(reader.label())?;
+                assembler.add(Entry::Stored(reader))?;
+                assembler.add(Entry::EndOfFile)?;
             }
             None => engine.run(&job, workload, |entries| {
                 entries.drain(..).try_for_each(|entry| assembler.add(entry))
@@ -120,7 +150,7 @@ impl Inputs {
     }
 
     /// Cuts large files and gathers small ones, so that a source is about one batch.
-    fn workload(&mut self, engine: &Engine) -> Result<Workload<Source>> {
+    fn workload<M: Method>(&mut self, engine: &Engine, method: &M) -> Result<Workload<Source<M>>> {
         let total: Option<u64> = self.files.iter().map(|file| file.size).sum();
         // A little under a batch, since a cut is made some way past its mark.
         let section_bytes = self.batch_letters as u64 / 16 * 15;
@@ -128,11 +158,14 @@ impl Inputs {
             total.unwrap_or(u64::MAX) / (SOURCES_PER_THREAD * engine.threads().get() as u64);
         let source_bytes = fair_share.min(self.batch_letters as u64);
 
-        let mut sources: Vec<Source> = Vec::new();
-        let mut room = 0;
+        // The sections of a file could not share the collector of a record.
+        let may_cut = self.grouping.per != Per::Record || !method.collects(true);
+
+        let mut sources: Vec<Source<M>> = Vec::new();
+        let (mut room, mut sample) = (0, Pending::new());
         for (index, file) in self.files.iter().enumerate() {
             let cut = match file.size {
-                Some(size) if size > 2 * section_bytes => {
+                Some(size) if may_cut && size > 2 * section_bytes => {
                     sections(&file.path, size, section_bytes)?
                 }
                 _ => None,
@@ -144,26 +177,30 @@ impl Inputs {
             let last = sections.len() - 1;
             for (number, section) in sections.into_iter().enumerate() {
                 if bytes >= room {
-                    sources.push(Source::default());
+                    sources.push(Source::new());
                     room = source_bytes;
                 }
                 room = room.saturating_sub(bytes);
                 let content =
                     self.probed.take_if(|(file, _)| *file == index).map(|(_, content)| content);
-                let part = Part { file: index, section, ends_file: number == last, content };
+                let (ends_file, sample) = (number == last, Arc::clone(&sample));
+                let part = Part { file: index, section, ends_file, content, sample };
                 sources.last_mut().expect("one was pushed").parts.push_back(part);
             }
+            if self.samples.ends_sample(index) {
+                sample = Pending::new();
+            }
         }
-        Ok(Workload { activity: "sketching", sources, total })
+        Ok(Workload { activity: M::ACTIVITY, sources, total })
     }
 }
 
 /// One file of sketches has nothing to compute, and is read without starting threads or streams.
-fn lone_sketch_file(workload: &mut Workload<Source>) -> Option<Entry> {
+fn lone_sketch_file<M: Method>(workload: &mut Workload<Source<M>>) -> Option<Box<SketchReader>> {
     let [source] = &mut workload.sources[..] else { return None };
     let [part] = source.parts.make_contiguous() else { return None };
     match part.content.take_if(|content| matches!(content, Content::Sketches(_)))? {
-        Content::Sketches(reader) => Some(Entry::Stored(reader)),
+        Content::Sketches(reader) => Some(reader),
         Content::Sequences(_) => None,
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::collect::Method;
 use super::format::SketchReader;
+use super::pending::{Pending, Settled};
 use super::samples::{Kind, Samples};
 use super::{Basis, Batch, Census, CpuSketcher, CudaSketcher, Sketch};
 use crate::blacklist::{DeviceBlacklist, Lookup};
@@ -23,7 +25,8 @@ const LEAST_PIECE_LETTERS: usize = 2 * LEAD_IN_LETTERS;
 /// What an open sketch file counts for in the pipeline's backlog, to bound how many there are.
 const OPEN_FILE_BYTES: usize = 4 << 20;
 
-pub(super) struct SketchJob {
+pub(super) struct SketchJob<M> {
+    pub method: M,
     pub files: Vec<InputFile>,
     pub samples: Samples,
     pub basis: Basis,
@@ -33,12 +36,13 @@ pub(super) struct SketchJob {
 }
 
 /// A file, or a section of one.
-pub(super) struct Part {
+pub(super) struct Part<M: Method> {
     pub file: usize,
     pub section: Option<Section>,
     pub ends_file: bool,
     /// Set if the file had to be looked into early, since a pipe cannot be opened twice.
     pub content: Option<Content>,
+    pub sample: Arc<Pending<M>>,
 }
 
 pub(super) enum Content {
@@ -47,35 +51,52 @@ pub(super) enum Content {
 }
 
 /// Consecutive parts, and how far the first has been read.
-#[derive(Default)]
-pub(super) struct Source {
-    pub parts: VecDeque<Part>,
-    cursor: Option<Cursor>,
+pub(super) struct Source<M: Method> {
+    pub parts: VecDeque<Part<M>>,
+    cursor: Option<Cursor<M>>,
 }
 
-struct Cursor {
+struct Cursor<M: Method> {
     reader: Box<SequenceReader>,
     /// If the last piece ended inside a record, the letters that windows still need of it.
     lead_in: Option<Vec<u8>>,
+    /// That record, if it is a sample of its own and has a collector.
+    record: Option<Arc<Pending<M>>>,
 }
 
 /// What the sink is told, in input order.
-pub(super) enum Entry {
-    Piece(Piece),
+pub(super) enum Entry<Outcome> {
+    /// The sketch of a stretch of one file. It has a name only where it begins a record's sample.
+    Piece(Sketch),
     Stored(Box<SketchReader>),
+    /// Comes after some piece of its sample, and before the sample's end.
+    Settled(Settled<Outcome>),
     EndOfFile,
 }
 
-/// The sketch of a stretch of one file.
-pub(super) struct Piece {
-    /// Has a name only with `--per record`, where it begins a record.
-    pub sketch: Sketch,
-    pub read_names: ReadNames,
+/// An [`Entry`], before its batch has been computed.
+enum Draft<M: Method> {
+    Piece { sketch: Sketch, has_row: bool },
+    Stored(Box<SketchReader>),
+    Share(Arc<Pending<M>>),
+    EndOfFile,
 }
 
-pub(super) struct JobBatch {
+pub(super) struct JobBatch<M: Method> {
     batch: Batch,
-    entries: Vec<Entry>,
+    drafts: Vec<Draft<M>>,
+}
+
+impl<M: Method> Source<M> {
+    pub fn new() -> Self {
+        Self { parts: VecDeque::new(), cursor: None }
+    }
+}
+
+/// Whether the records are FASTQ or BAM.
+pub(super) fn holds_reads(reader: &SequenceReader) -> bool {
+    let head = reader.input().head().trim_ascii_start();
+    reader.is_fastq() || head.starts_with(b"@") || head.starts_with(b"BAM\x01")
 }
 
 impl Content {
@@ -92,8 +113,8 @@ impl Content {
     }
 }
 
-impl SketchJob {
-    fn open(&self, part: &mut Part) -> Result<Content> {
+impl<M: Method> SketchJob<M> {
+    fn open(&self, part: &mut Part<M>) -> Result<Content> {
         let file = &self.files[part.file];
         match (part.content.take(), &part.section) {
             (_, Some(section)) => Ok(Content::Sequences(
@@ -104,11 +125,11 @@ impl SketchJob {
         }
     }
 
-    fn cursor(&self, reader: Box<SequenceReader>, part: &Part) -> Result<Cursor> {
+    fn cursor(&self, reader: Box<SequenceReader>, part: &Part<M>) -> Result<Cursor<M>> {
         self.basis.admit_sequences(reader.input().label())?;
         let lead_in = part.section.as_ref().and_then(|section| section.lead_in);
         let lead_in = lead_in.map(|letters| letters[LEAD_IN_LETTERS - self.overlap()..].to_vec());
-        Ok(Cursor { reader, lead_in })
+        Ok(Cursor { reader, lead_in, record: None })
     }
 
     /// The letters that two pieces of a record share.
@@ -117,31 +138,32 @@ impl SketchJob {
     }
 
     /// Reads until the batch is full, or the part ends or, for [`Kind::Records`], a record does.
-    /// Returns no piece if the part has ended.
+    /// Returns false, and adds no piece, if the part has ended.
     fn read_piece(
         &self,
-        cursor: &mut Cursor,
-        kind: &Kind,
-        batch: &mut Batch,
-    ) -> Result<Option<Piece>> {
-        let Cursor { reader, lead_in, .. } = cursor;
-        let mut piece = Piece { sketch: Sketch::default(), read_names: ReadNames::default() };
+        cursor: &mut Cursor<M>,
+        part: &Part<M>,
+        JobBatch { batch, drafts }: &mut JobBatch<M>,
+    ) -> Result<bool> {
+        let Cursor { reader, lead_in, record } = cursor;
+        let (kind, side) = (self.samples.kind_of(part.file), self.samples.side_of(part.file));
+        let (mut sketch, mut read_names) = (Sketch::default(), ReadNames::default());
         let mut begin_record = |reader: &mut SequenceReader| -> Result<bool> {
             let has_record = reader.next_record()?;
             match kind {
                 _ if !has_record => return Ok(false),
-                Kind::Records => piece.sketch.name = String::from_utf8_lossy(reader.name()).into(),
-                Kind::Mates { .. } if reader.is_fastq() => piece.read_names.add(reader.name()),
+                Kind::Records => sketch.name = String::from_utf8_lossy(reader.name()).into(),
+                Kind::Mates { .. } if reader.is_fastq() => read_names.add(reader.name()),
                 _ => {}
             }
-            piece.sketch.census.records += 1;
+            sketch.census.records += 1;
             Ok(true)
         };
         let repeated = lead_in.take();
         match &repeated {
             Some(letters) => batch.sequence.append(letters),
             None if begin_record(reader)? => {}
-            None => return Ok(None),
+            None => return Ok(false),
         }
 
         let mut bases = 0;
@@ -160,40 +182,56 @@ impl SketchJob {
             }
         }
 
-        let (all, repeated) = (batch.end_piece(), Composition::of(&repeated.unwrap_or_default()));
+        part.sample.add_read_names(side, read_names);
+
+        let sample = self.method.collects(holds_reads(reader)).then(|| match kind {
+            Kind::Records => {
+                let sample = record.take().unwrap_or_else(Pending::new);
+                *record = lead_in.is_some().then(|| Arc::clone(&sample));
+                sample
+            }
+            _ => Arc::clone(&part.sample),
+        });
+        let all = match &sample {
+            Some(sample) => batch.end_collected_piece(sample.collector(side, &self.method)),
+            None => batch.end_piece(),
+        };
+        let repeated = Composition::of(&repeated.unwrap_or_default());
         let composition = Composition { acgt: all.acgt - repeated.acgt, gc: all.gc - repeated.gc };
-        piece.sketch.census += Census { bases, records: 0, composition };
-        Ok(Some(piece))
+        sketch.census += Census { bases, records: 0, composition };
+        drafts.push(Draft::Piece { sketch, has_row: sample.is_none() });
+        drafts.extend(sample.map(Draft::Share));
+        Ok(true)
     }
 }
 
-impl Job for SketchJob {
-    type Source = Source;
-    type Batch = JobBatch;
-    type Output = Vec<Entry>;
+impl<M: Method> Job for SketchJob<M> {
+    type Source = Source<M>;
+    type Batch = JobBatch<M>;
+    type Output = Vec<Entry<M::Outcome>>;
 
-    fn new_batch(&self, memory: Memory) -> Result<JobBatch> {
+    fn new_batch(&self, memory: Memory) -> Result<JobBatch<M>> {
         let batch =
             Batch::new(self.batch_letters, self.basis.settings().buckets, memory, self.simd)?;
-        Ok(JobBatch { batch, entries: Vec::new() })
+        Ok(JobBatch { batch, drafts: Vec::new() })
     }
 
-    fn read(
-        &self,
-        source: &mut Source,
-        JobBatch { batch, entries }: &mut JobBatch,
-    ) -> Result<Filled> {
-        batch.clear();
+    fn read(&self, source: &mut Source<M>, target: &mut JobBatch<M>) -> Result<Filled> {
+        target.batch.clear();
         let (mut work, mut holds_open_file) = (0, false);
-        while let Some(part) = source.parts.front_mut()
-            && batch.has_room_for(LEAST_PIECE_LETTERS)
-            && !holds_open_file
-        {
+        while let Some(part) = source.parts.front_mut() {
+            let is_full = !target.batch.has_room_for(LEAST_PIECE_LETTERS) || holds_open_file;
+            let has_all_collectors = target.batch.collected.len() >= M::COLLECTORS_PER_BATCH;
+            // A part that is being read either ends now or goes on with the same collector.
+            let is_between_samples =
+                source.cursor.is_none() || matches!(self.samples.kind_of(part.file), Kind::Records);
+            if is_full || (has_all_collectors && is_between_samples) {
+                break;
+            }
             if let Some(cursor) = &mut source.cursor {
-                let piece = self.read_piece(cursor, self.samples.kind_of(part.file), batch)?;
+                let has_piece = self.read_piece(cursor, part, target)?;
                 work += cursor.reader.input().take_progress();
-                if let Some(piece) = piece {
-                    entries.push(Entry::Piece(piece));
+                if has_piece {
                     continue;
                 }
             } else {
@@ -202,23 +240,27 @@ impl Job for SketchJob {
                         source.cursor = Some(self.cursor(reader, part)?);
                         continue;
                     }
-                    Content::Sketches(reader) => entries.push(Entry::Stored(reader)),
+                    Content::Sketches(reader) => {
+                        self.method.admit_sketches(reader.label())?;
+                        target.drafts.push(Draft::Stored(reader));
+                    }
                 }
                 work += self.files[part.file].size.unwrap_or(0);
                 holds_open_file = true;
             }
-            entries.extend(part.ends_file.then_some(Entry::EndOfFile));
             source.cursor = None;
-            source.parts.pop_front();
+            let Part { sample, ends_file, .. } = source.parts.pop_front().expect("it was read");
+            target.drafts.push(Draft::Share(sample));
+            target.drafts.extend(ends_file.then_some(Draft::EndOfFile));
         }
         Ok(Filled { work, more: !source.parts.is_empty() })
     }
 
-    fn cpu_stage(&self) -> BoxedStage<'_, JobBatch> {
+    fn cpu_stage(&self) -> BoxedStage<'_, JobBatch<M>> {
         Box::new(CpuSketcher::new(self.basis.settings(), self.lookup.as_ref(), self.simd))
     }
 
-    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, JobBatch>>> {
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, JobBatch<M>>>> {
         let blacklist =
             self.lookup.as_ref().map(|lookup| DeviceBlacklist::upload(gpu, lookup)).transpose()?;
         let sketchers = CudaSketcher::for_streams(
@@ -232,35 +274,48 @@ impl Job for SketchJob {
 
     fn finish(
         &self,
-        JobBatch { batch, entries }: &mut JobBatch,
-        output: &mut Vec<Entry>,
+        JobBatch { batch, drafts }: &mut JobBatch<M>,
+        output: &mut Self::Output,
     ) -> Result<usize> {
         output.clear();
-        output.append(entries);
+        // A batch that lies idle would keep its collectors alive.
+        batch.collected.clear();
         let (mut rows, mut bytes) = (batch.rows(), 0);
-        for entry in output {
-            match entry {
-                Entry::Piece(piece) => {
-                    piece.sketch.registers = rows.next().expect("a row for each piece").to_vec();
-                    bytes += size_of_val(&*piece.sketch.registers) + piece.sketch.name.len();
+        for draft in drafts.drain(..) {
+            match draft {
+                Draft::Piece { mut sketch, has_row } => {
+                    sketch.registers = match has_row {
+                        true => rows.next().expect("a row for each piece").to_vec(),
+                        false => vec![0; self.basis.settings().buckets],
+                    };
+                    bytes += size_of_val(&*sketch.registers) + sketch.name.len();
+                    output.push(Entry::Piece(sketch));
                 }
-                Entry::Stored(_) => bytes += OPEN_FILE_BYTES,
-                Entry::EndOfFile => {}
+                Draft::Stored(reader) => {
+                    bytes += OPEN_FILE_BYTES;
+                    output.push(Entry::Stored(reader));
+                }
+                Draft::Share(sample) => {
+                    let settled = sample.release(&self.method);
+                    bytes += settled.as_ref().map_or(0, |settled| settled.bytes);
+                    output.extend(settled.map(Entry::Settled));
+                }
+                Draft::EndOfFile => output.push(Entry::EndOfFile),
             }
         }
         Ok(bytes)
     }
 }
 
-impl Stage<JobBatch> for CpuSketcher<'_> {
-    fn process(&mut self, batch: &mut JobBatch) -> Result<()> {
+impl<M: Method> Stage<JobBatch<M>> for CpuSketcher<'_> {
+    fn process(&mut self, batch: &mut JobBatch<M>) -> Result<()> {
         self.sketch(&mut batch.batch);
         Ok(())
     }
 }
 
-impl Stage<JobBatch> for CudaSketcher {
-    fn process(&mut self, batch: &mut JobBatch) -> Result<()> {
+impl<M: Method> Stage<JobBatch<M>> for CudaSketcher {
+    fn process(&mut self, batch: &mut JobBatch<M>) -> Result<()> {
         self.sketch(&mut batch.batch)
     }
 }

@@ -22,15 +22,22 @@
 mod assemble;
 mod basis;
 mod batch;
+pub(crate) mod collect;
+mod common;
 mod cpu;
 mod cuda;
 pub mod format;
 mod inputs;
 mod job;
+mod min_count;
+mod pending;
 pub mod plain;
+mod report;
 mod samples;
 mod score;
 mod settings;
+#[cfg(test)]
+pub(crate) mod simulate;
 #[cfg(test)]
 mod tests;
 
@@ -38,12 +45,14 @@ use std::ops::AddAssign;
 
 use crate::kmer::Composition;
 
-pub use assemble::Report;
 pub use basis::{Basis, Options};
 pub use batch::Batch;
+pub use common::{Common, common_kmers};
 pub use cpu::CpuSketcher;
 pub use cuda::CudaSketcher;
 pub use inputs::Inputs;
+pub use min_count::MinCount;
+pub use report::{Report, Roll};
 pub use samples::{Grouping, Per};
 pub use score::Scoring;
 pub use settings::{BUCKETS, EXPONENTS, Filter, Settings};
@@ -96,7 +105,16 @@ impl Sketch {
         self.fold(other.registers.len());
         raise(&mut self.registers, &other.registers);
         self.census += other.census;
+        // A cut is not forgotten for being another than that of the other sample.
+        let [key, ..] = min_count::TAGS;
+        let is_mixed = self.tag(key) != other.tag(key);
         self.tags.retain(|tag| other.tags.contains(tag));
+        self.tags.extend(is_mixed.then(|| (key.into(), "mixed".into())));
+    }
+
+    /// The value of one of its tags.
+    pub fn tag(&self, key: &str) -> Option<&str> {
+        self.tags.iter().find(|tag| tag.0 == key).map(|tag| &*tag.1)
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::MinCount;
 use crate::UsageError;
 use crate::io::paths::InputFile;
 use crate::io::{mates, names};
@@ -21,7 +22,7 @@ pub enum Per {
     All,
 }
 
-/// How input is divided into sketches.
+/// How input is divided into sketches, and which k-mers of each are kept.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Samples")]
 pub struct Grouping {
@@ -31,17 +32,15 @@ pub struct Grouping {
     /// The name of the one sketch: of stdin, a file, two mate files, or --per all
     #[arg(long)]
     pub name: Option<String>,
+    /// Drop the k-mers that a sample has fewer times. auto drops the errors from the reads of one genome, and nothing from FASTA, shallow reads or a mixture
+    #[arg(long, value_name = "auto|N", default_value = "auto")]
+    pub min_count: MinCount,
 }
 
 /// The samples of a run, in order of their first files.
 pub(super) struct Samples {
-    pub samples: Vec<Sample>,
-    pub sample_of_file: Vec<usize>,
-}
-
-pub(super) struct Sample {
-    pub kind: Kind,
-    pub last_file: usize,
+    kinds: Vec<Kind>,
+    sample_of_file: Vec<usize>,
 }
 
 pub(super) enum Kind {
@@ -64,8 +63,9 @@ impl Grouping {
 }
 
 impl Samples {
-    pub fn new(files: &[InputFile], grouping: &Grouping) -> Result<Self> {
-        let mut plan = Self { samples: Vec::new(), sample_of_file: Vec::new() };
+    /// Moves each sample's files together, so that none has to be held while others are read.
+    pub fn new(files: &mut Vec<InputFile>, grouping: &Grouping) -> Result<Self> {
+        let mut plan = Self { kinds: Vec::new(), sample_of_file: Vec::new() };
         match (grouping.per, &grouping.name) {
             (Per::Record, Some(_)) => {
                 Err(UsageError("--name cannot be used with --per record".into()))?
@@ -76,24 +76,32 @@ impl Samples {
             }),
             (Per::File, _) => plan.add_per_file(files),
         }
-        if grouping.name.is_some() && plan.samples.len() > 1 {
+        if grouping.name.is_some() && plan.kinds.len() > 1 {
             Err(Grouping::not_one_sketch())?;
         }
+        let mut sorted = Vec::from_iter(plan.sample_of_file.drain(..).zip(files.drain(..)));
+        sorted.sort_by_key(|&(sample, _)| sample);
+        (plan.sample_of_file, *files) = sorted.into_iter().unzip();
         Ok(plan)
     }
 
     pub fn kind_of(&self, file: usize) -> &Kind {
-        &self.samples[self.sample_of_file[file]].kind
+        &self.kinds[self.sample_of_file[file]]
+    }
+
+    pub fn ends_sample(&self, file: usize) -> bool {
+        self.sample_of_file.get(file + 1) != Some(&self.sample_of_file[file])
+    }
+
+    /// 1 for the second of two files that may be mates, and 0 for any other.
+    pub fn side_of(&self, file: usize) -> usize {
+        usize::from(matches!(self.kind_of(file), Kind::Mates { .. }) && self.ends_sample(file))
     }
 
     /// Adds the next file to an `earlier` sample, or else to a new one.
     fn add(&mut self, earlier: Option<usize>, new: impl FnOnce() -> Kind) {
-        let last_file = self.sample_of_file.len();
-        self.sample_of_file.push(earlier.unwrap_or(self.samples.len()));
-        match earlier {
-            Some(sample) => self.samples[sample].last_file = last_file,
-            None => self.samples.push(Sample { kind: new(), last_file }),
-        }
+        self.sample_of_file.push(earlier.unwrap_or(self.kinds.len()));
+        self.kinds.extend(earlier.is_none().then(new));
     }
 
     fn add_per_file(&mut self, files: &[InputFile]) {
@@ -114,7 +122,7 @@ impl Samples {
         let (mut pools, mut pair_samples) = (HashMap::new(), HashMap::new());
         let mut unnamed = own_names.iter().zip(pair_of);
         for file in files {
-            let next_sample = self.samples.len();
+            let next_sample = self.kinds.len();
             let earlier = |sample: usize| (sample < next_sample).then_some(sample);
             if let Some(name) = &file.name {
                 self.add(earlier(*pools.entry(name).or_insert(next_sample)), || {

@@ -9,6 +9,28 @@ pub struct Scoring {
     exponent: u32,
 }
 
+/// A k-mer's place in the contest for its bucket: the higher score first, then the smaller hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(u128);
+
+impl Rank {
+    /// After every k-mer, with a score of 0.
+    pub const NONE: Self = Self(u128::MAX);
+
+    pub fn score(self) -> u16 {
+        !(self.0 >> 64) as u16
+    }
+
+    pub fn hash(self) -> u64 {
+        self.0 as u64
+    }
+}
+
+/// This many distinct k-mers leave none of `buckets` empty, but for about one time in 400.
+pub(super) fn kmers_to_fill(buckets: usize) -> f64 {
+    (f64::from(buckets.ilog2()) * std::f64::consts::LN_2 + 6.0) * buckets as f64
+}
+
 impl Scoring {
     /// Scores with this many bits for the leading zeros.
     pub fn new(exponent: u8) -> Self {
@@ -29,6 +51,16 @@ impl Scoring {
         ((z << m | mantissa) as u16).max(1)
     }
 
+    #[inline]
+    pub(super) fn rank(self, hash: u64) -> Rank {
+        Rank(u128::from(!self.score(hash)) << 64 | u128::from(hash))
+    }
+
+    /// No hash above the result scores as much as `score`.
+    pub(crate) fn hash_limit_to_reach(self, score: u16) -> u64 {
+        self.hash_limit(score.saturating_sub(1))
+    }
+
     /// No hash above the result scores more than `floor`.
     pub fn hash_limit(self, floor: u16) -> u64 {
         if floor == 0 {
@@ -42,9 +74,7 @@ impl Scoring {
     /// A score that every register reaches, but for about one time in 400, when `kmers` distinct
     /// k-mers fall into `buckets`.
     pub fn likely_floor(self, kmers: usize, buckets: usize) -> u16 {
-        let kmers_needed =
-            (f64::from(buckets.ilog2()) * std::f64::consts::LN_2 + 6.0) * buckets as f64;
-        let share = kmers_needed / kmers as f64;
+        let share = kmers_to_fill(buckets) / kmers as f64;
         if share < 1.0 { self.score((share * u64::MAX as f64) as u64) } else { 0 }
     }
 

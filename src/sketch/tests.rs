@@ -192,9 +192,12 @@ fn assert_batches_do_not_show(backend: Backend) {
             (Per::All, vec![expect("all", &all_records)]),
         ] {
             let files = paths::expand(&[folder.path().into()]).unwrap();
-            let inputs = Inputs::new(files, Grouping { per, name: None })
-                .unwrap()
-                .with_batch_letters(batch_letters);
+            let inputs = Inputs::new(
+                files,
+                Grouping { per, min_count: MinCount::ONE, ..Grouping::default() },
+            )
+            .unwrap()
+            .with_batch_letters(batch_letters);
             let mut sketches = Vec::new();
             let collect = |sketch| {
                 sketches.push(sketch);

@@ -1,1 +1,162 @@
-//! `sketch --min-count`.
+//! Sketches of reads, and lists of the k-mers that genomes have in common.
+
+use std::num::NonZero;
+
+use fastrand::Rng;
+use seqsluice::io::paths;
+use seqsluice::pipeline::{Backend, Engine};
+use seqsluice::sketch::{Basis, Grouping, Inputs, Options, common_kmers};
+
+use crate::shell::{Shell, fasta, rows};
+
+/// FASTQ of 150 bases a read, from both strands, with 1% errors.
+pub fn sequenced(seed: u64, genome: &str, depth: f64) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let read = |number: usize| {
+        let (start, is_reverse) = (rng.usize(..=genome.len() - 150), rng.bool());
+        let mut call = |base: &u8| {
+            let code = b"ACGT".iter().position(|known| known == base).unwrap_or(0);
+            let code = if rng.f64() < 0.01 { code ^ rng.usize(1..4) } else { code };
+            ['A', 'C', 'G', 'T'][if is_reverse { 3 - code } else { code }]
+        };
+        let mut bases = Vec::from_iter(genome.as_bytes()[start..start + 150].iter().map(&mut call));
+        if is_reverse {
+            bases.reverse();
+        }
+        format!("@r{number}\n{}\n+\n{}\n", String::from_iter(bases), "I".repeat(150))
+    };
+    (0..(depth * genome.len() as f64 / 150.0) as usize).map(read).collect()
+}
+
+/// Has `g.fa`, and returns its bases.
+fn with_genome(length: usize) -> (Shell, String) {
+    let mut shell = Shell::new();
+    let genome = shell.bases(length);
+    shell.write("g.fa", fasta("g", &genome));
+    (shell, genome)
+}
+
+#[test]
+fn two_read_sets_of_one_genome_are_alike_at_any_depth() {
+    let (shell, genome) = with_genome(80_000);
+    for depth in [10.0, 30.0, 100.0] {
+        shell.write("a.fq", sequenced(1, &genome, depth));
+        shell.write("b.fq", sequenced(2, &genome, depth));
+        let ani = |flags| -> f64 {
+            let script = format!("ddl-search --all-pairs a.fq b.fq {flags}");
+            shell.columns(&script, "ani").parse().unwrap()
+        };
+        assert!(ani("") >= 99.5 && ani("--min-count 1") < 97.0, "{depth}x: {}", ani(""));
+        let info = shell.text("sketch a.fq --format info");
+        let number = |column: &str| rows(&info)[0][column].parse::<f64>().unwrap();
+        assert!((number("cardinality") / 80_000.0 - 1.0).abs() < 0.07, "{info}");
+        assert!((number("dropped") - (1.0 - 0.99f64.powi(25))).abs() < 0.01, "{info}");
+    }
+}
+
+#[test]
+fn the_cut_is_reported_and_stays_with_the_sketch() {
+    let (shell, genome) = with_genome(20_000);
+    shell.write("a.fq", sequenced(1, &genome, 30.0));
+    let summary = shell.run("sketch a.fq g.fa -o both.ddl --metrics m.json").1;
+    assert!(
+        summary.contains("a minimum count of 4 dropped 22.") && summary.contains("in 1 of them"),
+        "{summary}"
+    );
+    assert_eq!(shell.json("m.json")["cut_samples"], 1);
+    let cuts = |script: &str| shell.columns(&format!("{script} --format info"), "min_count");
+    assert_eq!(cuts("sketch both.ddl"), "4 1");
+    assert_eq!(cuts("sketch both.ddl --per all"), "mixed");
+    assert_eq!(cuts("sketch a.fq --min-count 7"), "7");
+    assert_eq!(cuts("head -n 8 a.fq | sketch --per record"), "1 1");
+    shell.assert_same(
+        "sketch both.ddl --format a48 | sketch --format info",
+        "sketch a.fq g.fa --format info",
+    );
+    shell.assert_same("sketch a.fq", "sketch a.fq --min-count 4");
+    shell.assert_same("sketch a.fq --buckets 256", "sketch a.fq | sketch --buckets 256");
+}
+
+#[test]
+fn shallow_samples_and_mixtures_are_left_whole_and_sent_to_screening() {
+    let (mut shell, genome) = with_genome(30_000);
+    let others = [3.0, 1.0].map(|depth| sequenced(3, &shell.bases(30_000), depth));
+    shell.write("shallow.fq", sequenced(1, &genome, 1.0));
+    shell.write("mixture.fq", sequenced(2, &genome, 50.0) + &others.concat());
+    shell.assert_same("sketch *.fq", "sketch *.fq --min-count 1");
+    let summary = shell.run("sketch *.fq").1;
+    assert!(
+        summary.contains("no k-mers were dropped from mixture, shallow")
+            && summary.contains("screen"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn mates_pools_and_stdin_are_counted_as_one_sample() {
+    let (shell, genome) = with_genome(20_000);
+    shell.write("x_1.fq", sequenced(1, &genome, 6.0));
+    shell.write("x_2.fq", sequenced(2, &genome, 6.0));
+    for script in [
+        "cat x_2.fq x_1.fq | gzip | sketch --name x -T 3",
+        "sketch x_1.fq <(cat x_2.fq) --per all --name x -T 1",
+        "printf 'x\\tx_1.fq\\ng.fa\\nx\\tx_2.fq\\n' | sketch -l - | sketch --format a48 | sed '/^#id\\t1/,$d' | sketch",
+    ] {
+        shell.assert_same(&format!("{script} | sketch --format a48"), "sketch x_?.fq --format a48");
+    }
+    // An assembly has each k-mer once, and is not cut with the reads beside it.
+    let pooled = "sketch x_1.fq g.fa --per all | ddl-search g.fa";
+    assert_eq!(shell.columns(pooled, "reference_containment:lower"), "1.000000:0");
+}
+
+#[test]
+fn a_fixed_count_applies_to_fasta_and_to_queries_only() {
+    let (mut shell, genome) = with_genome(5000);
+    let unique = shell.bases(5000);
+    shell.write("twice.fa", fasta("x", &format!("{genome}N{unique}N{genome}")));
+    let search = "ddl-search g.fa twice.fa --min-count 2";
+    assert_eq!(shell.columns(search, "lower:higher"), "0:0");
+    assert!(shell.run("sketch g.fa --min-count 2").1.contains("no usable k-mers in g"));
+    shell.assert_fails(
+        "sketch g.fa | sketch --min-count 2 -o out",
+        1,
+        "stdin holds sketches, which have no counts",
+    );
+    shell.assert_fails("sketch g.fa --min-count 0", 2, "expected `auto`, or a count from 1");
+}
+
+#[test]
+fn buckets_that_counting_cannot_settle_are_warned_of() {
+    let (shell, _) = with_genome(1_500_000);
+    let (a48, warning) = shell.run("sketch g.fa --min-count 2 --format a48 --quiet");
+    assert!(warning.contains("so rare in g that some buckets found none"), "{warning}");
+    assert!(String::from_utf8(a48).unwrap().contains("#unsettled_buckets\t2048\n"));
+}
+
+#[test]
+fn a_list_of_common_kmers_removes_false_matches_and_keeps_true_ones() {
+    let mut shell = Shell::new();
+    let insert = shell.bases(3000);
+    for species in 0..6 {
+        let own = shell.bases(100_000);
+        for (strain, own) in [shell.mutate(&own, 0.02), own].iter().enumerate() {
+            shell.write(&format!("g/{species}{strain}.fa"), fasta("x", &format!("{own}{insert}")));
+        }
+    }
+    let genomes = Inputs::new(paths::expand(&[shell.path("g")]).unwrap(), Grouping::default());
+    let basis = Basis::new(&Options { buckets: Some(65_536), ..Options::default() }, None).unwrap();
+    let (engine, five) =
+        (Engine::new(Backend::Cpu, NonZero::<usize>::MIN), NonZero::new(5).unwrap());
+    let common = common_kmers(&engine, genomes.unwrap(), &basis, None, five).unwrap();
+    let spell = |kmer: &u64| {
+        let base = |place: u64| ['A', 'C', 'T', 'G'][(kmer >> (2 * place)) as usize & 3];
+        String::from_iter((0..25).rev().map(base)) + "\n"
+    };
+    shell.write("common.txt", String::from_iter(common.kmers.iter().map(spell)));
+
+    let pairs = |flags| {
+        shell.columns(&format!("sketch g {flags} | ddl-search --all-pairs"), "query:reference")
+    };
+    assert_eq!(pairs("").split(' ').count(), 66);
+    assert_eq!(pairs("-b common.txt"), "00:01 10:11 20:21 30:31 40:41 50:51");
+}

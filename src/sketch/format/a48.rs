@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::io::Input;
 use crate::io::names::printable;
 use crate::kmer::Composition;
-use crate::sketch::{Census, Filter, Settings, Sketch, lowest};
+use crate::sketch::{Census, Filter, Settings, Sketch, lowest, min_count};
 
 /// A digit is written as this character plus its value.
 const ZERO: u8 = b'0';
@@ -42,12 +42,13 @@ pub fn write(
     id: u64,
     sketch: &Sketch,
 ) -> io::Result<()> {
-    let Sketch { name, census, tags, registers } = sketch;
-    let kept = |key| tags.iter().find(|tag| tag.0 == key).map(|tag| tag.1.clone());
+    let Sketch { name, census, registers, .. } = sketch;
+    let kept = |key| sketch.tag(key).map(String::from);
     let positive = |count: u64| (count > 0).then(|| count.to_string());
     // A register of exactly the offset would be written as 0, and read as empty.
     let m = settings.scoring().mantissa_bits();
     let offset = lowest(registers).saturating_sub(1) >> m;
+    let [min_count, dropped, unsettled] = min_count::TAGS.map(|key| (key, kept(key)));
     for (tag, value) in [
         ("id", Some(id.to_string())),
         ("tid", kept("tid")),
@@ -58,6 +59,9 @@ pub fn write(
         ("gc", census.gc().map(gc_text)),
         ("origin", kept("origin")),
         ("lineage", kept("lineage")),
+        min_count,
+        dropped,
+        unsettled,
         ("len", Some(registers.len().to_string())),
         ("offset", Some(offset.to_string())),
     ] {
@@ -214,7 +218,7 @@ fn read_tag(
         "len" => record.get_or_insert_default().len = Some(number(value)?),
         "offset" => record.get_or_insert_default().offset = number(value)?,
         "haskmers" => record.get_or_insert_default().has_kmers = value == "1",
-        _ if KEPT_TAGS.contains(&tag) => {
+        _ if KEPT_TAGS.contains(&tag) || min_count::TAGS.contains(&tag) => {
             let tags = &mut record.get_or_insert_default().sketch.tags;
             tags.retain(|(earlier, _)| earlier != tag);
             tags.push((tag.into(), printable(value).into()));

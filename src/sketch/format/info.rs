@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use crate::sketch::{Settings, Sketch};
+use crate::sketch::{Settings, Sketch, min_count};
 
 pub fn write_header(output: &mut impl Write) -> io::Result<()> {
     writeln!(
         output,
-        "name\tbases\trecords\tgc\tcardinality\tk\tbuckets\tempty_buckets\texponent\tseed\tblacklist"
+        "name\tbases\trecords\tgc\tcardinality\tk\tbuckets\tempty_buckets\texponent\tseed\tblacklist\tmin_count\tdropped"
     )
 }
 
@@ -18,5 +18,9 @@ pub fn write(output: &mut impl Write, settings: &Settings, sketch: &Sketch) -> i
     let cardinality = settings.scoring().cardinality(registers);
     let empty = registers.iter().filter(|&&register| register == 0).count();
     write!(output, "{name}\t{}\t{}\t{gc}\t{cardinality}\t", census.bases, census.records)?;
-    writeln!(output, "{k}\t{buckets}\t{empty}\t{exponent}\t{seed}\t{filter}")
+    write!(output, "{k}\t{buckets}\t{empty}\t{exponent}\t{seed}\t{filter}\t")?;
+    match min_count::TAGS.map(|key| sketch.tag(key)) {
+        [Some(count), dropped, _] => writeln!(output, "{count}\t{}", dropped.unwrap_or("NA")),
+        _ => writeln!(output, "1\t0.0000"),
+    }
 }

@@ -4,6 +4,8 @@
 //! piece's length. If every register then reaches it, the guess lost nothing. A piece that falls
 //! short, because it repeats itself, is run again with the floor that it has really reached.
 
+mod collect;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 use super::{Batch, Settings, lowest};
 use crate::blacklist::{BlacklistView, DeviceBlacklist};
 use crate::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
+use collect::{LazyKernel, Sifter};
 
 /// `THREADS` in the kernel.
 const THREADS: u32 = 256;
@@ -41,15 +44,22 @@ unsafe impl DeviceRepr for KernelSettings {}
 pub struct CudaSketcher {
     stream: Stream,
     kernel: CudaFunction,
-    settings: Settings,
-    blacklist: BlacklistView,
-    /// Keeps alive what `blacklist` points to.
+    sequence: DeviceSequence,
+    /// Keeps alive what the sequence's `blacklist` points to.
     _tables: Option<Arc<DeviceBlacklist>>,
-    codes: DeviceBuffer<u64>,
-    breaks: DeviceBuffer<u32>,
     tiles: DeviceBuffer<Tile>,
     /// Widened, since there is no 16-bit atomic maximum.
     rows: Mirror<u32>,
+    sifter_kernel: LazyKernel,
+    sifter: Option<Sifter>,
+}
+
+/// A batch's letters on the device, and how they are hashed.
+struct DeviceSequence {
+    codes: DeviceBuffer<u64>,
+    breaks: DeviceBuffer<u32>,
+    settings: Settings,
+    blacklist: BlacklistView,
 }
 
 impl CudaSketcher {
@@ -68,17 +78,22 @@ impl CudaSketcher {
         let view =
             blacklist.as_ref().map(|tables| tables.view(settings.lookup_shape())).transpose()?;
         let kernel = gpu.load(kernels!("sketch"))?.load_function("sketch_tiles")?;
+        let sifter_kernel = LazyKernel::new(gpu);
         let new = |_| {
             let stream = Stream::new(gpu)?;
             Ok(Self {
                 kernel: kernel.clone(),
-                settings: settings.clone(),
-                blacklist: view.unwrap_or_default(),
+                sequence: DeviceSequence {
+                    codes: stream.allocate(0)?,
+                    breaks: stream.allocate(0)?,
+                    settings: settings.clone(),
+                    blacklist: view.unwrap_or_default(),
+                },
                 _tables: blacklist.clone(),
-                codes: stream.allocate(0)?,
-                breaks: stream.allocate(0)?,
                 tiles: stream.allocate(0)?,
                 rows: stream.mirror()?,
+                sifter_kernel: sifter_kernel.clone(),
+                sifter: None,
                 stream,
             })
         };
@@ -88,14 +103,28 @@ impl CudaSketcher {
     /// Fills the rows of `batch`, and waits for them.
     pub fn sketch(&mut self, batch: &mut Batch) -> Result<()> {
         batch.zero_rows();
-        if batch.pieces.is_empty() {
+        if batch.pieces.is_empty() && batch.collected.is_empty() {
             return Ok(());
         }
-        let (scoring, buckets) = (self.settings.scoring(), self.settings.buckets);
-        assert_eq!(batch.rows.len(), batch.pieces.len() * buckets);
         let (codes, breaks) = batch.sequence.words();
-        self.stream.upload(codes, &mut self.codes)?;
-        self.stream.upload(breaks, &mut self.breaks)?;
+        self.stream.upload(codes, &mut self.sequence.codes)?;
+        self.stream.upload(breaks, &mut self.sequence.breaks)?;
+        if !batch.pieces.is_empty() {
+            self.fill_rows(batch)?;
+        }
+        if !batch.collected.is_empty() {
+            let sifter = match &mut self.sifter {
+                Some(sifter) => sifter,
+                none => none.insert(self.sifter_kernel.sifter(&self.stream)?),
+            };
+            sifter.collect(&mut self.stream, &self.sequence, &batch.collected)?;
+        }
+        Ok(())
+    }
+
+    fn fill_rows(&mut self, batch: &mut Batch) -> Result<()> {
+        let (scoring, buckets) = (self.sequence.settings.scoring(), self.sequence.settings.buckets);
+        assert_eq!(batch.rows.len(), batch.pieces.len() * buckets);
         self.stream.zero(&mut self.rows.device, batch.rows.len())?;
 
         let guess = |words: &Range<usize>| scoring.likely_floor(32 * words.len(), buckets);
@@ -110,15 +139,13 @@ impl CudaSketcher {
 
     /// Raises each of the given rows by the k-mers that can beat the floor given with it.
     fn run(&mut self, batch: &mut Batch, floors: &[(usize, u16)]) -> Result<()> {
-        let Settings { k, buckets, exponent, seed, .. } = self.settings;
+        let DeviceSequence { codes, breaks, settings, blacklist } = &self.sequence;
+        let Settings { k, buckets, exponent, seed, .. } = *settings;
         let mut tiles = Vec::new();
         for &(row, floor) in floors {
-            let limit = (self.settings.scoring().hash_limit(floor) >> 32) as u32;
-            let words = &batch.pieces[row];
-            let tile = |first: usize| {
-                [first as u32, words.end.min(first + TILE_WORDS) as u32, row as u32, limit]
-            };
-            tiles.extend(words.clone().step_by(TILE_WORDS).map(tile));
+            let limit = (settings.scoring().hash_limit(floor) >> 32) as u32;
+            let tile = |[first, end]: [u32; 2]| [first, end, row as u32, limit];
+            tiles.extend(tiles_of(&batch.pieces[row]).map(tile));
         }
         self.stream.upload(&tiles, &mut self.tiles)?;
 
@@ -132,8 +159,8 @@ impl CudaSketcher {
         };
         let shape = Stream::shape((tiles.len(), 1), THREADS, shared_buckets * size_of::<u32>());
         let mut launch = self.stream.kernel(&self.kernel)?;
-        launch.arg(&self.codes).arg(&self.breaks).arg(&self.tiles);
-        launch.arg(&settings).arg(&self.blacklist).arg(&mut self.rows.device);
+        launch.arg(codes).arg(breaks).arg(&self.tiles);
+        launch.arg(&settings).arg(blacklist).arg(&mut self.rows.device);
         // SAFETY: the arguments are the kernel's. Tiles lie within the uploaded words, of which
         // there is one to spare, and name rows that were zeroed.
         unsafe { launch.launch(shape) }?;
@@ -145,4 +172,10 @@ impl CudaSketcher {
         }
         Ok(())
     }
+}
+
+/// The first and the end word of each block's share of `words`.
+fn tiles_of(words: &Range<usize>) -> impl Iterator<Item = [u32; 2]> {
+    let tile = |first: usize| [first as u32, words.end.min(first + TILE_WORDS) as u32];
+    words.clone().step_by(TILE_WORDS).map(tile)
 }
