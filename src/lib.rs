@@ -14,6 +14,7 @@ pub mod assoc;
 pub mod blacklist;
 pub mod cli;
 mod error;
+pub mod filter;
 pub mod gpu;
 pub mod io;
 pub mod kmer;

@@ -1,19 +1,31 @@
-//! Exact sets of k-mers for a sketch to ignore, and their lookup on the CPU and the GPU.
+//! Exact sets of k-mers.
+//!
+//! A [`KmerSet`] is a `.kbl` file of any size, in which reads are looked up. A [`Blacklist`] is a
+//! short list for sketches to ignore, and a [`Lookup`] arranges it by their buckets.
 
 mod cpu;
 mod cuda;
-mod text;
+mod letters;
+pub(crate) mod set;
 
 use std::fmt;
+use std::ops::Add;
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::io::Input;
 
 pub use cpu::{Lookup, LookupShape};
 pub(crate) use cuda::BlacklistView;
 pub use cuda::DeviceBlacklist;
+pub use letters::{Allowance, Letters};
+pub use set::{Builder, Built, DeviceKmerSet, KmerSet};
+
+/// A [`Blacklist`] of this many k-mers takes about 6 GB to look up.
+const MOST_KMERS: u64 = 1 << 28;
 
 /// A set of canonical k-mers.
 #[derive(Debug)]
@@ -28,11 +40,33 @@ impl Blacklist {
     pub fn new(k: u8, mut kmers: Vec<u64>) -> Self {
         kmers.par_sort_unstable();
         kmers.dedup();
-        // A sum, so that a list too large for memory can be digested in parts.
-        let digests = kmers.iter().map(|kmer| xxh3_128_with_seed(&kmer.to_le_bytes(), k.into()));
-        let identity =
-            Identity { kmers: kmers.len() as u64, digest: digests.fold(0, u128::wrapping_add) };
-        Self { k, kmers, identity }
+        Self { k, identity: Identity::of(k, kmers.iter().copied()), kmers }
+    }
+
+    /// Reads a `.kbl` file, or lists every unbroken window of [`Letters`]. A list that is made of
+    /// k-mers has to have this `k`.
+    pub fn read(input: Input, k: u8) -> Result<Self> {
+        let label = input.label().to_owned();
+        let agree = |own: u8| {
+            ensure!(own == k, "{label} lists {own}-mers, but the sketches have k={k}");
+            Ok(())
+        };
+        let too_long = format!(
+            "a sketch's blacklist is limited to {MOST_KMERS} k-mers or letters; `kmer-blacklist filter` takes more"
+        );
+        let kmers: Vec<_> = if KmerSet::recognises(&input) {
+            let set = KmerSet::open(input)?;
+            agree(set.k())?;
+            ensure!(set.identity().kmers <= MOST_KMERS, "{label}: {too_long}");
+            set.kmers().collect()
+        } else {
+            // Letters are counted with the few that each chunk repeats.
+            let letters = Letters::read(input, &Allowance::new(MOST_KMERS / 64 * 65, too_long))?;
+            letters.own_k().map_or(Ok(()), agree)?;
+            letters.kmers(k).collect()
+        };
+        ensure!(!kmers.is_empty(), "{label}: the blacklist holds no {k}-mers");
+        Ok(Self::new(k, kmers))
     }
 
     /// The length of the k-mers.
@@ -52,12 +86,31 @@ impl Blacklist {
 }
 
 /// Stands for a set of k-mers, whatever the order, strand or format that it was given in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Identity {
     /// The size of the set.
     pub kmers: u64,
     /// The wrapping sum of each k-mer's XXH3-128, seeded with k.
     pub digest: u128,
+}
+
+impl Identity {
+    fn of(k: u8, distinct: impl Iterator<Item = u64>) -> Self {
+        let of_one = |kmer: u64| Self {
+            kmers: 1,
+            digest: xxh3_128_with_seed(&kmer.to_le_bytes(), k.into()),
+        };
+        distinct.map(of_one).fold(Self::default(), Self::add)
+    }
+}
+
+/// The union of two sets that share no k-mer, so that a large set can be digested in parts.
+impl Add for Identity {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { kmers: self.kmers + other.kmers, digest: self.digest.wrapping_add(other.digest) }
+    }
 }
 
 impl fmt::Display for Identity {
@@ -73,4 +126,9 @@ impl FromStr for Identity {
         let (kmers, digest) = text.split_once("-kmers:").context("not a blacklist's identity")?;
         Ok(Self { kmers: kmers.parse()?, digest: u128::from_str_radix(digest, 16)? })
     }
+}
+
+/// The letters of a k-mer.
+fn spell(kmer: u64, k: u8) -> impl Iterator<Item = u8> {
+    (0..k).rev().map(move |place| b"ACTG"[(kmer >> (2 * place)) as usize & 3])
 }

@@ -1,4 +1,5 @@
-//! Real numbers as C's `%g` writes them, also where they are too large or small for an `f64`.
+//! Numbers as text: sizes as people type them, and reals as C's `%g` writes them, also where they
+//! are too large or small for an `f64`.
 
 use std::f64::consts::LN_10;
 use std::fmt;
@@ -23,6 +24,23 @@ impl fmt::Display for Exp {
         let tens = if is_in_range { 0.0 } else { (self.0 / LN_10).floor() };
         write_scaled(formatter, libm::exp(self.0 - tens * LN_10), tens as i64)
     }
+}
+
+/// The bytes of a size such as `500M` or `8 GiB`.
+pub fn byte_size(text: &str) -> Result<u64, &'static str> {
+    let text = text.to_ascii_uppercase().replace(' ', "");
+    let text = text.trim_end_matches('B').trim_end_matches('I');
+    let (number, unit) = text.split_at(text.trim_end_matches(['K', 'M', 'G', 'T']).len());
+    let power = ["K", "M", "G", "T"].iter().position(|&known| known == unit);
+    let bytes = number
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * 1024f64.powi(power as i32 + 1));
+    bytes
+        .filter(|&bytes| bytes >= 0.0)
+        .map(|bytes| bytes as u64)
+        .ok_or("expected a size such as 500M or 8G")
 }
 
 /// Writes `value` times ten to the power of `tens`.

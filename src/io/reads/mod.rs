@@ -113,7 +113,7 @@ impl Reads {
     }
 
     /// Fails, with the record's number, unless all mates have one name.
-    pub fn check_mates(&self) -> Result<()> {
+    fn check_mates(&self) -> Result<()> {
         let is_astray = |&index: &usize| {
             let read = self.get(index);
             read.is_first_mate && !mates::are_named_alike(read.name(), self.get(index + 1).name())

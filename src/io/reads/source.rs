@@ -99,7 +99,8 @@ impl ReadSource {
         Ok(Self(State::Open(Splitter::new(input, Mates::None)?.into())))
     }
 
-    /// Replaces `reads` with those in about the next `bytes` of each file.
+    /// Replaces `reads` with those in about the next `bytes` of each file. Mates have to be named
+    /// alike.
     pub fn read(&mut self, reads: &mut Reads, bytes: usize) -> Result<Progress> {
         self.0 = match &mut self.0 {
             State::Open(splitter) => {
@@ -107,7 +108,7 @@ impl ReadSource {
                 splitter.fill(&mut chunk, bytes)?;
                 let progress = Progress { stored_bytes: chunk.stored_bytes, more: !chunk.is_last };
                 reads.first = Run::whole(chunk.into());
-                return Ok(progress);
+                return reads.check_mates().map(|()| progress);
             }
             State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
             State::File(path, mates) => {
@@ -142,6 +143,7 @@ fn read_mates([first, second]: &mut [Feed; 2], reads: &mut Reads) -> Result<Prog
     }
     let count = first.unread.records.len().min(second.unread.records.len());
     *reads = Reads { first: first.take(count), second: Some(second.take(count)) };
+    reads.check_mates()?;
     Ok(Progress { stored_bytes, more: !(first.has_ended() && second.has_ended()) })
 }
 

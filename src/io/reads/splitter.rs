@@ -1,7 +1,7 @@
 //! Cuts one input into chunks of whole records.
 
 use std::collections::VecDeque;
-use std::io::{Cursor, Read};
+use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 

@@ -17,7 +17,7 @@ fn drain(sources: Vec<ReadSource>, bytes: usize) -> Result<Vec<Seen>> {
         let mut more = true;
         while more {
             more = source.read(&mut reads, bytes)?.more;
-            reads.check_mates()?;
+
             let parts = |r: Read| [r.name(), r.letters(), r.qualities(), r.stored()].map(Vec::from);
             seen.extend(reads.iter().map(|read| (parts(read), read.is_first_mate)));
         }

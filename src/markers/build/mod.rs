@@ -19,6 +19,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Header, Table};
+use crate::io::number::byte_size;
 use crate::io::paths::InputFile;
 use crate::pipeline::Engine;
 use individuals::Individuals;
@@ -56,7 +57,7 @@ pub struct TableOptions {
     #[arg(short = 'd', long, value_name = "N", default_value = "1")]
     pub min_depth: NonZero<u32>,
     /// Memory for counted sequences, such as 500M or 8G. The rest goes to a file in TMPDIR
-    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = size)]
+    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = byte_size)]
     pub memory: u64,
 }
 
@@ -124,20 +125,4 @@ pub fn from_tables(
     let identity = (0..names.len() as u32).map(Some).collect();
     let merger = Merger::new(mem::take(&mut store.lock()), names, identity, options.min_depth);
     Arc::new(merger).write(&engine.without_gpu(), output, report)
-}
-
-fn size(text: &str) -> Result<u64, &'static str> {
-    let text = text.to_ascii_uppercase().replace(' ', "");
-    let text = text.trim_end_matches('B').trim_end_matches('I');
-    let (number, unit) = text.split_at(text.trim_end_matches(['K', 'M', 'G', 'T']).len());
-    let power = ["K", "M", "G", "T"].iter().position(|&known| known == unit);
-    let bytes = number
-        .parse::<f64>()
-        .ok()
-        .zip(power)
-        .map(|(number, power)| number * 1024f64.powi(power as i32 + 1));
-    bytes
-        .filter(|&bytes| bytes >= 0.0)
-        .map(|bytes| bytes as u64)
-        .ok_or("expected a size such as 500M or 8G")
 }

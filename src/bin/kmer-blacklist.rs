@@ -1,0 +1,287 @@
+//! The `kmer-blacklist` program.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use indicatif::HumanCount;
+use seqsluice::UsageError;
+use seqsluice::blacklist::{Builder, KmerSet, Letters};
+use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
+use seqsluice::filter::{self, Counts, ReadWriter, Rule};
+use seqsluice::io::number::byte_size;
+use seqsluice::io::reads::Pairing;
+use seqsluice::io::{Input, mates, paths};
+use seqsluice::kmer::MAX_K;
+
+const EXAMPLES: &str = "\
+Case is folded, U is T, and any other letter breaks the k-mers that touch it.
+
+Examples:
+  kmer-blacklist build human.fa.gz -o human.kbl
+  kmer-blacklist filter -b human.kbl reads.fq.gz | sketch --name isolate | ddl-search refs.ddl
+  kmer-blacklist common --min-groups 20 --groups genera.tsv genomes/ -o common.kbl
+  kmer-blacklist show human.kbl --format info";
+
+const BUILD_EXAMPLES: &str = "\
+Examples:
+  kmer-blacklist build human.fa.gz phix.fa -o host.kbl
+  kmer-blacklist build -k 25 adapters.fa -o adapters.kbl    a list for sketch -b";
+
+const FILTER_EXAMPLES: &str = "\
+Examples:
+  kmer-blacklist filter -b host.kbl a_1.fq.gz -2 a_2.fq.gz -o b_1.fq.gz -O b_2.fq.gz
+  kmer-blacklist filter -b host.kbl unaligned.bam -o clean.bam
+  kmer-blacklist filter -b phix.fa -k 31 --invert reads.fq    only the PhiX reads";
+
+const SHOW_EXAMPLES: &str = "\
+Examples:
+  kmer-blacklist show common.kbl > common.fa
+  kmer-blacklist show host.kbl --format info";
+
+/// Make exact sets of k-mers, and drop the reads that hold them
+#[derive(Parser)]
+#[command(name = "kmer-blacklist", version, propagate_version = true, after_help = EXAMPLES)]
+struct KmerBlacklist {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List every k-mer of some sequences
+    #[command(after_help = BUILD_EXAMPLES)]
+    Build(Build),
+    /// Drop the reads, or pairs, that hold listed k-mers, and pass the rest on unchanged
+    #[command(after_help = FILTER_EXAMPLES)]
+    Filter(Filter),
+    /// Print a list's k-mers, or describe it
+    #[command(after_help = SHOW_EXAMPLES)]
+    Show(Show),
+}
+
+#[derive(Args)]
+struct Build {
+    /// FASTA, FASTQ or BAM files, folders of them, and lists [default: stdin]
+    #[arg(value_name = "SEQUENCES")]
+    inputs: Vec<PathBuf>,
+    /// A file of further inputs, one on each line
+    #[arg(short, long, value_name = "FILE")]
+    list: Option<PathBuf>,
+    /// K-mer length, up to 31 [default: 31, or that of input that is k-mers already]
+    #[arg(short, value_parser = value_parser!(u8).range(1..=i64::from(MAX_K)))]
+    k: Option<u8>,
+    /// Memory to build in, such as 500M or 8G: at least a byte for every two bases
+    #[arg(long, value_name = "SIZE", default_value = "4G", value_parser = byte_size)]
+    memory: u64,
+}
+
+#[derive(Args)]
+struct Filter {
+    /// FASTA, FASTQ or BAM files, or folders of them [default: stdin]
+    #[arg(value_name = "READS")]
+    inputs: Vec<PathBuf>,
+    /// The list: .kbl, FASTA, or one k-mer a line
+    #[arg(short, long, value_name = "LIST")]
+    blacklist: PathBuf,
+    #[command(flatten)]
+    length: Length,
+    /// The second mates of READS. Give it once for each of those files
+    #[arg(short = '2', long, value_name = "MATES", conflicts_with = "interleaved")]
+    mates: Vec<PathBuf>,
+    /// Each read is followed by its mate. BAM's flags say that by themselves
+    #[arg(long)]
+    interleaved: bool,
+    /// Write the second mates to FILE, and not between the first
+    #[arg(short = 'O', long, value_name = "FILE")]
+    mates_output: Option<PathBuf>,
+    #[command(flatten)]
+    rule: Rule,
+}
+
+#[derive(Args)]
+struct Show {
+    /// A .kbl file, FASTA, or one k-mer a line [default: stdin]
+    list: Option<PathBuf>,
+    #[command(flatten)]
+    length: Length,
+    /// What to write
+    #[arg(long, value_enum, default_value = "fasta")]
+    format: Format,
+}
+
+#[derive(Args)]
+struct Length {
+    /// K-mer length, for a list of longer sequences
+    #[arg(short, value_parser = value_parser!(u8).range(1..=i64::from(MAX_K)))]
+    k: Option<u8>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// A record for each k-mer
+    Fasta,
+    /// A table of one row
+    Info,
+}
+
+impl Program for KmerBlacklist {
+    fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    fn defaults_to_stdin(&self) -> bool {
+        match &self.command {
+            Command::Build(build) => build.inputs.is_empty() && build.list.is_none(),
+            Command::Filter(filter) => filter.inputs.is_empty(),
+            Command::Show(show) => show.list.is_none(),
+        }
+    }
+
+    fn run(self, session: &mut Session) -> Result<Summary> {
+        match self.command {
+            Command::Build(build) => build.run(session),
+            Command::Filter(filter) => filter.run(session),
+            Command::Show(show) => show.run(session),
+        }
+    }
+}
+
+impl Build {
+    fn run(self, session: &mut Session) -> Result<Summary> {
+        refuse_terminal(session)?;
+        let files = paths::expand_with_list(&self.inputs, self.list.as_deref())?;
+        let builder = Builder { memory: self.memory, simd: session.engine.simd() };
+        let letters = Letters::of_files(&files, &builder.allowance("raise --memory"))?;
+        let k = self.k.or(letters.own_k()).unwrap_or(MAX_K);
+        let label = match &files[..] {
+            [file] => paths::label(&file.path),
+            files => format!("{} files", files.len()),
+        };
+        let built = builder.write(&letters, &label, k, &mut session.output)?;
+        let (bases, records) =
+            (count(letters.letters, "base", "bases"), count(letters.entries, "record", "records"));
+        Ok(Summary {
+            line: format!("{} from {bases} in {records}", kmers(built.identity.kmers, k)),
+            records: letters.entries,
+            counts: vec![
+                ("bases", letters.letters),
+                ("kmers", built.identity.kmers),
+                ("passes", built.passes),
+            ],
+            warnings: Vec::new(),
+        })
+    }
+}
+
+impl Filter {
+    fn run(self, session: &mut Session) -> Result<Summary> {
+        let (files, mates) =
+            (paths::expand_with_list(&self.inputs, None)?, paths::expand(&self.mates)?);
+        let pairing = match (mates.len(), self.interleaved) {
+            (0, true) => Pairing::Interleaved,
+            (0, false) if self.mates_output.is_none() => Pairing::Flagged,
+            (0, false) => Err(UsageError("-O is for mates: give -2 or --interleaved".into()))?,
+            (seconds, _) if seconds == files.len() => Pairing::Files(&mates),
+            (seconds, _) => Err(UsageError(format!(
+                "-2 names {}, but READS {}",
+                count(seconds as u64, "file", "files"),
+                files.len()
+            )))?,
+        };
+        let mut mates_output = session.side_output(&self.mates_output)?;
+        let (engine, list) = (session.engine, Input::open(&self.blacklist)?);
+        let set = KmerSet::read(list, self.length.k, engine.simd())?;
+        let filter = filter::Filter::new(set, self.rule).parting_mates(mates_output.is_some());
+        let mut writer =
+            ReadWriter::new(&mut session.output, mates_output.as_mut(), engine.threads());
+        let counts = filter.run(engine, &files, pairing, |passed| writer.write(passed))?;
+        mates_output.map_or(Ok(()), |output| output.commit())?;
+
+        let mut summary = self.summary(&counts);
+        let paths = Vec::from_iter(files.iter().map(|file| &*file.path));
+        if let Some(pair) = mates::candidates(&paths).first().filter(|_| counts.pairs == 0) {
+            let [first, second] = pair.files.map(|file| paths::label(paths[file]));
+            summary.warnings.push(format!(
+                "{first} and {second} were filtered as single reads; if they are mates, give the second with -2"
+            ));
+        }
+        Ok(summary)
+    }
+
+    fn summary(&self, counts: &Counts) -> Summary {
+        let Counts { reads, bases, reads_kept, bases_kept, .. } = *counts;
+        let mut read = count(reads, "read", "reads");
+        if counts.pairs > 0 {
+            read += &format!(" ({})", count(counts.pairs, "pair", "pairs"));
+        }
+        let share = |part: u64, whole: u64| {
+            format!("{} ({:.2}%)", HumanCount(part), 100.0 * part as f64 / whole.max(1) as f64)
+        };
+        let line = match self.rule.mask {
+            true => format!("{read}: {} of their bases masked", share(counts.bases_masked, bases)),
+            false => format!(
+                "{read}: {} kept, {} dropped",
+                share(reads_kept, reads),
+                HumanCount(reads - reads_kept)
+            ),
+        };
+        let repeats = count(
+            counts.repeats,
+            "secondary or supplementary record was",
+            "secondary or supplementary records were",
+        );
+        Summary {
+            line,
+            records: reads,
+            counts: vec![
+                ("reads_in", reads),
+                ("reads_kept", reads_kept),
+                ("reads_dropped", reads - reads_kept),
+                ("bases_in", bases),
+                ("bases_kept", bases_kept),
+                ("bases_dropped", bases - bases_kept),
+                ("bases_masked", counts.bases_masked),
+                ("pairs_in", counts.pairs),
+            ],
+            warnings: Vec::from_iter((counts.repeats > 0).then(|| format!("{repeats} left out"))),
+        }
+    }
+}
+
+impl Show {
+    fn run(self, session: &mut Session) -> Result<Summary> {
+        let list = Input::open(self.list.as_deref().unwrap_or("-".as_ref()))?;
+        let set = KmerSet::read(list, self.length.k, session.engine.simd())?;
+        let (k, identity, bytes) = (set.k(), set.identity(), set.bytes());
+        match self.format {
+            Format::Fasta => set.write_fasta(&mut session.output)?,
+            Format::Info => writeln!(
+                session.output,
+                "k\tkmers\tbytes\tbytes_per_kmer\tidentity\n{k}\t{}\t{bytes}\t{:.2}\t{identity}",
+                identity.kmers,
+                bytes as f64 / identity.kmers as f64
+            )?,
+        }
+        let (line, counts) = (kmers(identity.kmers, k), vec![("kmers", identity.kmers)]);
+        Ok(Summary { line, records: identity.kmers, counts, warnings: Vec::new() })
+    }
+}
+
+fn kmers(number: u64, k: u8) -> String {
+    count(number, &format!("{k}-mer"), &format!("{k}-mers"))
+}
+
+fn refuse_terminal(session: &Session) -> Result<(), UsageError> {
+    match session.output.is_terminal() {
+        true => Err(UsageError("a list is binary: give -o FILE or a pipe".into())),
+        false => Ok(()),
+    }
+}
+
+fn main() {
+    cli::main::<KmerBlacklist>()
+}

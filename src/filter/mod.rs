@@ -1,0 +1,36 @@
+//! Dropping or masking the reads that hold listed k-mers.
+//!
+//! ```
+//! use std::num::NonZero;
+//! use seqsluice::blacklist::KmerSet;
+//! use seqsluice::filter::{Filter, Rule};
+//! use seqsluice::io::reads::Pairing;
+//! use seqsluice::io::{Input, paths};
+//! use seqsluice::pipeline::{Backend, Engine};
+//!
+//! let engine = Engine::new(Backend::Auto, NonZero::<usize>::MIN);
+//! let alpha = Input::open("examples/genomes/alpha.fa.gz".as_ref())?;
+//! let filter = Filter::new(KmerSet::read(alpha, Some(31), engine.simd())?, Rule::default());
+//! let genomes = ["examples/genomes/alpha_strain.fa.gz".into(), "examples/genomes/beta.fa.gz".into()];
+//! let mut kept = Vec::new();
+//! filter.run(&engine, &paths::expand(&genomes)?, Pairing::Single, |passed| {
+//!     Ok(kept.extend(&passed.records[0]))
+//! })?;
+//! assert!(kept.starts_with(b">beta"));
+//! # anyhow::Ok(())
+//! ```
+
+mod batch;
+mod cpu;
+mod cuda;
+mod entropy;
+mod job;
+pub mod plain;
+mod rule;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use job::{Counts, Filter, Passed};
+pub use rule::Rule;
+pub use writer::ReadWriter;
