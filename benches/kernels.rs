@@ -12,12 +12,14 @@ use seqsluice::blacklist::{Blacklist, DeviceBlacklist};
 use seqsluice::gpu::{Gpu, Memory};
 use seqsluice::io::Input;
 use seqsluice::io::sequence::SequenceReader;
-use seqsluice::search::{Criteria, CudaSearcher, Database, DeviceDatabase, Tile};
+use seqsluice::search::{
+    Criteria, CudaSearcher, Database, DeviceDatabase, Layout, Pairing, Selection, Tile,
+};
 use seqsluice::simd::Simd;
 use seqsluice::sketch::format::SketchReader;
 use seqsluice::sketch::{Batch, CudaSketcher, Filter, Settings};
 
-/// Four times the tile of a real search, whose four streams fill the gaps between launches.
+/// More than the tile of a real search, whose four streams fill the gaps between launches.
 const TILE_QUERIES: usize = 2560;
 
 fn main() -> Result<()> {
@@ -71,24 +73,35 @@ fn search(sketches: &Path) -> Result<()> {
     while let Some(sketch) = reader.next_sketch()? {
         database.push(sketch)?;
     }
-    let pairs = database.len() * database.len().checked_sub(1).context("no sketches")? / 2;
-    let mut searcher = CudaSearcher::new(Arc::new(DeviceDatabase::upload(&gpu, &database)?))?;
-    for (label, min_equal) in
-        [("four counts of every pair", 0), ("default thresholds", Criteria::default().min_matches)]
-    {
-        let mut tile =
-            Tile::new(TILE_QUERIES, database.settings().buckets, min_equal, Memory::Pinned(&gpu))?;
+    let (count, buckets, database) =
+        (database.len(), database.settings().buckets, Arc::new(database));
+    let pairs = count * count.checked_sub(1).context("no sketches")? / 2;
+    let (defaults, unfiltered) =
+        (Criteria::default(), Criteria { unfiltered: true, ..Criteria::default() });
+    for (label, criteria, index) in [
+        ("four counts of every pair", &unfiltered, None),
+        ("default thresholds, scan", &defaults, None),
+        ("default thresholds, dense index", &defaults, Some(Layout::dense(buckets))),
+        ("default thresholds, sparse index", &defaults, Some(Layout::sparse(buckets, count))),
+    ] {
+        let before = gpu.usage().kernel_seconds;
+        let device =
+            DeviceDatabase::upload(&gpu, Arc::clone(&database), index, gpu.free_bytes()?, 1)?;
+        let building = gpu.usage().kernel_seconds - before;
+        let selection = Selection::new(criteria, database.settings(), count - 1);
+        let mut searcher = CudaSearcher::new(Arc::new(device), &selection)?.without_downloads();
+        let mut tile = Tile::new(TILE_QUERIES, buckets, Memory::Pinned(&gpu))?;
+        tile.pairing = Pairing::Later;
         let seconds = median_kernel_seconds(&gpu, 3, || {
-            (0..database.len()).step_by(TILE_QUERIES).try_for_each(|first| {
+            (0..count).step_by(TILE_QUERIES).try_for_each(|first| {
                 tile.clear();
-                tile.own_index = Some(first);
-                (first..database.len())
-                    .take(TILE_QUERIES)
-                    .for_each(|index| tile.push(database.row(index)));
-                searcher.search_on_device(&tile).map(drop)
+                tile.first_query = first;
+                (first..count).take(TILE_QUERIES).for_each(|index| tile.push(database.row(index)));
+                searcher.search(&mut tile)
             })
         })?;
-        println!("{label}\t{:.2}", pairs as f64 / seconds / 1e9);
+        let rate = pairs as f64 / seconds / 1e9;
+        println!("{label}, after {:.1} ms to prepare\t{rate:.2}", building * 1e3);
     }
     Ok(())
 }

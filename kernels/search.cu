@@ -1,10 +1,10 @@
-// Compares sketches by bit-sliced planes. src/search/cuda.rs launches these.
+// Compares sketches by bit-sliced planes. src/search/cuda/slab.rs launches these.
 //
 // A group is 32 buckets. Its planes are 17 words: which buckets are empty, then one for each bit
 // of the score, lowest first. In memory they run [tile of 64 sketches][group][plane][sketch].
 // A block compares a tile of queries with a tile of references.
 
-#include "common.cuh"
+#include "search.cuh"
 
 constexpr u32 TILE = 64;
 constexpr u32 PLANES = 17;
@@ -14,39 +14,6 @@ constexpr u32 QUERIES = 8, REFERENCES = 4;
 constexpr u32 THREADS = TILE * TILE / (QUERIES * REFERENCES);
 // The groups staged in shared memory at a time. The smallest sketch has two.
 constexpr u32 STAGE_GROUPS = 2;
-
-struct Counts {
-    u32 lower, equal, higher, both_empty;
-};
-
-struct alignas(8) Hit {
-    u32 query, reference;
-    Counts counts;
-};
-
-struct Sketches {
-    const u32* rows;  // two registers a word
-    const u32* planes;
-    u64 count;
-};
-
-struct Search {
-    Sketches queries, references;
-    Hit* hits;
-    u64* hit_count;  // goes on counting when `hits` is full
-    u64 hit_capacity;
-    u32 groups;
-    u32 first_reference_tile;
-    i32 diagonal;  // a pair counts if its reference is more than this past its query
-    u32 min_equal;
-    u32 filter_planes;
-    u32 has_empty_pairs;
-
-    __device__ bool wants(u32 query, u32 reference) const {
-        return query < queries.count && reference < references.count &&
-               i32(reference - query) > diagonal;
-    }
-};
 
 extern "C" __global__ void __launch_bounds__(TILE)
     slice_planes(const uint4* __restrict__ rows, u32 count, u32 groups, u32* __restrict__ planes) {
@@ -230,23 +197,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) count_pairs(Search sear
     });
 }
 
-// A whole warp compares one pair's registers.
-__device__ inline Counts recount(const Search& search, Corner pair) {
-    const u32 words = 16 * search.groups;
-    const u32* const query = search.queries.rows + u64(pair.query) * words;
-    const u32* const reference = search.references.rows + u64(pair.reference) * words;
-    u32 lower = 0, higher = 0, both_empty = 0;
-#pragma unroll 4
-    for (u32 word = threadIdx.x % WARP; word < words; word += WARP) {
-        const u32 a = __ldg(&query[word]), b = __ldg(&reference[word]);
-        lower += (u16(a) < u16(b)) + (a >> 16 < b >> 16);
-        higher += (u16(a) > u16(b)) + (a >> 16 > b >> 16);
-        both_empty += (u16(a | b) == 0) + ((a | b) >> 16 == 0);
-    }
-    lower = warp_sum(lower), higher = warp_sum(higher), both_empty = warp_sum(both_empty);
-    return {lower, 2 * words - lower - higher - both_empty, higher, both_empty};
-}
-
 // Bounds the equal buckets from the low planes, at one logic instruction a plane, and counts in
 // full only the pairs that could reach `min_equal`.
 extern "C" __global__ void __launch_bounds__(THREADS, 4) filter_pairs(Search search) {
@@ -276,15 +226,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) filter_pairs(Search sea
     while (const u32 lanes = __ballot_sync(ALL_LANES, survivors != 0)) {
         const u32 owner = __ffs(lanes) - 1,
                   place = __ffs(__shfl_sync(ALL_LANES, survivors, owner)) - 1;
-        const bool is_owner = threadIdx.x % WARP == owner;
-        if (is_owner) survivors &= survivors - 1;
+        if (threadIdx.x % WARP == owner) survivors &= survivors - 1;
         const Corner corner = thread_corner(block, threadIdx.x / WARP * WARP + owner);
-        const Corner pair{corner.query + place / REFERENCES, corner.reference + place % REFERENCES};
-        const Counts counts = recount(search, pair);
-        if (is_owner && counts.equal >= search.min_equal) {
-            const u64 next = atomicAdd(search.hit_count, 1ull);
-            if (next < search.hit_capacity)
-                search.hits[next] = {pair.query, pair.reference, counts};
-        }
+        recount(search, corner.query + place / REFERENCES, corner.reference + place % REFERENCES);
     }
 }

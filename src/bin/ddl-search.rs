@@ -1,13 +1,14 @@
 //! The `ddl-search` program.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
 use seqsluice::UsageError;
 use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
 use seqsluice::io::paths;
-use seqsluice::search::{self, Criteria, Database};
+use seqsluice::search::{self, Annotations, Clustering, Criteria, Database, Shard, Strategy};
 use seqsluice::sketch::{self, Basis, Grouping, Inputs, Options};
 
 const EXAMPLES: &str = "\
@@ -17,7 +18,21 @@ Examples:
   ddl-search refs.ddl isolate.fa.gz --top 3    the three closest references
   sketch genomes/ | ddl-search --all-pairs     each pair of genomes once
   ddl-search --all-pairs genomes/ --min-ani 95 the pairs within a species
-  ddl-search a.fa b.fa --unfiltered            two genomes, however far apart";
+  ddl-search a.fa b.fa --unfiltered            two genomes, however far apart
+  ddl-search --all-pairs all.ddl --format clusters --quality quality_report.tsv
+                                               the best genome of each species
+  ddl-search --all-pairs all.ddl --shard 3/8   the third of eight equal jobs";
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// A row for each hit
+    #[default]
+    Tsv,
+    /// With --all-pairs: a square matrix of 1 - ANI/100 for tree builders, with 1 where there is no hit
+    Phylip,
+    /// With --all-pairs: each genome's representative at --min-ani [default: 95]
+    Clusters,
+}
 
 /// Estimate ANI and containment between genomes, from sketches or from sequences
 #[derive(Parser)]
@@ -32,6 +47,21 @@ struct DdlSearch {
     /// Compare the references with each other
     #[arg(long)]
     all_pairs: bool,
+    /// What to write
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Add a last column with each reference's text, from lines of name<TAB>text
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// How pairs are found. The output is the same
+    #[arg(long, value_enum, default_value_t)]
+    strategy: Strategy,
+    /// Prefer representatives by CheckM2's table, or by lines of name<TAB>score [default: by size]
+    #[arg(long, value_name = "FILE", help_heading = "Clusters")]
+    quality: Option<PathBuf>,
+    /// The least ratio of the smaller genome to the larger, for one to represent the other [default: 0.5]
+    #[arg(long, value_name = "RATIO", value_parser = ratio, help_heading = "Clusters")]
+    min_size_ratio: Option<f64>,
     #[command(flatten)]
     criteria: Criteria,
     #[command(flatten)]
@@ -52,24 +82,98 @@ impl Program for DdlSearch {
     }
 
     fn run(self, session: &mut Session) -> Result<Summary> {
+        self.check()?;
         if self.all_pairs { self.compare_all(session) } else { self.search_queries(session) }
     }
 }
 
+/// What there is to say of the references.
+struct Loaded {
+    report: sketch::Report,
+    warnings: Vec<String>,
+}
+
 impl DdlSearch {
+    /// Refuses what would otherwise fail, or be ignored, after the long work.
+    fn check(&self) -> Result<()> {
+        let Self { format, criteria, .. } = self;
+        let (is_matrix, is_clusters) = (*format == Format::Phylip, *format == Format::Clusters);
+        let faults = [
+            (*format != Format::Tsv && !self.all_pairs, "this --format needs --all-pairs"),
+            (*format != Format::Tsv && criteria.top.is_some(), "--top needs --format tsv"),
+            (is_matrix && self.labels.is_some(), "--format phylip has no column for --labels"),
+            (is_clusters && criteria.unfiltered, "--format clusters cannot be --unfiltered"),
+            (
+                is_clusters && criteria.shard != Shard::WHOLE,
+                "--format clusters cannot take --shard, since each cluster depends on those before it",
+            ),
+            (
+                !is_clusters && (self.quality.is_some() || self.min_size_ratio.is_some()),
+                "--quality and --min-size-ratio need --format clusters",
+            ),
+        ];
+        if let Some((_, fault)) = faults.into_iter().find(|&(applies, _)| applies) {
+            Err(UsageError(fault.into()))?;
+        }
+        for table in
+            self.labels.iter().chain(&self.quality).filter(|path| !paths::is_standard(path))
+        {
+            fs::metadata(table).with_context(|| format!("cannot open {}", paths::label(table)))?;
+        }
+        Ok(())
+    }
+
     fn compare_all(&self, session: &mut Session) -> Result<Summary> {
         let arguments = [&[self.references().into()], &self.queries[..]].concat();
         let mut inputs = Inputs::new(paths::expand(&arguments)?, self.grouping.clone())?;
         let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
         let (database, loaded) = self.load(session, inputs, &basis)?;
-        let report =
-            search::all_pairs(session.engine, database, &self.criteria, &mut session.output)?;
+        let Session { engine, output, .. } = session;
+        let report = match self.format {
+            Format::Tsv => search::all_pairs(engine, database, &self.criteria, output)?,
+            Format::Phylip => search::matrix(engine, database, &self.criteria, output)?,
+            Format::Clusters => return self.cluster(session, database, loaded),
+        };
         let compared = format!(
             "{} of {}",
             count(report.pairs, "pair", "pairs"),
             count(report.references, "sketch", "sketches")
         );
-        Ok(self.summary(compared, &report, &[loaded]))
+        Ok(self.summary(compared, &report, loaded, None))
+    }
+
+    fn cluster(
+        &self,
+        session: &mut Session,
+        database: Database,
+        mut loaded: Loaded,
+    ) -> Result<Summary> {
+        let mut clustering = Clustering::default();
+        clustering.min_size_ratio = self.min_size_ratio.unwrap_or(clustering.min_size_ratio);
+        if let Some(path) = &self.quality {
+            let qualities = Annotations::qualities(path, &database)?;
+            loaded.warnings.extend(qualities.warning.map(|warning| warning + "; those rank last"));
+            clustering.scores = qualities.values;
+        }
+        let min_ani = self.criteria.min_ani.or(Some(search::SPECIES_ANI));
+        let (criteria, sketches) = (Criteria { min_ani, ..self.criteria }, database.len() as u64);
+        let clusters = search::clusters(
+            session.engine,
+            database,
+            &criteria,
+            &clustering,
+            &mut session.output,
+        )?;
+        let line = format!(
+            "{} in {} ({}, size ratio >= {}){}",
+            count(sketches, "sketch", "sketches"),
+            count(clusters, "cluster", "clusters"),
+            criteria.describe(),
+            clustering.min_size_ratio,
+            loaded.report.mates_clause()
+        );
+        let counts = vec![("references", sketches), ("clusters", clusters)];
+        Ok(Summary { line, records: sketches, counts, warnings: loaded.warnings })
     }
 
     fn search_queries(&self, session: &mut Session) -> Result<Summary> {
@@ -108,7 +212,7 @@ impl DdlSearch {
         let references = count(report.references, "reference", "references");
         let compared =
             format!("{} against {references}", count(report.queries, "query", "queries"));
-        Ok(self.summary(compared, &report, &[loaded, sketched]))
+        Ok(self.summary(compared, &report, loaded, Some(sketched)))
     }
 
     fn references(&self) -> &Path {
@@ -120,11 +224,13 @@ impl DdlSearch {
         session: &Session,
         references: Inputs,
         basis: &Basis,
-    ) -> Result<(Database, sketch::Report)> {
+    ) -> Result<(Database, Loaded)> {
         let mut database = Database::new(basis.settings());
+        database.strategy = self.strategy;
+        let shards = self.criteria.shard.count() as f64;
         let report = references.sketch(session.engine, basis, |sketch| {
             if self.all_pairs {
-                session.engine.expect(database.all_pairs_core_seconds());
+                session.engine.expect(database.all_pairs_core_seconds() / shards);
             }
             database.push(sketch)
         })?;
@@ -133,14 +239,21 @@ impl DdlSearch {
             report.records + report.sketch_files > 0,
             "{label} is empty, where references were expected"
         );
-        Ok((database, report))
+        let mut warnings = Vec::from_iter(report.warning());
+        if let Some(path) = &self.labels {
+            let labels = Annotations::labels(path, &database)?;
+            database.set_labels(labels.values.iter().map(Option::as_deref));
+            warnings.extend(labels.warning);
+        }
+        Ok((database, Loaded { report, warnings }))
     }
 
     fn summary(
         &self,
         compared: String,
         report: &search::Report,
-        inputs: &[sketch::Report],
+        Loaded { report: references, mut warnings }: Loaded,
+        queries: Option<sketch::Report>,
     ) -> Summary {
         let without_hits = report.queries - report.queries_with_hits;
         let hits = count(report.hits, "hit", "hits");
@@ -149,7 +262,7 @@ impl DdlSearch {
             self.criteria.describe(),
             count(without_hits, "has", "have")
         );
-        line.extend(inputs.iter().map(sketch::Report::mates_clause));
+        line.extend([&references].into_iter().chain(&queries).map(sketch::Report::mates_clause));
         let counts = vec![
             ("references", report.references),
             ("queries", report.queries),
@@ -157,9 +270,16 @@ impl DdlSearch {
             ("hits", report.hits),
             ("queries_without_hits", without_hits),
         ];
-        let warnings = inputs.iter().filter_map(sketch::Report::warning).collect();
+        warnings.extend(queries.and_then(|queries| queries.warning()));
         Summary { line, records: report.queries, counts, warnings }
     }
+}
+
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|ratio| (0.0..=1.0).contains(ratio))
+        .ok_or("expected a number from 0 to 1")
 }
 
 fn main() {

@@ -25,6 +25,8 @@ pub fn report(program: &str, engine: &Engine, summary: &Summary, elapsed: Durati
     let mut report = json!({
         "tool": program,
         "version": env!("CARGO_PKG_VERSION"),
+        "summary": summary.line,
+        "warnings": summary.warnings,
         "backend": backend(&tally),
         "device": device,
         "threads": engine.threads().get(),

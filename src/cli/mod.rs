@@ -1,6 +1,7 @@
 //! What every program shares: flags, exit status, progress, the summary line and metrics.
 
 mod flags;
+mod manual;
 mod metrics;
 mod progress;
 mod session;
@@ -40,8 +41,12 @@ pub fn main<P: Program>() -> ! {
         // SAFETY: no other thread has been started.
         unsafe { env::set_var(QUEUES_VARIABLE, STREAMS.to_string()) };
     }
-    let program = P::parse();
     let mut command = <P as CommandFactory>::command();
+    if let Some(share) = manual::requested_folder() {
+        let name = command.get_name().to_owned();
+        manual::write(command, &share).map_or_else(|error| fail(&name, &error), |()| exit(0));
+    }
+    let program = P::parse();
     if program.defaults_to_stdin() && io::stdin().is_terminal() {
         say(&command.render_help().to_string());
         exit(BAD_USAGE);

@@ -74,18 +74,19 @@ impl<'a> Session<'a> {
         Output::create(path, self.engine.threads()).map(Some)
     }
 
-    pub(super) fn finish(self, summary: Summary) -> Result<()> {
+    pub(super) fn finish(self, mut summary: Summary) -> Result<()> {
         let Self { engine, name, .. } = self;
         self.output.commit()?;
         let (elapsed, tally) = (self.start.elapsed(), engine.tally());
+        if let Some(reason) = &tally.gpu_refusal {
+            let part = if tally.cuda_batches > 0 { "the rest of the work" } else { "the work" };
+            summary.warnings.push(format!("the CPU did {part}: {reason}"));
+        }
         if let Some(mut file) = self.metrics {
             writeln!(file, "{:#}", metrics::report(name, engine, &summary, elapsed))?;
             file.commit()?;
         }
-        let part = if tally.cuda_batches > 0 { "the rest of the work" } else { "the work" };
-        let refusal =
-            tally.gpu_refusal.as_ref().map(|reason| format!("the CPU did {part}: {reason}"));
-        for warning in summary.warnings.iter().chain(&refusal) {
+        for warning in &summary.warnings {
             say(&format!("{name}: warning: {warning}"));
         }
         if !self.is_quiet {

@@ -1,5 +1,8 @@
 //! Which pairs are reported.
 
+use super::Shard;
+use super::row::millionths;
+
 /// Thresholds for a hit, and a limit on each query's hits.
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Hits")]
@@ -19,20 +22,29 @@ pub struct Criteria {
     /// Apply no threshold
     #[arg(long, conflicts_with_all = ["min_matches", "max_evalue", "min_ani"])]
     pub unfiltered: bool,
+    /// Search only the Ith of N runs of queries. Joined in order, the outputs are the whole one
+    #[arg(long, value_name = "I/N", default_value = "1/1", hide_default_value = true)]
+    pub shard: Shard,
 }
 
 impl Default for Criteria {
     fn default() -> Self {
-        Self { min_matches: 5, max_evalue: 0.01, min_ani: None, top: None, unfiltered: false }
+        Self {
+            min_matches: 5,
+            max_evalue: 0.01,
+            min_ani: None,
+            top: None,
+            unfiltered: false,
+            shard: Shard::WHOLE,
+        }
     }
 }
 
 impl Criteria {
-    /// The equal buckets below which no pair can be a hit. The back ends apply only this.
-    pub(super) fn min_equal(&self, references: usize) -> u32 {
-        // With no equal bucket, the ANI is 0 and every reference matches as well.
-        let needs_one = self.min_ani.is_some() || self.max_evalue < references as f64;
-        if self.unfiltered { 0 } else { self.min_matches.max(needs_one.into()) }
+    /// Whether an ANI, from 0 to 1, is high enough. The printed digits decide, so that a table never
+    /// contradicts its threshold.
+    pub fn admits_ani(&self, ani: f32) -> bool {
+        self.unfiltered || self.min_ani.is_none_or(|least| millionths(ani) as f64 / 1e4 >= least)
     }
 
     /// The thresholds, in words.

@@ -4,34 +4,41 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 
-use super::planes::Planes;
+use super::pages::Pages;
+use super::strategy::{Costs, Overlap, Work};
+use super::{Pairing, Strategy};
 use crate::sketch::{Settings, Sketch, raise};
 
 /// The kernels number sketches in 31 bits.
 const MOST_SKETCHES: usize = 1 << 30;
-const BUCKETS_PER_CORE_SECOND: f64 = 2e11;
 
 /// Sketches with the same settings, side by side. They have as many buckets as the smallest had.
 pub struct Database {
+    /// How it is searched.
+    pub strategy: Strategy,
     settings: Settings,
-    names: Vec<String>,
-    rows: Vec<u16>,
+    entries: Vec<Entry>,
+    rows: Pages<u16>,
+    has_labels: bool,
+}
+
+#[derive(Clone, Default)]
+struct Entry {
+    name: Box<str>,
+    label: Option<Box<str>>,
     /// Only those of references that are reported are ever needed.
-    cardinalities: Vec<OnceLock<u64>>,
-    /// Only the CPU needs these, and only for more than a few queries.
-    planes: OnceLock<Planes>,
+    cardinality: OnceLock<u64>,
 }
 
 impl Database {
     /// An empty database for sketches made with `settings`.
     pub fn new(settings: &Settings) -> Self {
-        let settings = settings.clone();
         Self {
-            settings,
-            names: Vec::new(),
-            rows: Vec::new(),
-            cardinalities: Vec::new(),
-            planes: OnceLock::new(),
+            strategy: Strategy::Auto,
+            settings: settings.clone(),
+            entries: Vec::new(),
+            rows: Pages::zeroed(0),
+            has_labels: false,
         }
     }
 
@@ -44,25 +51,31 @@ impl Database {
             *self = self.folded(sketch.registers.len());
         }
         sketch.fold(self.settings.buckets);
-        self.names.push(sketch.name);
-        self.rows.extend(sketch.registers);
-        self.cardinalities.push(OnceLock::new());
-        self.planes.take();
+        self.entries.push(Entry { name: sketch.name.into(), ..Entry::default() });
+        self.rows.extend(&sketch.registers);
         Ok(())
     }
 
     /// A copy with fewer buckets.
     pub fn folded(&self, buckets: usize) -> Self {
-        let mut rows = vec![0; self.len() * buckets];
+        let mut rows = Pages::zeroed(self.len() * buckets);
         for (index, row) in rows.chunks_mut(buckets).enumerate() {
             raise(row, self.row(index));
         }
-        let empty = Self::new(&Settings { buckets, ..self.settings.clone() });
+        let unestimated = |entry: &Entry| Entry { cardinality: OnceLock::new(), ..entry.clone() };
         Self {
-            names: self.names.clone(),
+            settings: Settings { buckets, ..self.settings.clone() },
+            entries: self.entries.iter().map(unestimated).collect(),
             rows,
-            cardinalities: vec![OnceLock::new(); self.len()],
-            ..empty
+            ..*self
+        }
+    }
+
+    /// Gives each sketch, in order, the text of a last column. It must be fit for a cell.
+    pub fn set_labels<'a>(&mut self, labels: impl IntoIterator<Item = Option<&'a str>>) {
+        self.has_labels = true;
+        for (entry, label) in self.entries.iter_mut().zip(labels) {
+            entry.label = label.map(Into::into);
         }
     }
 
@@ -73,17 +86,27 @@ impl Database {
 
     /// The number of sketches.
     pub fn len(&self) -> usize {
-        self.names.len()
+        self.entries.len()
     }
 
     /// Whether there are no sketches.
     pub fn is_empty(&self) -> bool {
-        self.names.is_empty()
+        self.entries.is_empty()
     }
 
     /// A sketch's name.
     pub fn name(&self, index: usize) -> &str {
-        &self.names[index]
+        &self.entries[index].name
+    }
+
+    /// If there are labels: a sketch's own, or `NA`.
+    pub fn label(&self, index: usize) -> Option<&str> {
+        self.has_labels.then(|| self.entries[index].label.as_deref().unwrap_or("NA"))
+    }
+
+    /// What a table's header ends with: a tab and `label` if there are labels.
+    pub fn label_column(&self) -> &'static str {
+        if self.has_labels { "\tlabel" } else { "" }
     }
 
     /// A sketch's registers.
@@ -91,22 +114,42 @@ impl Database {
         &self.rows[index * self.settings.buckets..][..self.settings.buckets]
     }
 
-    /// A sketch's estimated number of distinct k-mers.
-    pub fn cardinality(&self, index: usize) -> u64 {
-        *self.cardinalities[index]
-            .get_or_init(|| self.settings.scoring().cardinality(self.row(index)))
-    }
-
-    /// About how long one core takes to compare all pairs, if it has AVX-512.
-    pub fn all_pairs_core_seconds(&self) -> f64 {
-        self.len() as f64 * self.rows.len() as f64 / 2.0 / BUCKETS_PER_CORE_SECOND
-    }
-
-    pub(super) fn rows(&self) -> &[u16] {
+    /// The registers of all sketches, one after another.
+    pub fn rows(&self) -> &[u16] {
         &self.rows
     }
 
-    pub(super) fn planes(&self) -> &Planes {
-        self.planes.get_or_init(|| Planes::of_many(&self.rows, self.settings.buckets))
+    /// A sketch's estimated number of distinct k-mers.
+    pub fn cardinality(&self, index: usize) -> u64 {
+        let estimate = || self.settings.scoring().cardinality(self.row(index));
+        *self.entries[index].cardinality.get_or_init(estimate)
+    }
+
+    /// About how long one core takes, at the least, to compare all pairs.
+    pub fn all_pairs_core_seconds(&self) -> f64 {
+        let (count, buckets) = (self.len(), self.settings.buckets);
+        let pairs = Pairing::Later.pairs(0..count, count);
+        let work =
+            Work { references: count, buckets, queries: count, pairs, overlap: Overlap::default() };
+        let index = Costs::CPU.choose(self.strategy, work, 1);
+        Costs::CPU.seconds(work, index.is_some())
+    }
+
+    /// Puts the sketches with these indexes in this `order`, and returns each one's new place.
+    pub(super) fn reorder(&mut self, order: &[usize]) -> Vec<usize> {
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(place, &index)| places[index] = place);
+        let (buckets, mut targets) = (self.settings.buckets, places.clone());
+        for place in 0..targets.len() {
+            // Each swap brings one sketch home, to a place further on.
+            while targets[place] != place {
+                let target = targets[place];
+                let (before, from_target) = self.rows.split_at_mut(target * buckets);
+                before[place * buckets..][..buckets].swap_with_slice(&mut from_target[..buckets]);
+                self.entries.swap(place, target);
+                targets.swap(place, target);
+            }
+        }
+        places
     }
 }

@@ -1,249 +1,279 @@
-//! Searching as a job for the pipeline: from queries to tiles, and from hits to rows of text.
+//! Searching as a job for the pipeline: from queries to tiles, and from hits to output.
 
-use std::iter::Peekable;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::cuda::KERNEL_TILE;
-use super::planes::LANES;
-use super::table::{self, Table};
-use super::{CpuSearcher, Criteria, CudaSearcher, Database, DeviceDatabase, Tile};
+use super::arrivals::Arrivals;
+use super::plan::Plan;
+use super::{CpuSearcher, CudaSearcher, Database, Hit, Method, Pairing, Report, Tile};
+use super::{cuda, planes};
 use crate::gpu::{Gpu, Memory};
-use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage};
-use crate::simd::Simd;
+use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload, boxed};
 use crate::sketch::Sketch;
 
-/// The planes of this many registers fit in a core's own cache: 128 sketches of 2,048.
-const CPU_TILE_REGISTERS: usize = 1 << 18;
-/// A few milliseconds of a GPU's time, but no more than this many pinned registers.
-const GPU_TILE_PAIRS: usize = 1 << 26;
-const GPU_TILE_REGISTERS: usize = 1 << 21;
-/// Tiles shrink where hits are dense, so that one's rows stay near 10 MB.
+/// Tiles shrink where hits are dense, or the output is long, to about 10 MB of text.
 const TILE_HITS: usize = 100_000;
+const TILE_BYTES: usize = 8 << 20;
+/// A tile that meets far more hits than were expected is given up, and cut into this many.
+const MOST_TILE_HITS: usize = 5 * TILE_HITS;
+const PIECES_OF_OVERFULL_TILE: usize = 16;
 
-pub(super) type QueryStream = Peekable<Box<dyn Iterator<Item = Result<Sketch>> + Send>>;
+/// Turns hits into output, on any thread.
+pub(super) trait Reporter: Send + Sync + 'static {
+    /// What the output is made of.
+    type Item: Send;
+    /// Whether [`needs`](Self::needs) spares most queries that have close relatives.
+    const SKIPS_RELATIVES: bool = false;
 
-/// Who is compared with the references.
-pub(super) enum Queries {
-    /// Each reference, with those after it.
-    Triangle,
-    /// Each reference, with all the others.
-    Square,
-    /// Other sketches, for as long as they need the database folded to the same size.
-    Stream { sketches: Arc<Mutex<QueryStream>>, unfolded_buckets: usize },
+    /// The output of a query that has no hit.
+    fn bytes_per_query(&self) -> usize {
+        0
+    }
+
+    /// Whether the hits of a query that is itself a reference are of any use.
+    fn needs(&self, _query: usize) -> bool {
+        true
+    }
+
+    /// Appends the output for a query and its ranked hits.
+    fn add(&self, query: Query, hits: &[Hit], items: &mut Vec<Self::Item>);
 }
 
-pub(super) struct SearchJob {
-    database: Arc<Database>,
-    criteria: Criteria,
-    queries: Queries,
-    simd: Simd,
-    threads: usize,
-    /// The hits to expect of a query. It starts at the most there can be, and falls by halves.
+pub(super) struct Query<'a> {
+    pub database: &'a Database,
+    /// The references that it could have matched.
+    pub candidates: usize,
+    pub index: usize,
+    pub name: &'a str,
+    pub registers: &'a [u16],
+}
+
+/// The queries that are still to be read.
+pub(super) struct Source {
+    /// A stream's has no end.
+    indexes: Range<usize>,
+    /// Where they come from, unless they are the references.
+    arrivals: Option<Arc<Mutex<Arrivals>>>,
+    most_per_tile: usize,
+}
+
+impl Source {
+    pub fn references(indexes: Range<usize>) -> Self {
+        Self { indexes, arrivals: None, most_per_tile: usize::MAX }
+    }
+
+    /// The next `arrivals`, for as long as they have the database's number of buckets.
+    pub fn stream(arrivals: Arc<Mutex<Arrivals>>) -> Self {
+        Self { arrivals: Some(arrivals), ..Self::references(0..usize::MAX) }
+    }
+}
+
+pub(super) struct SearchJob<R> {
+    pub plan: Plan,
+    pub reporter: R,
+    pub most_tile_hits: usize,
+    /// For each reference, whether it is in any hit of [`Pairing::Later`].
+    pub is_paired: Vec<AtomicBool>,
+    engine: Engine,
+    /// The hits to expect of a query. It rises at once, and falls by halves.
     hits_per_query: AtomicUsize,
-    /// For each reference, whether it stands in any row.
-    pub is_reported: Vec<AtomicBool>,
 }
 
-pub(super) struct JobBatch {
+pub(super) struct Batch {
     tile: Tile,
     is_for_gpu: bool,
-    first_query: usize,
+    method: Method,
     /// Empty if the queries are the references.
     names: Vec<String>,
 }
 
-#[derive(Default)]
-pub(super) struct Rows {
-    pub text: Vec<u8>,
-    pub queries: u64,
-    pub queries_with_hits: u64,
-    pub hits: u64,
+pub(super) struct Output<Item> {
+    items: Vec<Item>,
+    report: Report,
+    /// The queries of a tile that was overfull.
+    again: Option<Source>,
 }
 
-impl SearchJob {
-    pub fn new(
-        engine: &Engine,
-        database: Arc<Database>,
-        criteria: &Criteria,
-        queries: Queries,
-    ) -> Self {
+impl<Item> Default for Output<Item> {
+    fn default() -> Self {
+        Self { items: Vec::new(), report: Report::default(), again: None }
+    }
+}
+
+impl<R: Reporter> SearchJob<R> {
+    pub fn new(engine: &Engine, plan: Plan, reporter: R) -> Self {
         Self {
-            criteria: criteria.clone(),
-            queries,
-            simd: engine.simd(),
-            threads: engine.threads().get(),
-            hits_per_query: database.len().into(),
-            is_reported: (0..database.len()).map(|_| false.into()).collect(),
-            database,
+            most_tile_hits: MOST_TILE_HITS,
+            is_paired: (0..plan.database.len()).map(|_| false.into()).collect(),
+            engine: engine.clone(),
+            hits_per_query: plan.hits_per_query().into(),
+            plan,
+            reporter,
         }
     }
 
-    /// The pairs of the first `queries` queries.
-    pub fn pairs(&self, queries: usize) -> u64 {
-        let (queries, references) = (queries as u64, self.database.len() as u64);
-        let skipped =
-            if let Queries::Triangle = self.queries { queries * (queries + 1) / 2 } else { 0 };
-        queries * references - skipped
+    /// Calls `sink` with the output of each tile in order, and adds to the counts of `report`.
+    pub fn run(
+        self: &Arc<Self>,
+        source: Source,
+        report: &mut Report,
+        sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
+    ) -> Result<()> {
+        let total = source.arrivals.is_none().then(|| self.plan.pairs(source.indexes.clone()));
+        let workload = Workload { activity: "searching", sources: vec![source], total };
+        self.engine.run(self, workload, |output| match output.again.take() {
+            Some(source) => self.run(source, report, sink),
+            None => {
+                *report += &output.report;
+                sink(&output.items)
+            }
+        })
     }
 
-    fn candidates(&self) -> usize {
-        match self.queries {
-            Queries::Triangle | Queries::Square => self.database.len().saturating_sub(1),
-            Queries::Stream { .. } => self.database.len(),
-        }
-    }
-
-    fn tile_size(&self, batch: &JobBatch, queries_read: usize) -> usize {
-        // CPU tiles are a small part of what is known to come, so that all threads get a share.
-        let known = if let Queries::Stream { .. } = self.queries {
-            queries_read
-        } else {
-            self.database.len() / 8
+    /// `known` counts the queries that have come or are sure to.
+    fn tile_size(&self, batch: &Batch, known: usize) -> usize {
+        // CPU tiles are a small part of those, so that all threads get a share to the end.
+        let (unit, share) = match batch.is_for_gpu {
+            true => (cuda::KERNEL_TILE, usize::MAX),
+            false => (planes::LANES, known / (8 * self.engine.threads().get())),
         };
-        let (unit, share) = if batch.is_for_gpu {
-            (KERNEL_TILE, usize::MAX)
-        } else {
-            (LANES, known / self.threads)
-        };
-        let affordable = TILE_HITS / self.hits_per_query.load(Relaxed).max(1);
-        let size = affordable.min(share.max(unit)).clamp(1, batch.tile.capacity());
+        let by_hits = TILE_HITS / self.hits_per_query.load(Relaxed).max(1);
+        let by_bytes = TILE_BYTES / self.reporter.bytes_per_query().max(1);
+        let size = by_hits.min(by_bytes).min(share.max(unit)).clamp(1, batch.tile.capacity());
         if size > unit { size / unit * unit } else { size }
     }
 
-    fn mark_reported(&self, reference: usize) {
-        // Threads can share a cache line for as long as they only read it.
-        if !self.is_reported[reference].load(Relaxed) {
-            self.is_reported[reference].store(true, Relaxed);
+    /// Returns whether more follow.
+    fn read_references(&self, indexes: &Range<usize>, size: usize, tile: &mut Tile) -> bool {
+        let is_needed = |&index: &usize| self.reporter.needs(index);
+        tile.first_query = indexes.clone().find(is_needed).unwrap_or(indexes.end);
+        for index in (tile.first_query..indexes.end).take(size) {
+            match is_needed(&index) {
+                true => tile.push(self.plan.database.row(index)),
+                false => tile.push_blank(),
+            }
         }
+        tile.first_query + tile.len() < indexes.end
     }
 
-    /// Returns whether more queries for this job follow.
-    fn read_stream(
-        &self,
-        sketches: &mut QueryStream,
-        unfolded_buckets: usize,
-        size: usize,
-        batch: &mut JobBatch,
-    ) -> Result<bool> {
-        let buckets = self.database.settings().buckets;
-        let is_ours = |next: &Result<Sketch>| match next {
-            Ok(sketch) => sketch.registers.len().min(unfolded_buckets) == buckets,
-            Err(_) => true,
-        };
-        while batch.tile.len() < size {
-            let Some(mut sketch) = sketches.next_if(is_ours).transpose()? else {
-                return Ok(false);
-            };
-            sketch.fold(buckets);
-            batch.tile.push(&sketch.registers);
-            batch.names.push(sketch.name);
+    fn in_pieces(&self, Batch { tile, names, .. }: &mut Batch) -> Source {
+        let sketch =
+            |(query, name)| Sketch { name, registers: tile.row(query).into(), ..Sketch::default() };
+        let arrivals = (self.plan.pairing == Pairing::All).then(|| {
+            Arc::new(Mutex::new(Arrivals::of(names.drain(..).enumerate().map(sketch).collect())))
+        });
+        let indexes = tile.first_query..tile.first_query + tile.len();
+        Source { indexes, arrivals, most_per_tile: tile.len().div_ceil(PIECES_OF_OVERFULL_TILE) }
+    }
+
+    fn mark_paired(&self, reference: usize) {
+        // Threads can share a cache line for as long as they only read it.
+        if !self.is_paired[reference].load(Relaxed) {
+            self.is_paired[reference].store(true, Relaxed);
         }
-        Ok(true)
     }
 }
 
-impl Job for SearchJob {
-    /// The number of queries read so far.
-    type Source = usize;
-    type Batch = JobBatch;
-    type Output = Rows;
+impl<R: Reporter> Job for SearchJob<R> {
+    type Source = Source;
+    type Batch = Batch;
+    type Output = Output<R::Item>;
 
-    fn new_batch(&self, memory: Memory) -> Result<JobBatch> {
-        let buckets = self.database.settings().buckets;
+    fn new_batch(&self, memory: Memory) -> Result<Batch> {
         let is_for_gpu = matches!(memory, Memory::Pinned(_));
-        let capacity = match is_for_gpu {
-            true => (GPU_TILE_PAIRS / self.database.len().max(1))
-                .min(GPU_TILE_REGISTERS / buckets)
-                .max(KERNEL_TILE),
-            false => (CPU_TILE_REGISTERS / buckets).max(LANES),
-        };
-        let tile =
-            Tile::new(capacity, buckets, self.criteria.min_equal(self.candidates()), memory)?;
-        Ok(JobBatch { tile, is_for_gpu, first_query: 0, names: Vec::new() })
+        let buckets = self.plan.database.settings().buckets;
+        let mut tile = Tile::new(self.plan.tile_capacity(is_for_gpu), buckets, memory)?;
+        (tile.pairing, tile.most_hits) = (self.plan.pairing, self.most_tile_hits);
+        Ok(Batch { tile, is_for_gpu, method: Method::Rows, names: Vec::new() })
     }
 
-    fn read(&self, queries_read: &mut usize, batch: &mut JobBatch) -> Result<Filled> {
-        let (first, size) = (*queries_read, self.tile_size(batch, *queries_read));
-        batch.first_query = first;
-        batch.names.clear();
-        batch.tile.clear();
-        batch.tile.own_index = matches!(self.queries, Queries::Triangle).then_some(first);
-        let more = match &self.queries {
-            Queries::Stream { sketches, unfolded_buckets } => {
-                self.read_stream(&mut sketches.lock(), *unfolded_buckets, size, batch)?
+    fn read(&self, source: &mut Source, batch: &mut Batch) -> Result<Filled> {
+        let first = source.indexes.start;
+        let mut arrivals = source.arrivals.as_ref().map(|arrivals| arrivals.lock());
+        let known =
+            self.plan.queries_known(first + arrivals.as_ref().map_or(0, |next| next.waiting()));
+        let size = self.tile_size(batch, known).min(source.most_per_tile);
+        let Batch { tile, names, .. } = batch;
+        tile.clear();
+        names.clear();
+        tile.first_query = first;
+        let more = match &mut arrivals {
+            Some(arrivals) => {
+                arrivals.take(size, self.plan.database.settings().buckets, |sketch| {
+                    tile.push(&sketch.registers);
+                    names.push(sketch.name);
+                })?
             }
-            Queries::Triangle | Queries::Square => {
-                (first..self.database.len())
-                    .take(size)
-                    .for_each(|index| batch.tile.push(self.database.row(index)));
-                first + size < self.database.len()
-            }
+            None => self.read_references(&source.indexes, size, tile),
         };
-        *queries_read += batch.tile.len();
-        Ok(Filled { work: self.pairs(*queries_read) - self.pairs(first), more })
-    }
-
-    fn cpu_stage(&self) -> BoxedStage<'_, JobBatch> {
-        if !matches!(self.queries, Queries::Stream { .. }) && !self.criteria.unfiltered {
-            // Sure to be needed, and would make the first timed tile look slow.
-            self.database.planes();
+        source.indexes.start = tile.first_query + tile.len();
+        batch.method = self.plan.cpu_method(known);
+        if !batch.is_for_gpu {
+            // Here and not in the stage, whose time is taken as that of every tile to come.
+            self.plan.host.prepare(batch.method);
         }
-        Box::new(CpuSearcher::new(&self.database, self.simd))
+        Ok(Filled { work: self.plan.pairs(first..source.indexes.start), more })
     }
 
-    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, JobBatch>>> {
-        let database = Arc::new(DeviceDatabase::upload(gpu, &self.database)?);
-        (0..streams).map(|_| Ok(Box::new(CudaSearcher::new(Arc::clone(&database))?) as _)).collect()
+    fn cpu_stage(&self) -> BoxedStage<'_, Batch> {
+        Box::new(CpuSearcher::new(&self.plan.host, &self.plan.selection, self.engine.simd()))
     }
 
-    fn finish(&self, batch: &mut JobBatch, rows: &mut Rows) -> Result<usize> {
-        let JobBatch { tile, first_query, names, .. } = batch;
+    fn waits_for_gpu(&self) -> bool {
+        self.plan.is_slow_to_prepare()
+    }
+
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
+        self.plan.cuda_searchers(gpu, streams).map(boxed)
+    }
+
+    fn finish(&self, batch: &mut Batch, output: &mut Self::Output) -> Result<usize> {
+        let Plan { database, pairing, selection, .. } = &self.plan;
+        output.items.clear();
+        if batch.tile.is_overfull() {
+            self.hits_per_query.fetch_max(4 * self.most_tile_hits / batch.tile.len(), Relaxed);
+            output.again = Some(self.in_pieces(batch));
+            return Ok(size_of_val(batch.tile.rows(0..batch.tile.len())));
+        }
+        let Batch { tile, names, .. } = batch;
+        tile.rank(selection.top);
         if let Some(seen) = tile.hits.len().checked_div(tile.len()) {
             self.hits_per_query.store(seen.max(self.hits_per_query.load(Relaxed) / 2), Relaxed);
         }
-        if let Queries::Square = self.queries {
-            tile.hits.retain(|hit| hit.reference as usize != *first_query + hit.query as usize);
-        }
-        table::rank(&mut tile.hits);
 
-        rows.text.clear();
-        (rows.queries, rows.queries_with_hits, rows.hits) = (tile.len() as u64, 0, 0);
-        let table = Table {
-            database: &self.database,
-            criteria: &self.criteria,
-            candidates: self.candidates(),
-        };
-        for hits in tile.hits.chunk_by(|a, b| a.query == b.query) {
-            let (query, earlier_hits) = (hits[0].query as usize, rows.hits);
-            let name = names
-                .get(query)
-                .map_or_else(|| self.database.name(*first_query + query), String::as_str);
-            table.write_query(name, tile.row(query), hits, &mut rows.text, |reference| {
-                rows.hits += 1;
-                self.mark_reported(reference);
-            });
-            if rows.hits > earlier_hits {
-                rows.queries_with_hits += 1;
-                tile.own_index.inspect(|first| self.mark_reported(first + query));
+        let (queries, hits) = (tile.len() as u64, tile.hits.len() as u64);
+        output.report = Report { queries, hits, ..Report::default() };
+        let (mut rest, candidates) = (&tile.hits[..], pairing.candidates(database.len()));
+        for query in 0..tile.len() {
+            let hits;
+            (hits, rest) = rest.split_at(rest.partition_point(|hit| hit.query as usize == query));
+            let index = tile.first_query + query;
+            let name = names.get(query).map_or_else(|| database.name(index), String::as_str);
+            let query = Query { database, candidates, index, name, registers: tile.row(query) };
+            self.reporter.add(query, hits, &mut output.items);
+            output.report.queries_with_hits += u64::from(!hits.is_empty());
+            if *pairing == Pairing::Later && !hits.is_empty() {
+                self.mark_paired(index);
+                hits.iter().for_each(|hit| self.mark_paired(hit.reference as usize));
             }
         }
-        Ok(rows.text.len())
+        Ok(size_of_val(&*output.items))
     }
 }
 
-impl Stage<JobBatch> for CpuSearcher<'_> {
-    fn process(&mut self, batch: &mut JobBatch) -> Result<()> {
-        self.search(&mut batch.tile);
+impl Stage<Batch> for CpuSearcher<'_> {
+    fn process(&mut self, batch: &mut Batch) -> Result<()> {
+        self.search(&mut batch.tile, batch.method);
         Ok(())
     }
 }
 
-impl Stage<JobBatch> for CudaSearcher {
-    fn process(&mut self, batch: &mut JobBatch) -> Result<()> {
-        self.search(&mut batch.tile)
+impl Stage<Batch> for Arc<Mutex<CudaSearcher>> {
+    fn process(&mut self, batch: &mut Batch) -> Result<()> {
+        self.lock().search(&mut batch.tile)
     }
 }

@@ -1,7 +1,8 @@
 //! Comparing sketches: queries against references, or all pairs of one set.
 //!
-//! Both back ends yield the same integer [`Counts`]. Everything with a fraction in it is worked
-//! out from those on the host.
+//! Queries go in [`Tile`]s. A searcher rules most pairs out by bit planes or an index, as the
+//! [`Strategy`] says, counts the others exactly, and keeps those that pass the [`Selection`]. Both
+//! back ends yield the same integer [`Counts`], from which the host works out all that is printed.
 //!
 //! ```
 //! use std::num::NonZero;
@@ -22,16 +23,27 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod annotations;
+mod arrivals;
+mod clusters;
 mod cpu;
 mod criteria;
 mod cuda;
 mod database;
 mod filter;
+mod index;
 mod job;
+mod matrix;
+pub(crate) mod pages;
 pub mod plain;
+mod plan;
 mod planes;
+pub(crate) mod row;
 mod run;
+mod selection;
+mod shard;
 mod statistics;
+mod strategy;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -39,12 +51,18 @@ mod tile;
 
 use bytemuck::{Pod, Zeroable};
 
-pub use cpu::CpuSearcher;
+pub use annotations::Annotations;
+pub use clusters::{Clustering, SPECIES_ANI};
+pub use cpu::{CpuSearcher, HostDatabase, Method};
 pub use criteria::Criteria;
 pub use cuda::{CudaSearcher, DeviceDatabase};
 pub use database::Database;
-pub use run::{Report, all_pairs, queries};
-pub use tile::Tile;
+pub use index::Layout;
+pub use run::{Report, all_pairs, clusters, matrix, queries};
+pub use selection::Selection;
+pub use shard::Shard;
+pub use strategy::Strategy;
+pub use tile::{Pairing, Tile};
 
 /// How a query's registers stand to a reference's, bucket by bucket.
 #[repr(C)]
@@ -60,7 +78,7 @@ pub struct Counts {
     pub both_empty: u32,
 }
 
-/// A pair with enough equal buckets. This is `Hit` in `kernels/search.cu`.
+/// A pair and its counts. This is `Hit` in `kernels/search.cuh`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 pub struct Hit {

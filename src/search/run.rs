@@ -1,16 +1,21 @@
-//! Whole searches, from a database to a table.
+//! Whole searches, from a database to its output.
 
 use std::io::Write;
+use std::ops::AddAssign;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::job::{Queries, QueryStream, SearchJob};
-use super::table::HEADER;
-use super::{Criteria, Database};
-use crate::pipeline::{Engine, Workload};
+use super::arrivals::Arrivals;
+use super::clusters::{Claimant, Clusters, SPECIES_ANI};
+use super::job::{Reporter, SearchJob, Source};
+use super::matrix::Matrix;
+use super::plan::Plan;
+use super::table::Table;
+use super::{Clustering, Criteria, Database, Pairing, Shard};
+use crate::pipeline::Engine;
 use crate::sketch::Sketch;
 
 /// What a search has done.
@@ -20,12 +25,20 @@ pub struct Report {
     pub references: u64,
     /// The queries searched.
     pub queries: u64,
-    /// Those of them that stand in some row. With all pairs, either column counts.
+    /// Those of them that are in some hit. With each pair once, either side counts.
     pub queries_with_hits: u64,
-    /// The comparisons made.
+    /// The pairs covered.
     pub pairs: u64,
-    /// The rows written.
+    /// The pairs reported.
     pub hits: u64,
+}
+
+impl AddAssign<&Self> for Report {
+    fn add_assign(&mut self, tile: &Self) {
+        self.queries += tile.queries;
+        self.queries_with_hits += tile.queries_with_hits;
+        self.hits += tile.hits;
+    }
 }
 
 /// Writes the table of `database` against itself: each pair once or, with [`Criteria::top`], each
@@ -36,21 +49,52 @@ pub fn all_pairs(
     criteria: &Criteria,
     output: &mut impl Write,
 ) -> Result<Report> {
-    let count = database.len();
-    let queries = if criteria.top.is_some() { Queries::Square } else { Queries::Triangle };
-    let job = Arc::new(SearchJob::new(engine, Arc::new(database), criteria, queries));
-    let mut report = Report { references: count as u64, ..Report::default() };
-    output.write_all(HEADER.as_bytes())?;
-    run(engine, &job, Some(job.pairs(count)), output, &mut report)?;
-    if criteria.top.is_none() {
-        report.queries_with_hits =
-            job.is_reported.iter().filter(|flag| flag.load(Relaxed)).count() as u64;
-    }
-    Ok(report)
+    write_header(&Table::header(&database), criteria, output)?;
+    let pairing = if criteria.top.is_some() { Pairing::Others } else { Pairing::Later };
+    let job = new_job(engine, database.into(), criteria, pairing, Table);
+    search_itself(engine, &job, &mut |text| Ok(output.write_all(text)?))
 }
 
-/// Writes the table of `sketches`, as they come, against `database`, whose settings they share.
-/// Each pair is compared at the smaller of its two numbers of buckets.
+/// Writes the square matrix of `database` in PHYLIP's format: 1 - ANI for each hit, and 1 for other
+/// pairs. [`Criteria::top`] is ignored, since a matrix is symmetric.
+pub fn matrix(
+    engine: &Engine,
+    database: Database,
+    criteria: &Criteria,
+    output: &mut impl Write,
+) -> Result<Report> {
+    write_header(&format!("{}\n", database.len()), criteria, output)?;
+    let (criteria, matrix) = (Criteria { top: None, ..criteria.clone() }, Matrix::new(&database));
+    let job = new_job(engine, database.into(), &criteria, Pairing::Others, matrix);
+    search_itself(engine, &job, &mut |text| Ok(output.write_all(text)?))
+}
+
+/// Writes each genome's representative, and returns how many of those there are. Of `criteria`, only
+/// the three thresholds count, and ANI has [`SPECIES_ANI`] for a default.
+pub fn clusters(
+    engine: &Engine,
+    mut database: Database,
+    criteria: &Criteria,
+    clustering: &Clustering,
+    output: &mut impl Write,
+) -> Result<u64> {
+    let min_ani = criteria.min_ani.or(Some(SPECIES_ANI));
+    let criteria =
+        Criteria { min_ani, top: None, unfiltered: false, shard: Shard::WHOLE, ..*criteria };
+    let places = database.reorder(&clustering.order(&database));
+    let (claimant, mut clusters) =
+        (Claimant::new(clustering, places.len()), Clusters::new(places.len()));
+    let job = new_job(engine, database.into(), &criteria, Pairing::Later, claimant);
+    search_itself(engine, &job, &mut |claims| {
+        clusters.add(claims, &job.reporter);
+        Ok(())
+    })?;
+    clusters.write(&job.plan.database, &places, output)?;
+    Ok(clusters.count() as u64)
+}
+
+/// Writes the table of `sketches` against `database`, whose settings they share, and flushes the hits
+/// of each as it comes. Each pair is compared at the smaller of its two numbers of buckets.
 pub fn queries(
     engine: &Engine,
     database: Database,
@@ -58,47 +102,61 @@ pub fn queries(
     criteria: &Criteria,
     output: &mut impl Write,
 ) -> Result<Report> {
-    let sketches: Box<dyn Iterator<Item = _> + Send> = Box::new(sketches.fuse());
-    let sketches: Arc<Mutex<QueryStream>> = Arc::new(Mutex::new(sketches.peekable()));
     let (unfolded_buckets, database) = (database.settings().buckets, Arc::new(database));
-    let mut report = Report { references: database.len() as u64, ..Report::default() };
+    let arrivals = Arc::new(Mutex::new(match criteria.shard {
+        Shard::WHOLE => Arrivals::start(sketches, unfolded_buckets),
+        shard => Arrivals::start(shard.take(sketches)?, unfolded_buckets),
+    }));
+    let next_buckets = || arrivals.lock().next_buckets();
     // The header waits for the first query, so that input that fails at once leaves no table.
-    sketches.lock().next_if(Result::is_err).transpose()?;
-    output.write_all(HEADER.as_bytes())?;
-    loop {
-        let folded = match sketches.lock().peek() {
-            None => return Ok(report),
-            Some(Ok(next)) if next.registers.len() < unfolded_buckets => {
-                Arc::new(database.folded(next.registers.len()))
-            }
-            Some(_) => Arc::clone(&database),
+    next_buckets()?;
+    write_header(&Table::header(&database), criteria, output)?;
+    let mut report = Report { references: database.len() as u64, ..Report::default() };
+    while let Some(buckets) = next_buckets()? {
+        let folded = match buckets < unfolded_buckets {
+            true => Arc::new(database.folded(buckets)),
+            false => Arc::clone(&database),
         };
-        let queries = Queries::Stream { sketches: Arc::clone(&sketches), unfolded_buckets };
-        run(
-            engine,
-            &Arc::new(SearchJob::new(engine, folded, criteria, queries)),
-            None,
-            output,
-            &mut report,
-        )?;
+        let job = new_job(engine, folded, criteria, Pairing::All, Table);
+        job.run(Source::stream(Arc::clone(&arrivals)), &mut report, &mut |text| {
+            output.write_all(text)?;
+            Ok(output.flush()?)
+        })?;
     }
+    Ok(Report { pairs: report.queries * report.references, ..report })
 }
 
-fn run(
-    engine: &Engine,
-    job: &Arc<SearchJob>,
-    total: Option<u64>,
-    output: &mut impl Write,
-    report: &mut Report,
-) -> Result<()> {
-    let mut queries = 0;
-    engine.run(job, Workload { activity: "searching", sources: vec![0], total }, |rows| {
-        queries += rows.queries;
-        report.queries_with_hits += rows.queries_with_hits;
-        report.hits += rows.hits;
-        Ok(output.write_all(&rows.text)?)
-    })?;
-    report.queries += queries;
-    report.pairs += job.pairs(queries as usize);
+fn write_header(header: &str, criteria: &Criteria, output: &mut impl Write) -> Result<()> {
+    if criteria.shard.is_first() {
+        output.write_all(header.as_bytes())?;
+    }
     Ok(())
+}
+
+fn new_job<R: Reporter>(
+    engine: &Engine,
+    database: Arc<Database>,
+    criteria: &Criteria,
+    pairing: Pairing,
+    reporter: R,
+) -> Arc<SearchJob<R>> {
+    let plan = Plan::new(database, criteria, pairing, R::SKIPS_RELATIVES);
+    Arc::new(SearchJob::new(engine, plan, reporter))
+}
+
+fn search_itself<R: Reporter>(
+    engine: &Engine,
+    job: &Arc<SearchJob<R>>,
+    sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
+) -> Result<Report> {
+    let (plan, queries) = (&job.plan, job.plan.own_queries());
+    let (references, pairs) = (plan.database.len() as u64, plan.pairs(queries.clone()));
+    let mut report = Report { references, pairs, ..Report::default() };
+    engine.expect(plan.core_seconds());
+    job.run(Source::references(queries.clone()), &mut report, sink)?;
+    if plan.pairing == Pairing::Later {
+        let paired = job.is_paired[queries].iter().filter(|flag| flag.load(Relaxed));
+        report.queries_with_hits = paired.count() as u64;
+    }
+    Ok(report)
 }

@@ -56,20 +56,21 @@ impl Counts {
 
     /// The base-10 logarithm of how many unrelated `references` would match this well.
     pub fn log10_evalue(self, scoring: Scoring, references: usize) -> f64 {
-        (libm::log(references as f64) + ln_poisson_tail(self.chance_matches(scoring), self.equal))
-            / LN_10
+        log10_evalue(self.equal, self.exposure(), scoring, references)
     }
 
-    /// The equal buckets expected of unrelated sets with these sizes. The sizes stand as the
-    /// buckets that each wins or ties, and a bucket ties most often when they are alike.
-    fn chance_matches(self, scoring: Scoring) -> f64 {
-        let [lower, equal, higher] = [self.lower, self.equal, self.higher].map(f64::from);
-        let query_share = (equal + higher) / (lower + 2.0 * equal + higher).max(1.0);
-        let tie_chance = query_share * (1.0 - query_share)
-            / (2.0 * LN_2)
-            / f64::from(1 << scoring.mantissa_bits());
-        tie_chance * (lower + equal + higher)
+    /// What the equal buckets of unrelated sets with these sizes are proportional to. The sizes
+    /// stand as the buckets that each wins or ties, and a bucket ties most often when they are alike.
+    pub(super) fn exposure(self) -> f64 {
+        let [query, reference] = [self.higher, self.lower].map(|won| f64::from(won + self.equal));
+        let both = (query + reference).max(1.0);
+        query * reference / (both * both) * f64::from(self.lower + self.equal + self.higher)
     }
+}
+
+pub(super) fn log10_evalue(equal: u32, exposure: f64, scoring: Scoring, references: usize) -> f64 {
+    let chance_matches = exposure / (2.0 * LN_2) / f64::from(1 << scoring.mantissa_bits());
+    (libm::log(references as f64) + ln_poisson_tail(chance_matches, equal)) / LN_10
 }
 
 fn ratio(part: u32, whole: u32) -> f32 {
@@ -77,7 +78,7 @@ fn ratio(part: u32, whole: u32) -> f32 {
 }
 
 /// The identity at which this share of k-mers survives.
-fn identity(shared: f64, k: u8) -> f32 {
+pub(super) fn identity(shared: f64, k: u8) -> f32 {
     libm::exp(libm::log(shared) / f64::from(k)) as f32
 }
 

@@ -1,11 +1,18 @@
 //! Holds both back ends to the plain search.
 
+use std::io::Write;
+use std::num::NonZero;
 use std::sync::Arc;
 
 use fastrand::Rng;
 
+use super::arrivals::Arrivals;
+use super::job::{SearchJob, Source};
+use super::plan::Plan;
+use super::table::Table;
 use super::*;
 use crate::gpu::{Gpu, Memory};
+use crate::pipeline::{Backend, Engine};
 use crate::simd::Simd;
 use crate::sketch::{Settings, Sketch};
 
@@ -30,67 +37,133 @@ fn family(rng: &mut Rng, ancestor: &[u16], count: usize, has_empties: bool) -> V
 type Shape = (usize, usize, usize, bool);
 
 const SMALL: [Shape; 4] =
-    [(64, 0, 3, true), (64, 5, 0, true), (64, 1, 1, true), (128, 65, 67, true)];
+    [(64, 0, 3, true), (64, 5, 0, true), (64, 1, 1, true), (128, 65, 19, true)];
 const LARGE: [Shape; 6] = [
-    (64, 330, 260, true),
+    (64, 330, 140, true),
     (128, 63, 65, false),
     (2048, 65, 17, true),
     (2048, 129, 11, false),
     (4096, 16, 64, true),
-    (131_072, 3, 13, true),
+    (131_072, 3, 3, true),
 ];
 
-fn assert_searches_as_plain<Searcher>(
+/// Each threshold on its own, the extremes, and a limit that cuts through ties.
+fn all_criteria(buckets: usize) -> Vec<Criteria> {
+    let (defaults, top) = (Criteria::default(), NonZero::new(3));
+    let counted = |min_matches| Criteria { min_matches, max_evalue: f64::INFINITY, ..defaults };
+    vec![
+        Criteria { unfiltered: true, ..defaults },
+        Criteria { unfiltered: true, top, ..defaults },
+        counted(1),
+        counted(buckets as u32),
+        counted(u32::MAX),
+        Criteria { min_matches: 0, max_evalue: 1e-6, ..defaults },
+        Criteria { min_ani: Some(90.0), top, ..defaults },
+        defaults,
+    ]
+}
+
+fn database_of(buckets: usize, rows: Vec<Vec<u16>>) -> Arc<Database> {
+    let mut database = Database::new(&Settings { buckets, ..Settings::default() });
+    for registers in rows {
+        database.push(Sketch { registers, ..Sketch::default() }).unwrap();
+    }
+    database.into()
+}
+
+/// No index, and each kind. With very many buckets the dense one gets fewer cells, to save memory.
+fn indexes(database: &Database) -> [Option<Layout>; 3] {
+    let buckets = database.settings().buckets;
+    let dense = if buckets > 4096 { 64 } else { buckets };
+    [None, Some(Layout::dense(dense)), Some(Layout::sparse(buckets, database.len()))]
+}
+
+/// `search` tries each of the ways that `prepare` has made, and says whether that one applies.
+fn assert_searches_as_plain<Prepared>(
     shapes: &[Shape],
-    prepare: impl Fn(&Arc<Database>) -> Searcher,
-    search: impl Fn(&Searcher, &mut Tile),
+    prepare: impl Fn(&Arc<Database>) -> Vec<Prepared>,
+    search: impl Fn(&Prepared, &Selection, &mut Tile) -> bool,
 ) {
     let mut rng = Rng::with_seed(14);
     for &(buckets, references, queries, has_empties) in shapes {
         let ancestor: Vec<u16> = (0..buckets).map(|_| rng.u16(1..)).collect();
-        let mut database = Database::new(&Settings { buckets, ..Settings::default() });
-        for registers in family(&mut rng, &ancestor, references, has_empties) {
-            database.push(Sketch { registers, ..Sketch::default() }).unwrap();
-        }
-        let database = Arc::new(database);
-        let searcher = prepare(&database);
-        let mut tile = Tile::new(queries, buckets, 0, Memory::Heap).unwrap();
-        family(&mut rng, &ancestor, queries, has_empties)
-            .iter()
-            .for_each(|registers| tile.push(registers));
-        for min_equal in [0, 1, 5, buckets as u32, u32::MAX] {
-            for own_index in [None, Some(0), Some(references / 2), Some(references)] {
-                (tile.min_equal, tile.own_index) = (min_equal, own_index);
-                search(&searcher, &mut tile);
-                tile.hits.sort_by_key(|hit| (hit.query, hit.reference));
-                let is_right = tile.hits == plain::hits(&tile, &database);
-                assert!(
-                    is_right,
-                    "{queries} x {references} x {buckets}, {min_equal} equal, from {own_index:?}"
-                );
+        let database = database_of(buckets, family(&mut rng, &ancestor, references, has_empties));
+        let prepared = prepare(&database);
+        let mut tile = Tile::new(queries, buckets, Memory::Heap).unwrap();
+        family(&mut rng, &ancestor, queries, has_empties).iter().for_each(|row| tile.push(row));
+        let (middle, later) = (references / 2, Pairing::Later);
+        let places = [
+            (Pairing::All, 0),
+            (later, 0),
+            (later, middle),
+            (later, references),
+            (Pairing::Others, middle),
+        ];
+        for (criteria, place) in
+            all_criteria(buckets).iter().flat_map(|criteria| places.map(|place| (criteria, place)))
+        {
+            (tile.pairing, tile.first_query) = place;
+            let selection =
+                Selection::new(criteria, database.settings(), tile.pairing.candidates(references));
+            let expected = plain::hits(&tile, &database, criteria);
+            for (way, prepared) in prepared.iter().enumerate() {
+                if search(prepared, &selection, &mut tile) {
+                    tile.rank(criteria.top);
+                    let case =
+                        format!("{queries} x {references} x {buckets}, {place:?}, {criteria:?}");
+                    assert!(tile.hits == expected, "way {way}: {case}");
+                }
             }
         }
     }
 }
 
 #[test]
-fn every_instruction_set_searches_as_the_plain_version() {
-    for simd in Simd::available() {
-        let search = |database: &Arc<Database>, tile: &mut Tile| {
-            CpuSearcher::new(database, simd).search(tile)
-        };
-        assert_searches_as_plain(&[&SMALL[..], &LARGE].concat(), Arc::clone, search);
-    }
+fn every_method_and_instruction_set_searches_as_the_plain_version() {
+    let prepare = |database: &Arc<Database>| {
+        let methods = indexes(database).map(|index| index.map_or(Method::Planes, Method::Index));
+        let ways = methods.into_iter().chain([Method::Rows]);
+        let ways =
+            ways.flat_map(|method| Simd::available().into_iter().map(move |simd| (method, simd)));
+        Vec::from_iter(ways.enumerate().map(|(way, (method, simd))| {
+            let mut host = HostDatabase::new(Arc::clone(database));
+            host.part_references = [50, 1000][way % 2];
+            (host, method, simd)
+        }))
+    };
+    assert_searches_as_plain(
+        &[&SMALL[..], &LARGE].concat(),
+        prepare,
+        |(host, method, simd), selection, tile| {
+            CpuSearcher::new(host, selection, *simd).search(tile, *method);
+            true
+        },
+    );
 }
 
+/// With plenty of memory, and with so little that references visit and tiles take several passes.
 fn assert_gpu_searches_as_plain(shapes: &[Shape]) {
     let gpu = Gpu::open(0).unwrap();
-    assert_searches_as_plain(
-        shapes,
-        |database| Arc::new(DeviceDatabase::upload(&gpu, database).unwrap()),
-        // A new searcher takes hits to be sparse, and so filters.
-        |database, tile| CudaSearcher::new(Arc::clone(database)).unwrap().search(tile).unwrap(),
-    );
+    let prepare = |database: &Arc<Database>| {
+        let ways = indexes(database).map(|index| {
+            [1 << 30, 3 * database.rows().len()].map(|bytes| {
+                let device = DeviceDatabase::upload(&gpu, Arc::clone(database), index, bytes, 1);
+                (Arc::new(device.unwrap()), bytes == 1 << 30)
+            })
+        });
+        ways.concat()
+    };
+    assert_searches_as_plain(shapes, prepare, |(device, is_resident), selection, tile| {
+        if device.has_index && selection.min_equal == 0 {
+            return false;
+        }
+        // A new searcher expects few pairs, and so filters.
+        CudaSearcher::new(Arc::clone(device), selection).unwrap().search(tile).unwrap();
+        let downloaded = tile.hits.len();
+        tile.rank(selection.top);
+        assert!(!is_resident || tile.hits.len() == downloaded, "the device applies the limit");
+        true
+    });
 }
 
 #[test]
@@ -105,19 +178,127 @@ fn gpu_searches_large_cases_as_the_plain_version() {
     assert_gpu_searches_as_plain(&LARGE);
 }
 
+/// More references than a part of either index holds, in which every counter and list overflows.
+fn assert_searches_a_crowd(search: impl Fn(&Arc<Database>, Option<Layout>, &Selection, &mut Tile)) {
+    let mut rng = Rng::with_seed(16);
+    let twin = vec![7; 512];
+    let row = |index| {
+        if index % 1500 < 1400 { twin.clone() } else { (0..512).map(|_| rng.u16(..)).collect() }
+    };
+    let database = database_of(512, (0..66_000).map(row).collect());
+    let mut tile = Tile::new(4, 512, Memory::Heap).unwrap();
+    [0, 65_999, 1, 32_999].into_iter().for_each(|index| tile.push(database.row(index)));
+    let criteria = Criteria { min_matches: 300, ..Criteria::default() };
+    let selection = Selection::new(&criteria, database.settings(), database.len());
+    for place in [(Pairing::All, 0), (Pairing::Later, 32_766), (Pairing::Later, 33_000)] {
+        (tile.pairing, tile.first_query) = place;
+        let expected = plain::hits(&tile, &database, &criteria);
+        for index in indexes(&database) {
+            search(&database, index, &selection, &mut tile);
+            tile.rank(None);
+            assert!(tile.hits == expected, "{place:?}, {index:?}");
+        }
+    }
+}
+
+#[test]
+fn no_hit_is_lost_in_a_crowd() {
+    assert_searches_a_crowd(|database, index, selection, tile| {
+        let (host, method) =
+            (HostDatabase::new(Arc::clone(database)), index.map_or(Method::Planes, Method::Index));
+        CpuSearcher::new(&host, selection, Simd::best()).search(tile, method);
+    });
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_loses_no_hit_when_its_buffer_overflows() {
-    let mut database = Database::new(&Settings::default());
-    let mut tile = Tile::new(400, 64, 5, Memory::Heap).unwrap();
-    for _ in 0..400 {
-        database.push(Sketch { registers: vec![7; 64], ..Sketch::default() }).unwrap();
-        tile.push(&[7; 64]);
+    let gpu = Gpu::open(0).unwrap();
+    assert_searches_a_crowd(|database, index, selection, tile| {
+        let device = DeviceDatabase::upload(&gpu, Arc::clone(database), index, 1 << 30, 1).unwrap();
+        CudaSearcher::new(Arc::new(device), selection).unwrap().search(tile).unwrap();
+    });
+}
+
+/// `count` sketches of which the first `related` are one species.
+fn collection(count: usize, related: usize, buckets: usize) -> Arc<Database> {
+    let mut rng = Rng::with_seed(17);
+    let ancestor: Vec<u16> = (0..buckets).map(|_| rng.u16(1..)).collect();
+    let row = |index| {
+        let register =
+            |&inherited| if index < related && rng.bool() { inherited } else { rng.u16(1..) };
+        ancestor.iter().map(register).collect()
+    };
+    database_of(buckets, (0..count).map(row).collect())
+}
+
+#[test]
+fn auto_indexes_a_diverse_collection_for_many_queries_and_scans_a_redundant_one() {
+    let method = |database: &Arc<Database>, pairing, queries, skips_relatives| {
+        Plan::new(Arc::clone(database), &Criteria::default(), pairing, skips_relatives)
+            .cpu_method(queries)
+    };
+    let (diverse, redundant) = (collection(12_000, 20, 256), collection(12_000, 6000, 256));
+    let index = Method::Index(Layout::dense(256));
+    assert_eq!(
+        [1, 100, 10_000].map(|queries| method(&diverse, Pairing::All, queries, false)),
+        [Method::Rows, Method::Planes, index]
+    );
+    assert_eq!(method(&diverse, Pairing::Later, 12_000, false), index);
+    assert_eq!(method(&redundant, Pairing::Later, 12_000, false), Method::Planes);
+    assert_eq!(method(&redundant, Pairing::Later, 12_000, true), index);
+}
+
+/// Tiles that are given up and searched again yield what any others do.
+fn assert_overfull_tiles_lose_nothing(backend: Backend) {
+    let engine = Engine::new(backend, NonZero::new(2).unwrap());
+    let database = collection(200, 30, 64);
+    for (pairing, top) in
+        [(Pairing::All, None), (Pairing::Later, None), (Pairing::Others, NonZero::new(4))]
+    {
+        let table = |most_tile_hits| {
+            let plan = Plan::new(
+                Arc::clone(&database),
+                &Criteria { top, ..Criteria::default() },
+                pairing,
+                false,
+            );
+            let mut job = SearchJob::new(&engine, plan, Table);
+            job.most_tile_hits = most_tile_hits;
+            let sketch = |index| Sketch {
+                name: format!("q{index}"),
+                registers: database.row(index).into(),
+                ..Sketch::default()
+            };
+            let source = match pairing {
+                Pairing::All => {
+                    Source::stream(Arc::new(Arrivals::of((0..200).map(sketch).collect()).into()))
+                }
+                _ => Source::references(0..200),
+            };
+            let (mut text, mut report, mut tiles) = (Vec::new(), Report::default(), 0);
+            let mut sink = |rows: &[u8]| {
+                tiles += 1;
+                Ok(text.write_all(rows)?)
+            };
+            Arc::new(job).run(source, &mut report, &mut sink).unwrap();
+            assert_eq!(report.queries, 200);
+            (text, tiles)
+        };
+        let ((whole, few_tiles), (pieced, many_tiles)) = (table(1 << 20), table(20));
+        assert!(whole.len() > 1000 && whole == pieced && few_tiles < many_tiles, "{pairing:?}");
     }
-    let uploaded = DeviceDatabase::upload(&Gpu::open(0).unwrap(), &database).unwrap();
-    CudaSearcher::new(Arc::new(uploaded)).unwrap().search(&mut tile).unwrap();
-    tile.hits.sort_by_key(|hit| (hit.query, hit.reference));
-    assert!(tile.hits == plain::hits(&tile, &database));
+}
+
+#[test]
+fn overfull_tiles_lose_nothing() {
+    assert_overfull_tiles_lose_nothing(Backend::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_loses_nothing_when_a_tile_overflows() {
+    assert_overfull_tiles_lose_nothing(Backend::Cuda);
 }
 
 #[test]

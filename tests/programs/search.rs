@@ -1,4 +1,4 @@
-use crate::shell::{Shell, fasta, rows};
+use crate::shell::{Row, Shell, fasta, rows};
 
 const PAIR: &str = "query:reference";
 
@@ -144,4 +144,209 @@ fn empty_sketches_match_nothing_and_give_no_nan() {
     let table = shell.text("sketch none.fq none.fq | ddl-search --all-pairs --unfiltered");
     let row = "none none 0.0000 0.0000 100.0000 0.000000 0.000000 0.000000 1.00e0 0 0 0 2048 0 0";
     assert_eq!(table.lines().nth(1).unwrap(), row.replace(' ', "\t"));
+}
+
+/// `all.ddl`: 120 genomes of 3 kb. The first `crowd` are one species, and the others come in threes.
+fn collection(crowd: usize) -> Shell {
+    let mut shell = Shell::new();
+    let (mut genomes, mut ancestor) = (String::new(), shell.bases(3000));
+    for index in 0..120 {
+        if index >= crowd && index % 3 == 0 {
+            ancestor = shell.bases(3000);
+        }
+        genomes +=
+            &fasta(&format!("g{index}"), &shell.mutate(&ancestor, 0.01 * (index % 7) as f64));
+    }
+    shell.write("all.fa", genomes);
+    shell.run("sketch all.fa --per record --buckets 256 -o all.ddl");
+    shell
+}
+
+fn assert_strategies_and_shards_agree(backends: &[&str]) {
+    let searches = [
+        "--all-pairs",
+        "--all-pairs --top 2",
+        "all.ddl --min-ani 96",
+        "--all-pairs --format phylip",
+    ];
+    for shell in [collection(0), collection(60)] {
+        let clusters = "--all-pairs --format clusters";
+        for (search, backend) in
+            searches.iter().chain([&clusters]).flat_map(|a| backends.iter().map(move |b| (a, b)))
+        {
+            let plain = format!("ddl-search all.ddl {search} --strategy scan --backend cpu");
+            let command = format!("ddl-search all.ddl {search} --backend {backend}");
+            for strategy in ["scan", "dense", "sparse"] {
+                shell.assert_same(&format!("{command} --strategy {strategy}"), &plain);
+            }
+            if *search != clusters {
+                shell.assert_same(
+                    &format!("for i in 1 2 3; do {command} --shard $i/3; done"),
+                    &plain,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn strategies_and_shards_give_the_same_bytes() {
+    assert_strategies_and_shards_agree(&["cpu"]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_named_twice_gives_the_same_bytes_with_any_strategy_or_shard() {
+    assert_strategies_and_shards_agree(&["cuda --device 0,0"]);
+}
+
+#[test]
+fn shards_have_equal_work_and_may_be_empty() {
+    let shell = collection(0);
+    for shard in 1..=4 {
+        shell.run(&format!("ddl-search --all-pairs all.ddl --shard {shard}/4 --metrics m.json"));
+        assert!(shell.json("m.json")["pairs"].as_u64().unwrap().abs_diff(120 * 119 / 8) < 120);
+    }
+    let piped = "for i in 1 2 3; do head -n 44 all.fa | ddl-search all.ddl --shard $i/3; done";
+    shell.assert_same(piped, "head -n 44 all.fa | ddl-search all.ddl");
+    for shard in ["0/2", "3/2", "2", "1/0"] {
+        shell.assert_fails(
+            &format!("ddl-search all.ddl all.ddl --shard {shard}"),
+            2,
+            "I from 1 to N",
+        );
+    }
+}
+
+#[test]
+fn hits_come_out_while_the_queries_are_still_arriving() {
+    let shell = Shell::with_genomes();
+    // The second query is held back until the first one's hit has been seen.
+    let script = "sketch a.fa b.fa -o refs.ddl; mkfifo seen
+        { sketch near.fa; cat seen; sketch b.fa; } | timeout 60 ddl-search refs.ddl -T 1 |
+            { read -r header; read -r hit; : > seen; echo \"$header\"; echo \"$hit\"; cat; }";
+    assert_eq!(shell.columns(script, PAIR), "near:a b:b");
+}
+
+#[test]
+fn labels_are_a_last_column_however_their_file_was_saved() {
+    let shell = Shell::with_genomes();
+    shell.run("sketch . -o refs.ddl");
+    for labels in [
+        "a\tE. coli, K-12\nb\td__B;p__C\n",
+        "\u{feff}name,taxon\r\n\r\nA,\"E. coli, K-12\"\r\nother,x\r\nb.fa,d__B;p__C\r\n",
+    ] {
+        shell.write("labels.txt", labels);
+        let script = "ddl-search refs.ddl a.fa b.fa --labels labels.txt";
+        assert_eq!(shell.columns(script, "reference:label"), "a:E. coli, K-12 near:NA b:d__B;p__C");
+        assert!(shell.run(script).1.contains("warning: labels.txt has no label for near\n"));
+    }
+    shell.write("others.txt", "x\ty\n");
+    shell.assert_fails(
+        "ddl-search refs.ddl a.fa --labels others.txt -o out",
+        1,
+        "has no label for a, b, near",
+    );
+    shell.assert_fails(
+        "ddl-search refs.ddl a.fa --labels none.txt -o out",
+        1,
+        "cannot open none.txt",
+    );
+}
+
+#[test]
+fn the_phylip_matrix_is_square_and_has_the_tables_distances() {
+    let shell = Shell::with_genomes();
+    shell.run("cp b.fa 'E. coli (K-12).fa'");
+    let ani: f64 = shell.columns("ddl-search a.fa near.fa", "ani").parse().unwrap();
+    let near = format!("{:.6}", 1.0 - ani / 100.0);
+    assert_eq!(
+        shell.text("ddl-search --all-pairs a.fa E.*.fa near.fa --format phylip"),
+        format!(
+            "3\na          0.000000 1.000000 {near}\n\
+            E._coli__K-12_ 1.000000 0.000000 1.000000\n\
+            near       {near} 1.000000 0.000000\n"
+        )
+    );
+}
+
+#[test]
+fn clusters_are_led_by_the_best_or_the_largest_and_never_by_a_fragment() {
+    let mut shell = Shell::new();
+    let genome = shell.bases(40_000);
+    let (draft, far) =
+        (shell.mutate(&genome[..32_000], 0.01), shell.mutate(&genome[..36_000], 0.12));
+    for (name, letters) in
+        [("plasmid", &genome[..8000]), ("draft", &draft), ("whole", &genome), ("far", &far)]
+    {
+        shell.write(&format!("{name}.fa"), fasta(name, letters));
+    }
+    let command = "ddl-search --all-pairs plasmid.fa draft.fa whole.fa far.fa --format clusters";
+    let leaders = |flags: &str| shell.columns(&format!("{command} {flags}"), "representative");
+    assert_eq!(shell.columns(command, "name"), "plasmid draft whole far");
+    assert_eq!(leaders(""), "plasmid whole whole far");
+    assert_eq!(leaders("--min-ani 85"), "plasmid whole whole whole");
+    assert_eq!(leaders("--min-size-ratio 0"), "whole whole whole far");
+    let ani = shell.columns("ddl-search whole.fa draft.fa", "ani");
+    assert_eq!(shell.columns(command, "ani"), format!("100.0000 {ani} 100.0000 100.0000"));
+    assert!(
+        shell
+            .run(command)
+            .1
+            .contains("4 sketches in 3 clusters (matches >= 5, E <= 0.01, ANI >= 95")
+    );
+
+    for qualities in [
+        "plasmid\t99\ndraft\t80.5\nwhole\t80\n",
+        "name;score\r\nplasmid;99\r\ndraft;80,5\r\nwhole;80\r\nfar;NA\r\n",
+        "Name\tCompleteness\tContamination\tNotes\nplasmid\t99\t0\tNone\ndraft\t90\t0\tNone\nwhole\t100\t2.5\tNone\n",
+    ] {
+        shell.write("q.tsv", qualities);
+        assert_eq!(leaders("--quality q.tsv"), "plasmid draft draft far");
+        assert!(shell.run(&format!("{command} --quality q.tsv")).1.contains("no quality for far"));
+    }
+    shell.write("q.tsv", "whole\t80\ndraft\thigh\n");
+    shell.assert_fails(
+        &format!("{command} --quality q.tsv -o out"),
+        1,
+        "line 2: \"high\" is not a number",
+    );
+}
+
+#[test]
+fn clusters_are_those_of_a_greedy_walk_over_the_table() {
+    let shell = collection(60);
+    // Scores that put the genomes in reverse order.
+    shell.run("for i in {0..119}; do echo g$i $i; done > q.txt");
+    let table = shell.text("ddl-search all.ddl all.ddl --min-ani 96");
+    let (hits, mut leaders, mut expected) = (rows(&table), Vec::new(), Vec::new());
+    for name in (0..120).rev().map(|index| format!("g{index}")) {
+        let hit_of = |leader: &String| {
+            hits.iter().find(|hit| hit["query"] == name && hit["reference"] == leader)
+        };
+        let ani = |hit: &&Row| hit["ani"].parse::<f64>().unwrap();
+        let closest =
+            leaders.iter().rev().filter_map(hit_of).max_by(|a, b| ani(a).total_cmp(&ani(b)));
+        expected.insert(0, closest.map_or(name.clone(), |hit| hit["reference"].into()));
+        leaders.extend(closest.is_none().then_some(name));
+    }
+    let script = "ddl-search --all-pairs all.ddl --format clusters --min-ani 96 --quality q.txt";
+    assert_eq!(shell.columns(script, "representative"), expected.join(" "));
+    assert!((30..100).contains(&leaders.len()));
+}
+
+#[test]
+fn flags_that_do_not_fit_the_format_are_refused() {
+    let shell = Shell::with_genomes();
+    for (flags, message) in [
+        ("b.fa --format phylip", "needs --all-pairs"),
+        ("--all-pairs --format phylip --top 1", "--top needs"),
+        ("--all-pairs --format phylip --labels a.fa", "no column for --labels"),
+        ("--all-pairs --format clusters --shard 1/2", "cannot take --shard"),
+        ("--all-pairs --format clusters --unfiltered", "cannot be --unfiltered"),
+        ("--all-pairs --quality a.fa", "need --format clusters"),
+        ("--all-pairs --format clusters --min-size-ratio 50", "from 0 to 1"),
+    ] {
+        shell.assert_fails(&format!("ddl-search a.fa {flags} -o out"), 2, message);
+    }
 }

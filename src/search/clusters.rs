@@ -1,0 +1,138 @@
+//! Greedy dereplication.
+//!
+//! The genomes are put in order of merit, and each meets those after it. One that nobody has claimed
+//! by its turn is a representative, and claims its hits unless they have a closer one. So hits are
+//! used as they come, and those of members are not needed at all.
+
+use std::cmp::Reverse;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::job::{Query, Reporter};
+use super::row::{Row, millionths};
+use super::{Database, Hit};
+
+/// The ANI of a species, for clusters that are given none.
+pub const SPECIES_ANI: f64 = 95.0;
+
+/// How representatives are chosen, and what they may stand for.
+#[derive(Clone, Debug)]
+pub struct Clustering {
+    /// For each genome, its quality if that is known. The best come first, and then the largest.
+    pub scores: Vec<Option<f64>>,
+    /// The least ratio of the smaller cardinality to the larger. ANI says nothing of size, so
+    /// without this a plasmid and its host would be one.
+    pub min_size_ratio: f64,
+}
+
+impl Default for Clustering {
+    fn default() -> Self {
+        Self { scores: Vec::new(), min_size_ratio: 0.5 }
+    }
+}
+
+impl Clustering {
+    /// The genomes' indexes, best first. Ties keep their order.
+    pub(super) fn order(&self, database: &Database) -> Vec<usize> {
+        let genomes = (0..database.len()).into_par_iter();
+        let sizes: Vec<_> = genomes.map(|genome| Reverse(database.cardinality(genome))).collect();
+        let score = |genome| self.scores.get(genome).and_then(|&score| score).unwrap_or(f64::MIN);
+        let mut order = Vec::from_iter(0..database.len());
+        order.par_sort_by(|&a, &b| score(b).total_cmp(&score(a)).then(sizes[a].cmp(&sizes[b])));
+        order
+    }
+}
+
+/// That `member` would join `representative`, if that turns out to be one.
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    representative: u32,
+    member: u32,
+    ani: f32,
+}
+
+/// Turns hits into claims.
+pub(super) struct Claimant {
+    min_size_ratio: f64,
+    /// Workers may see this late, which only costs them needless claims.
+    is_member: Vec<AtomicBool>,
+}
+
+impl Claimant {
+    pub fn new(clustering: &Clustering, genomes: usize) -> Self {
+        let is_member = (0..genomes).map(|_| false.into()).collect();
+        Self { min_size_ratio: clustering.min_size_ratio, is_member }
+    }
+}
+
+impl Reporter for Claimant {
+    type Item = Claim;
+    const SKIPS_RELATIVES: bool = true;
+
+    fn needs(&self, query: usize) -> bool {
+        !self.is_member[query].load(Relaxed)
+    }
+
+    fn add(&self, Query { database, index, .. }: Query, hits: &[Hit], claims: &mut Vec<Claim>) {
+        for hit in hits {
+            let [a, b] = [index, hit.reference as usize].map(|genome| database.cardinality(genome));
+            if a.min(b) as f64 >= self.min_size_ratio * a.max(b) as f64 {
+                let ani = hit.counts.ani(database.settings().k);
+                claims.push(Claim { representative: index as u32, member: hit.reference, ani });
+            }
+        }
+    }
+}
+
+/// Each genome's best claim so far.
+pub(super) struct Clusters(Vec<Option<Claim>>);
+
+impl Clusters {
+    pub fn new(genomes: usize) -> Self {
+        Self(vec![None; genomes])
+    }
+
+    /// Takes claims in the order of their representatives.
+    pub fn add(&mut self, claims: &[Claim], claimant: &Claimant) {
+        for &claim in claims {
+            let member = claim.member as usize;
+            if self.0[claim.representative as usize].is_none()
+                && self.0[member].is_none_or(|best| claim.ani > best.ani)
+            {
+                self.0[member] = Some(claim);
+                claimant.is_member[member].store(true, Relaxed);
+            }
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().filter(|claim| claim.is_none()).count()
+    }
+
+    /// Writes a row for each genome, given their `places` in `database`.
+    pub fn write(
+        &self,
+        database: &Database,
+        places: &[usize],
+        output: &mut impl Write,
+    ) -> Result<()> {
+        writeln!(output, "name\trepresentative\tani{}", database.label_column())?;
+        let mut text = Vec::new();
+        for &genome in places {
+            let (representative, ani) = self.0[genome]
+                .map_or((genome, 1.0), |claim| (claim.representative as usize, claim.ani));
+            text.clear();
+            let mut row = Row(&mut text);
+            row.text(database.name(genome));
+            row.text(database.name(representative));
+            row.decimal::<4>(millionths(ani));
+            database.label(representative).inspect(|label| row.text(label));
+            row.end();
+            output.write_all(&text)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! Arrays of gigabytes.
+
+use std::alloc::{Layout, handle_alloc_error};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::{Advice, MmapMut, RemapOptions};
+
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// A vector on huge pages. With small ones, faults take most of the time of filling it, and misses
+/// of the TLB most of the time of a random read.
+pub struct Pages<T> {
+    map: MmapMut,
+    len: usize,
+    items: PhantomData<T>,
+}
+
+impl<T: Pod> Pages<T> {
+    pub fn zeroed(len: usize) -> Self {
+        let map = MmapMut::map_anon(Self::bytes(len)).unwrap_or_else(|_| Self::run_out(len));
+        // A kernel without huge pages refuses, and small ones do.
+        let _ = map.advise(Advice::HugePage);
+        Self { map, len, items: PhantomData }
+    }
+
+    pub fn extend(&mut self, items: &[T]) {
+        let (start, len) = (self.len, self.len + items.len());
+        if len * size_of::<T>() > self.map.len() {
+            let anywhere = RemapOptions::new().may_move(true);
+            // SAFETY: the map is anonymous, so all of it is backed, and nothing borrows it.
+            unsafe { self.map.remap(Self::bytes(len + len / 2), anywhere) }
+                .unwrap_or_else(|_| Self::run_out(len));
+        }
+        self.len = len;
+        self[start..].copy_from_slice(items);
+    }
+
+    fn bytes(len: usize) -> usize {
+        (len * size_of::<T>()).max(1).next_multiple_of(HUGE_PAGE_BYTES)
+    }
+
+    /// Ends the process, as a `Vec` does.
+    fn run_out(len: usize) -> ! {
+        handle_alloc_error(Layout::array::<T>(len).unwrap_or(Layout::new::<T>()))
+    }
+}
+
+impl<T: Pod> Deref for Pages<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.map[..self.len * size_of::<T>()])
+    }
+}
+
+impl<T: Pod> DerefMut for Pages<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.map[..self.len * size_of::<T>()])
+    }
+}

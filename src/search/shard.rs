@@ -1,0 +1,120 @@
+//! One of several runs that share a search.
+
+use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
+use std::mem;
+use std::ops::Range;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+
+use crate::sketch::Sketch;
+
+const SPOOL_FAILURE: &str = "cannot keep the queries in a temporary file; TMPDIR names its folder";
+
+/// A run of consecutive queries. The outputs of all shards, joined in order, are the whole output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    /// From 0.
+    index: u32,
+    count: u32,
+}
+
+impl Shard {
+    /// The one shard of a search that is not divided.
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+
+    /// Its place among the shards, from 0.
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+
+    /// The number of shards.
+    pub fn count(self) -> usize {
+        self.count as usize
+    }
+
+    /// Whether this one writes the header.
+    pub fn is_first(self) -> bool {
+        self.index == 0
+    }
+
+    /// Its share of `queries` that take equal work.
+    pub fn range(self, queries: usize) -> Range<usize> {
+        self.weighed_range(queries, |first| first as u64)
+    }
+
+    /// Its share of `queries`, given the work of all those before each.
+    pub(super) fn weighed_range(
+        self,
+        queries: usize,
+        work_before: impl Fn(usize) -> u64,
+    ) -> Range<usize> {
+        let start = |index: u32| {
+            let share = u128::from(work_before(queries)) * u128::from(index);
+            let has_share = |&query: &usize| {
+                index < self.count
+                    && u128::from(work_before(query)) * u128::from(self.count) >= share
+            };
+            (0..queries).find(has_share).unwrap_or(queries)
+        };
+        start(self.index)..start(self.index + 1)
+    }
+
+    /// Its share of `sketches`. They have to be counted first, and wait in a file meanwhile.
+    pub(super) fn take(
+        self,
+        sketches: impl Iterator<Item = Result<Sketch>>,
+    ) -> Result<impl Iterator<Item = Result<Sketch>>> {
+        let mut spool = BufWriter::new(tempfile::tempfile().context(SPOOL_FAILURE)?);
+        let mut entries = Vec::new();
+        for sketch in sketches {
+            let Sketch { name, registers, .. } = &mut sketch?;
+            spool.write_all(bytemuck::cast_slice(registers)).context(SPOOL_FAILURE)?;
+            entries.push((mem::take(name), registers.len()));
+        }
+        let range = self.range(entries.len());
+        let skipped: usize = entries[..range.start].iter().map(|(_, buckets)| 2 * buckets).sum();
+        let mut spool = spool.into_inner().context(SPOOL_FAILURE)?;
+        spool.seek(SeekFrom::Start(skipped as u64))?;
+        Ok(entries.into_iter().take(range.end).skip(range.start).map(move |(name, buckets)| {
+            let mut sketch = Sketch::empty(name, buckets);
+            spool.read_exact(bytemuck::cast_slice_mut(&mut sketch.registers))?;
+            Ok(sketch)
+        }))
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = || {
+            let (number, count) = text.split_once('/')?;
+            let (index, count) = (number.parse::<u32>().ok()?.checked_sub(1)?, count.parse().ok()?);
+            (index < count).then_some(Self { index, count })
+        };
+        parse().ok_or("expected I/N, with I from 1 to N, such as 1/8")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::Pairing;
+
+    #[test]
+    fn shards_cover_the_queries_in_order_with_equal_work() {
+        for pairing in [Pairing::All, Pairing::Later] {
+            for (queries, count) in [(0, 3), (1, 3), (2, 5), (1000, 1), (1000, 7)] {
+                let work = |range| pairing.pairs(range, queries);
+                let mut next = 0;
+                for index in 0..count {
+                    let range = Shard { index, count }.weighed_range(queries, |end| work(0..end));
+                    assert_eq!(mem::replace(&mut next, range.end), range.start);
+                    assert!(work(range) <= work(0..queries) / u64::from(count) + queries as u64);
+                }
+                assert_eq!(next, queries);
+            }
+        }
+    }
+}
