@@ -12,7 +12,7 @@ use seqsluice::search::{self, Annotations, Clustering, Criteria, Database, Shard
 use seqsluice::sketch::{self, Basis, Grouping, Inputs, Options};
 
 const EXAMPLES: &str = "\
---per and --name apply to the queries or, with --all-pairs, to the one input.
+--per, --name and --min-count apply to the queries or, with --all-pairs, to the one input.
 
 Examples:
   ddl-search refs.ddl isolate.fa.gz --top 3    the three closest references
@@ -170,7 +170,7 @@ impl DdlSearch {
             count(clusters, "cluster", "clusters"),
             criteria.describe(),
             clustering.min_size_ratio,
-            loaded.report.mates_clause()
+            loaded.report.clauses()
         );
         let counts = vec![("references", sketches), ("clusters", clusters)];
         Ok(Summary { line, records: sketches, counts, warnings: loaded.warnings })
@@ -262,7 +262,7 @@ impl DdlSearch {
             self.criteria.describe(),
             count(without_hits, "has", "have")
         );
-        line.extend([&references].into_iter().chain(&queries).map(sketch::Report::mates_clause));
+        line.extend([&references].into_iter().chain(&queries).map(sketch::Report::clauses));
         let counts = vec![
             ("references", report.references),
             ("queries", report.queries),

@@ -44,7 +44,7 @@ impl Shard {
     }
 
     /// Its share of `queries`, given the work of all those before each.
-    pub(super) fn weighed_range(
+    pub(crate) fn weighed_range(
         self,
         queries: usize,
         work_before: impl Fn(usize) -> u64,
