@@ -11,7 +11,7 @@ use super::format::SketchReader;
 use super::job::{Content, Entry, Part, SketchJob, Source};
 use super::min_count::Counting;
 use super::pending::Pending;
-use super::samples::Samples;
+use super::samples::{Kind, Samples};
 use super::{Basis, Grouping, MinCount, Per, Report, Settings, Sketch};
 use crate::io::names;
 use crate::io::paths::InputFile;
@@ -41,6 +41,10 @@ impl Inputs {
     pub fn new(mut files: Vec<InputFile>, grouping: Grouping) -> Result<Self> {
         let samples = Samples::new(&mut files, &grouping)?;
         Ok(Self { files, samples, grouping, batch_letters: BATCH_LETTERS, probed: None })
+    }
+
+    pub(super) fn kinds(&self) -> &[Kind] {
+        &self.samples.kinds
     }
 
     #[cfg(test)]

@@ -39,7 +39,7 @@ pub struct Grouping {
 
 /// The samples of a run, in order of their first files.
 pub(super) struct Samples {
-    kinds: Vec<Kind>,
+    pub kinds: Vec<Kind>,
     sample_of_file: Vec<usize>,
 }
 
@@ -52,6 +52,17 @@ pub(super) enum Kind {
     Pool(String),
     /// Two files, which are one sample if their reads' names agree and two otherwise.
     Mates { together: String, apart: [String; 2] },
+}
+
+impl Kind {
+    /// The names that its sketches of sequence can get, if they are known before it is read.
+    pub fn names(&self) -> Vec<&str> {
+        match self {
+            Self::File(name) | Self::Pool(name) => vec![name],
+            Self::Mates { together, apart: [first, second] } => vec![together, first, second],
+            Self::Records => Vec::new(),
+        }
+    }
 }
 
 impl Grouping {
