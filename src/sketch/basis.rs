@@ -42,6 +42,14 @@ pub struct Basis {
     list_alias: Arc<OnceLock<String>>,
 }
 
+impl From<Settings> for Basis {
+    /// For a run whose settings are settled already.
+    fn from(settings: Settings) -> Self {
+        let (options, origin) = (Options::default(), "the run".into());
+        Self { settings, options, origin, list_alias: Arc::default() }
+    }
+}
+
 impl Basis {
     /// Completes `options` from the label and settings of a sketch file, or from the defaults.
     pub fn new(options: &Options, stored: Option<(String, Settings)>) -> Result<Self> {

@@ -50,8 +50,8 @@ pub(crate) trait Method: Send + Sync + 'static {
 
     fn new_collector(&self) -> Self::Collector;
 
-    /// The outcome, and the bytes that it holds.
-    fn settle(&self, collector: &Self::Collector) -> (Self::Outcome, usize);
+    /// The outcome, and the bytes that it holds. `are_reads` is whether that was all it was given.
+    fn settle(&self, collector: &Self::Collector, are_reads: bool) -> (Self::Outcome, usize);
 }
 
 /// The hashes that one pass over a piece hands on, by their high halves.

@@ -1,5 +1,9 @@
 //! The way in: files of sequences or of sketches, turned into a stream of sketches.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
+use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -8,7 +12,7 @@ use anyhow::Result;
 use super::assemble::Assembler;
 use super::collect::Method;
 use super::format::SketchReader;
-use super::job::{Content, Entry, Part, SketchJob, Source};
+use super::job::{Content, Entry, Part, SketchJob, Source, holds_reads};
 use super::min_count::Counting;
 use super::pending::Pending;
 use super::samples::{Kind, Samples};
@@ -32,15 +36,15 @@ pub struct Inputs {
     samples: Samples,
     grouping: Grouping,
     batch_letters: usize,
-    /// The first file whose name does not say that it holds sequences, once it has been opened.
-    probed: Option<(usize, Content)>,
+    /// The files that had to be looked into early, by their numbers.
+    opened: HashMap<usize, Content>,
 }
 
 impl Inputs {
     /// Names the samples. Nothing is opened yet.
     pub fn new(mut files: Vec<InputFile>, grouping: Grouping) -> Result<Self> {
         let samples = Samples::new(&mut files, &grouping)?;
-        Ok(Self { files, samples, grouping, batch_letters: BATCH_LETTERS, probed: None })
+        Ok(Self { files, samples, grouping, batch_letters: BATCH_LETTERS, opened: HashMap::new() })
     }
 
     pub(super) fn kinds(&self) -> &[Kind] {
@@ -52,9 +56,56 @@ impl Inputs {
         Self { batch_letters, ..self }
     }
 
+    /// How the files are divided into samples.
+    pub fn grouping(&self) -> &Grouping {
+        &self.grouping
+    }
+
+    /// Whether the files hold FASTQ or BAM. Of pipes, only a first file is looked into, since their
+    /// writer may be waiting for that to be read.
+    pub fn are_reads(&mut self) -> Result<bool> {
+        let are_reads = |content: &Content, path: &Path| match content {
+            Content::Sequences(reader) if reader.input().head().is_empty() => !is_named_fasta(path),
+            Content::Sequences(reader) => holds_reads(reader),
+            Content::Sketches(_) => false,
+        };
+        if !self.files.is_empty() {
+            self.open(0)?;
+        }
+        for (index, file) in self.files.iter().enumerate() {
+            let agrees = match self.opened.get(&index) {
+                Some(content) => are_reads(content, &file.path),
+                None if file.size.is_none() => !is_named_fasta(&file.path),
+                None => are_reads(&Content::open(file, Simd::best())?, &file.path),
+            };
+            if !agrees {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The bytes before each sample, and then those of all. A pipe counts as one.
+    pub(crate) fn sample_starts(&self) -> Vec<u64> {
+        let (mut starts, mut bytes) = (vec![0], 0);
+        for (index, file) in self.files.iter().enumerate() {
+            bytes += file.size.unwrap_or(1);
+            starts.extend(self.samples.ends_sample(index).then_some(bytes));
+        }
+        starts
+    }
+
+    /// Leaves out all other samples. These keep their names.
+    pub(crate) fn keep_samples(&mut self, samples: Range<usize>) {
+        let files = self.samples.keep(samples);
+        let opened = self.opened.drain().filter(|(file, _)| files.contains(file));
+        self.opened = opened.map(|(file, content)| (file - files.start, content)).collect();
+        self.files = self.files[files].into();
+    }
+
     /// If the first file that is not named like sequences holds sketches: its label and settings.
     pub fn stored_settings(&mut self) -> Result<Option<(String, Settings)>> {
-        Ok(match self.probe()? {
+        Ok(match self.first_unknown().map(|file| self.open(file)).transpose()? {
             Some(Content::Sketches(reader)) => {
                 Some((reader.label().into(), reader.settings().clone()))
             }
@@ -65,12 +116,10 @@ impl Inputs {
     /// If that same file has no bytes, as when the command before it in a pipe has failed, and no
     /// name was given to say that it is a sample: its label.
     pub fn unexplained_void(&mut self) -> Result<Option<String>> {
-        self.probe()?;
-        Ok(self.probed.as_ref().and_then(|(file, content)| {
-            let is_named = self.grouping.name.is_some() || self.files[*file].name.is_some();
-            let Content::Sequences(reader) = content else { return None };
-            (!is_named && reader.input().head().is_empty()).then(|| reader.input().label().into())
-        }))
+        let Some(file) = self.first_unknown() else { return Ok(None) };
+        let is_named = self.grouping.name.is_some() || self.files[file].name.is_some();
+        let Content::Sequences(reader) = self.open(file)? else { return Ok(None) };
+        Ok((!is_named && reader.input().head().is_empty()).then(|| reader.input().label().into()))
     }
 
     /// Calls `sink` with each sample's sketch, in input order. Stored sketches have to fit `basis`.
@@ -143,14 +192,16 @@ impl Inputs {
         (receiver.into_iter(), thread)
     }
 
-    fn probe(&mut self) -> Result<Option<&Content>> {
-        if self.probed.is_none()
-            && let Some(file) =
-                self.files.iter().position(|file| !names::has_sequence_suffix(&file.path))
-        {
-            self.probed = Some((file, Content::open(&self.files[file], Simd::best())?));
-        }
-        Ok(self.probed.as_ref().map(|(_, content)| content))
+    /// The first file whose name does not say that it holds sequences.
+    fn first_unknown(&self) -> Option<usize> {
+        self.files.iter().position(|file| !names::has_sequence_suffix(&file.path))
+    }
+
+    fn open(&mut self, file: usize) -> Result<&Content> {
+        Ok(match self.opened.entry(file) {
+            Occupied(entry) => entry.into_mut(),
+            Vacant(entry) => entry.insert(Content::open(&self.files[file], Simd::best())?),
+        })
     }
 
     /// Cuts large files and gathers small ones, so that a source is about one batch.
@@ -185,8 +236,7 @@ impl Inputs {
                     room = source_bytes;
                 }
                 room = room.saturating_sub(bytes);
-                let content =
-                    self.probed.take_if(|(file, _)| *file == index).map(|(_, content)| content);
+                let content = self.opened.remove(&index);
                 let (ends_file, sample) = (number == last, Arc::clone(&sample));
                 let part = Part { file: index, section, ends_file, content, sample };
                 sources.last_mut().expect("one was pushed").parts.push_back(part);
@@ -197,6 +247,12 @@ impl Inputs {
         }
         Ok(Workload { activity: M::ACTIVITY, sources, total })
     }
+}
+
+fn is_named_fasta(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_of_reads = |suffix| ["fq", "fastq", "bam", "ubam"].contains(&suffix);
+    names::has_sequence_suffix(path) && !name.rsplit('.').take(2).any(is_of_reads)
 }
 
 /// One file of sketches has nothing to compute, and is read without starting threads or streams.

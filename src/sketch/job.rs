@@ -184,7 +184,8 @@ impl<M: Method> SketchJob<M> {
 
         part.sample.add_read_names(side, read_names);
 
-        let sample = self.method.collects(holds_reads(reader)).then(|| match kind {
+        let are_reads = holds_reads(reader);
+        let sample = self.method.collects(are_reads).then(|| match kind {
             Kind::Records => {
                 let sample = record.take().unwrap_or_else(Pending::new);
                 *record = lead_in.is_some().then(|| Arc::clone(&sample));
@@ -193,7 +194,9 @@ impl<M: Method> SketchJob<M> {
             _ => Arc::clone(&part.sample),
         });
         let all = match &sample {
-            Some(sample) => batch.end_collected_piece(sample.collector(side, &self.method)),
+            Some(sample) => {
+                batch.end_collected_piece(sample.collector(side, are_reads, &self.method))
+            }
             None => batch.end_piece(),
         };
         let repeated = Composition::of(&repeated.unwrap_or_default());

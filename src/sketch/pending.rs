@@ -3,7 +3,7 @@
 //! Every part that is still to be read and every batch in flight holds a share. Whoever returns the
 //! last one settles the sample, so its collectors never wait for their turn in the output.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -11,9 +11,13 @@ use super::collect::{Collector, Method};
 use crate::io::mates::ReadNames;
 
 /// Two files that may be mates have a side each, since only their ends tell. All else has side 0.
-pub(super) struct Pending<M: Method> {
-    collectors: [OnceLock<Arc<M::Collector>>; 2],
-    read_names: Mutex<[ReadNames; 2]>,
+pub(super) struct Pending<M: Method>([Mutex<Side<M::Collector>>; 2]);
+
+struct Side<Collector> {
+    collector: Option<Arc<Collector>>,
+    /// Whether the collector was given nothing but reads.
+    are_reads: bool,
+    read_names: ReadNames,
 }
 
 /// What became of a sample. The outcome of mates is on side 0.
@@ -25,27 +29,32 @@ pub(super) struct Settled<Outcome> {
 
 impl<M: Method> Pending<M> {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { collectors: Default::default(), read_names: Mutex::default() })
+        let side = || Side { collector: None, are_reads: true, read_names: ReadNames::default() };
+        Arc::new(Self([side().into(), side().into()]))
     }
 
-    pub fn collector(&self, side: usize, method: &M) -> Arc<M::Collector> {
-        Arc::clone(self.collectors[side].get_or_init(|| Arc::new(method.new_collector())))
+    /// The collector for a piece of reads, or of other sequence.
+    pub fn collector(&self, side: usize, are_reads: bool, method: &M) -> Arc<M::Collector> {
+        let mut side = self.0[side].lock();
+        side.are_reads &= are_reads;
+        Arc::clone(side.collector.get_or_insert_with(|| Arc::new(method.new_collector())))
     }
 
     pub fn add_read_names(&self, side: usize, names: ReadNames) {
-        self.read_names.lock()[side].merge(names);
+        self.0[side].lock().read_names.merge(names);
     }
 
     /// Returns a share. If it was the last, and there is anything to tell, settles the sample.
     pub fn release(self: Arc<Self>, method: &M) -> Option<Settled<M::Outcome>> {
-        let Self { collectors, read_names } = Arc::into_inner(self)?;
-        let [first_names, second_names] = read_names.into_inner();
-        let are_mates = first_names.agree(second_names);
-        let [first, mut second] = collectors.map(OnceLock::into_inner);
-        if let (Some(first), Some(second)) = (&first, second.take_if(|_| are_mates)) {
+        let [first, mut second] = Arc::into_inner(self)?.0.map(Mutex::into_inner);
+        let are_mates = first.read_names.agree(second.read_names);
+        if let (Some(first), Some(second)) =
+            (&first.collector, second.collector.take_if(|_| are_mates))
+        {
             first.absorb(&second);
         }
-        let settled = [first, second].map(|collector| Some(method.settle(&*collector?)));
+        let settled =
+            [first, second].map(|side| Some(method.settle(&*side.collector?, side.are_reads)));
         let bytes = settled.iter().flatten().map(|(_, bytes)| bytes).sum();
         let outcomes = settled.map(|settled| settled.map(|(outcome, _)| outcome));
         let has_news = are_mates || outcomes.iter().any(Option::is_some);

@@ -38,7 +38,7 @@ pub struct Roll {
 }
 
 impl Roll {
-    fn add_if(&mut self, holds: bool, sketch: &Sketch) {
+    pub(crate) fn add_if(&mut self, holds: bool, sketch: &Sketch) {
         self.count += u64::from(holds);
         if holds && self.examples.len() < SHOWN {
             self.examples.push(sketch.name.clone());
@@ -84,8 +84,7 @@ impl Report {
         self.mates_clause() + &cut.unwrap_or_default() + &uncut.unwrap_or_default()
     }
 
-    /// The part of [`clauses`](Self::clauses) about mate files.
-    pub fn mates_clause(&self) -> String {
+    fn mates_clause(&self) -> String {
         match self.paired_samples {
             0 => String::new(),
             1 => "; two mate files were read as one sample".into(),

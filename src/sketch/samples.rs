@@ -1,6 +1,7 @@
 //! Which files make which sketches, and what those are called.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
@@ -102,6 +103,14 @@ impl Samples {
 
     pub fn ends_sample(&self, file: usize) -> bool {
         self.sample_of_file.get(file + 1) != Some(&self.sample_of_file[file])
+    }
+
+    /// Forgets all but these samples, and returns the numbers that their files had.
+    pub fn keep(&mut self, samples: Range<usize>) -> Range<usize> {
+        let first_file = |first| self.sample_of_file.partition_point(|&sample| sample < first);
+        let files = first_file(samples.start)..first_file(samples.end);
+        self.sample_of_file = self.sample_of_file[files.clone()].into();
+        files
     }
 
     /// 1 for the second of two files that may be mates, and 0 for any other.

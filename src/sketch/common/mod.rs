@@ -143,7 +143,7 @@ impl Method for Winning {
         }
     }
 
-    fn settle(&self, winners: &Winners) -> (Vec<u64>, usize) {
+    fn settle(&self, winners: &Winners, _: bool) -> (Vec<u64>, usize) {
         let hashes = winners.hashes();
         let bytes = size_of_val(&*hashes);
         (hashes, bytes)

@@ -107,7 +107,7 @@ impl Method for Counting {
         KmerCounts::new(self.settings.scoring(), self.capacity)
     }
 
-    fn settle(&self, counts: &KmerCounts) -> (Counted, usize) {
+    fn settle(&self, counts: &KmerCounts, _: bool) -> (Counted, usize) {
         let Settings { k, buckets, .. } = self.settings;
         let is_partial = counts.trim();
         let mut spectrum = Spectrum::default();
