@@ -41,10 +41,13 @@ impl Counts {
     }
 
     /// Wilson's 95% interval for the shared part of the informative buckets, as identities. It is
-    /// widened to hold [`ani`](Self::ani) where there are too few of those buckets.
-    pub fn ani_interval(self, k: u8) -> [f32; 2] {
+    /// widened by the luck of where the differences fall among the smaller genome's `kmers`, and to
+    /// hold [`ani`](Self::ani) where there are too few of those buckets.
+    pub fn ani_interval(self, k: u8, kmers: u64) -> [f32; 2] {
         let (q, n) = (f64::from(self.equal), f64::from(self.informative()));
-        let spread = Z * (q * (n - q) / n.max(1.0) + Z * Z / 4.0).sqrt();
+        let scatter = scatter((q + 2.0) / (n + 4.0), k) / kmers.max(1) as f64;
+        let [q, n] = [q, n].map(|buckets| buckets / (1.0 + n * scatter));
+        let spread = Z * (q * (n - q) / n.max(f64::MIN_POSITIVE) + Z * Z / 4.0).sqrt();
         let [low, high] = [-spread, spread].map(|offset| (q + Z * Z / 2.0 + offset) / (n + Z * Z));
         [identity(low.clamp(0.0, self.wkid().into()), k), identity(high.min(1.0), k)]
     }
@@ -80,6 +83,15 @@ fn ratio(part: u32, whole: u32) -> f32 {
 /// The identity at which this share of k-mers survives.
 pub(super) fn identity(shared: f64, k: u8) -> f32 {
     libm::exp(libm::log(shared) / f64::from(k)) as f32
+}
+
+/// The variance of the `shared` part of a genome's k-mers, given the number of its differences, over
+/// that of as many independent trials. The gaps between differences are taken as exponential, and
+/// each keeps the k-mers that fit in it.
+fn scatter(shared: f64, k: u8) -> f64 {
+    let per_kmer = -libm::log(shared);
+    let variance = 2.0 - shared * (1.0 + (1.0 + per_kmer) * (1.0 + per_kmer));
+    f64::from(k) * variance.max(0.0) / (per_kmer * (1.0 - shared))
 }
 
 /// ln P(X >= count) for X ~ Poisson(mean), which stays finite where the probability would not.
@@ -120,15 +132,15 @@ mod tests {
     fn the_interval_is_wilsons_and_always_holds_the_estimate() {
         // The textbook interval for 5 of 10 is 0.2366 to 0.7634.
         assert_eq!(
-            counts(5, 5, 900).ani_interval(1).map(|end| format!("{end:.4}")),
+            counts(5, 5, 900).ani_interval(1, u64::MAX).map(|end| format!("{end:.4}")),
             ["0.2366", "0.7634"]
         );
-        assert_eq!(counts(0, 0, 0).ani_interval(25), [0.0, 1.0]);
+        assert_eq!(counts(0, 0, 0).ani_interval(25, 0), [0.0, 1.0]);
         for (equal, unequal) in
             (0..40).flat_map(|equal| (0..40).map(move |unequal| (equal, unequal)))
         {
             let pair = counts(unequal, equal, 1000);
-            let [low, high] = pair.ani_interval(25);
+            let [low, high] = pair.ani_interval(25, 500);
             assert!(low <= pair.ani(25) && pair.ani(25) <= high && high <= 1.0, "{pair:?}");
         }
     }

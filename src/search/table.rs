@@ -27,7 +27,8 @@ impl Reporter for Table {
         let cardinality = scoring.cardinality(registers);
         for &Hit { reference, counts, .. } in hits {
             let reference = reference as usize;
-            let [ani_low, ani_high] = counts.ani_interval(k);
+            let cardinalities = [cardinality, database.cardinality(reference)];
+            let [ani_low, ani_high] = counts.ani_interval(k, cardinality.min(cardinalities[1]));
             let mut row = Row(text);
             row.text(name);
             row.text(database.name(reference));
@@ -42,8 +43,7 @@ impl Reporter for Table {
             for count in [counts.lower, counts.equal, counts.higher, counts.both_empty] {
                 row.integer(count.into());
             }
-            row.integer(cardinality);
-            row.integer(database.cardinality(reference));
+            cardinalities.into_iter().for_each(|cardinality| row.integer(cardinality));
             database.label(reference).inspect(|label| row.text(label));
             row.end();
         }

@@ -350,3 +350,34 @@ fn flags_that_do_not_fit_the_format_are_refused() {
         shell.assert_fails(&format!("ddl-search a.fa {flags} -o out"), 2, message);
     }
 }
+
+#[test]
+fn the_interval_holds_the_true_identity_for_small_genomes_and_for_parts_of_large_ones() {
+    const TRIALS: usize = 300;
+    let (mut shell, mut rng) = (Shell::new(), fastrand::Rng::with_seed(2));
+    let large = shell.bases(1_500_000);
+    shell.write("large.fa", fasta("large", &large));
+    for (length, identity, references) in [(2000, 95.0, "pieces.ddl"), (5000, 99.0, "pieces.ddl"), (30_000, 96.0, "large.fa")] {
+        let (mut pieces, mut mutants) = (String::new(), String::new());
+        for trial in 0..TRIALS {
+            let piece = &large[trial * (large.len() - length) / TRIALS..][..length];
+            let mut mutant = piece.as_bytes().to_vec();
+            for place in rng.choose_multiple(0..length, length * (100 - identity as usize) / 100) {
+                mutant[place] = if mutant[place] == b'A' { b'C' } else { b'A' };
+            }
+            pieces += &fasta(&trial.to_string(), piece);
+            mutants += &fasta(&trial.to_string(), str::from_utf8(&mutant).unwrap());
+        }
+        shell.write("pieces.fa", pieces);
+        shell.write("mutants.fa", mutants);
+        let table = shell.text(&format!(
+            "sketch pieces.fa --per record -o pieces.ddl
+            ddl-search {references} mutants.fa --per record --unfiltered --top 1"
+        ));
+        let holds = |row: &&Row| {
+            (row["ani_low"].parse().unwrap()..=row["ani_high"].parse().unwrap()).contains(&identity)
+        };
+        let share = rows(&table).iter().filter(holds).count() as f64 / TRIALS as f64;
+        assert!((0.92..0.995).contains(&share), "{length} bases at {identity}%: {share}");
+    }
+}
