@@ -8,6 +8,7 @@ use clap::Parser;
 use seqsluice::UsageError;
 use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
 use seqsluice::io::paths;
+use seqsluice::screen;
 use seqsluice::search::{self, Annotations, Clustering, Criteria, Database, Shard, Strategy};
 use seqsluice::sketch::{self, Basis, Grouping, Inputs, Options};
 
@@ -16,6 +17,7 @@ const EXAMPLES: &str = "\
 
 Examples:
   ddl-search refs.ddl isolate.fa.gz --top 3    the three closest references
+  ddl-search refs.ddl gut_1.fq.gz gut_2.fq.gz  the references inside a sample of reads
   sketch genomes/ | ddl-search --all-pairs     each pair of genomes once
   ddl-search --all-pairs genomes/ --min-ani 95 the pairs within a species
   ddl-search a.fa b.fa --unfiltered            two genomes, however far apart
@@ -65,6 +67,8 @@ struct DdlSearch {
     #[command(flatten)]
     criteria: Criteria,
     #[command(flatten)]
+    screening: screen::Choice,
+    #[command(flatten)]
     grouping: Grouping,
     #[command(flatten)]
     options: Options,
@@ -99,6 +103,7 @@ impl DdlSearch {
         let Self { format, criteria, .. } = self;
         let (is_matrix, is_clusters) = (*format == Format::Phylip, *format == Format::Clusters);
         let faults = [
+            (self.all_pairs && self.screening.screen, "--screen cannot be used with --all-pairs"),
             (*format != Format::Tsv && !self.all_pairs, "this --format needs --all-pairs"),
             (*format != Format::Tsv && criteria.top.is_some(), "--top needs --format tsv"),
             (is_matrix && self.labels.is_some(), "--format phylip has no column for --labels"),
@@ -197,6 +202,9 @@ impl DdlSearch {
                 "{label} is empty, where queries were expected; if it is a sample with no reads, give it a --name"
             );
         }
+        if self.screening.screens(&mut queries)? {
+            return self.screen(session, database, loaded, queries);
+        }
 
         let (sketches, sketching) = queries.into_stream(session.engine.clone(), basis);
         let report = search::queries(
@@ -213,6 +221,34 @@ impl DdlSearch {
         let compared =
             format!("{} against {references}", count(report.queries, "query", "queries"));
         Ok(self.summary(compared, &report, loaded, Some(sketched)))
+    }
+
+    fn screen(
+        &self,
+        session: &mut Session,
+        database: Database,
+        loaded: Loaded,
+        queries: Inputs,
+    ) -> Result<Summary> {
+        let report = screen::samples(
+            session.engine,
+            database,
+            queries,
+            &self.criteria,
+            &mut session.output,
+        )?;
+        let (clause, samples) =
+            (report.clause(), count(report.search.queries, "sample", "samples"));
+        let references = count(report.search.references, "reference", "references");
+        let counts = [
+            ("bases", report.samples.bases),
+            ("references_too_small", report.references_too_small),
+        ];
+        let screened = format!("{samples} screened for {references}");
+        let mut summary = self.summary(screened, &report.search, loaded, Some(report.samples));
+        summary.line += &clause;
+        summary.counts.extend(counts);
+        Ok(summary)
     }
 
     fn references(&self) -> &Path {
