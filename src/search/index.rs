@@ -23,6 +23,8 @@ const MOST_CELL_BITS: u32 = 14;
 const LINE: usize = 32;
 /// Lists up to this long are copied with one vector, and so without a branch to mispredict.
 const SHORT_LIST: usize = 16;
+/// A cell is fetched this many buckets before it is read.
+const BUCKETS_AHEAD: usize = 32;
 
 /// The shape of an index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,15 +148,19 @@ impl Part {
         }
     }
 
-    /// Finds each bucket's list. Nothing here waits for a load, so the cache misses overlap.
+    /// Finds each bucket's list, and has it fetched. Both are cache misses, which have to overlap.
     #[inline(always)]
     fn locate(&self, query: &[u16], lists: &mut [(usize, usize)]) {
-        let (members, count) = (self.members.as_ptr(), self.references.len());
-        let buckets = self.starts.chunks_exact(self.layout.cells() + 1).zip(query);
-        for (bucket, ((starts, &score), list)) in buckets.zip(lists).enumerate() {
-            let cell = self.layout.cell(score);
-            let (start, end) = (usize::from(starts[cell]), usize::from(starts[cell + 1]));
-            *list = (bucket * count + start, (end - start) * usize::from(score != 0));
+        let (starts, members, count) =
+            (&*self.starts, self.members.as_ptr(), self.references.len());
+        let layout = self.layout;
+        let cell = |bucket: usize| bucket * (layout.cells() + 1) + layout.cell(query[bucket]);
+        for (bucket, list) in lists.iter_mut().enumerate() {
+            prefetch(
+                starts.as_ptr().wrapping_add(cell((bucket + BUCKETS_AHEAD).min(query.len() - 1))),
+            );
+            let [start, end] = [0, 1].map(|side| usize::from(starts[cell(bucket) + side]));
+            *list = (bucket * count + start, (end - start) * usize::from(query[bucket] != 0));
             prefetch(members.wrapping_add(list.0));
             prefetch(members.wrapping_add(list.0 + SHORT_LIST - 1));
         }

@@ -89,7 +89,7 @@ impl Costs {
         slice: 1.0,
         scan: 0.005,
         insert: 3.0,
-        look_up: 6.0,
+        look_up: 12.0,
         touch: 0.6,
         recount: 0.03,
         part_references: index::PART_REFERENCES,
