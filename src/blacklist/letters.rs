@@ -64,7 +64,7 @@ impl Allowance {
 impl Letters {
     /// Reads files side by side.
     pub fn of_files(files: &[InputFile], allowance: &Allowance) -> Result<Self> {
-        let read = |file: &InputFile| Self::read(Input::open(&file.path)?, allowance);
+        let read = |file: &InputFile| Self::read(file.open()?, allowance);
         let each: Vec<_> = files.par_iter().with_max_len(1).map(read).collect();
         each.into_iter().try_fold(Self::default(), |all, own| Ok(all.join(own?)))
     }

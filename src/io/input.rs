@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Zeroable;
 
-use super::gzip::{self, GzipReader};
+use super::gzip::{self, GzipReader, ParallelReader};
 use super::paths;
 
 /// Small enough to stay in a core's own cache between the read and the parser.
@@ -52,6 +52,11 @@ struct Buffer([u8; BUFFER_BYTES]);
 impl Input {
     /// Opens a path, or stdin for `-`.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, 1)
+    }
+
+    /// The same, with this many threads to inflate a large gzip file.
+    pub(super) fn open_with(path: &Path, threads: usize) -> Result<Self> {
         static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
         let label = paths::label(path);
         if paths::is_standard(path) {
@@ -64,13 +69,13 @@ impl Input {
         let file = Arc::new(File::open(path).with_context(|| format!("cannot open {label}"))?);
         let is_regular = file.metadata().is_ok_and(|found| found.is_file());
         let input = Self::verbatim(&label, Arc::clone(&file));
-        Self { file: is_regular.then_some(file), ..input }.decoded().context(label)
+        Self { file: is_regular.then_some(file), ..input }.decoded(threads).context(label)
     }
 
     /// Reads from `stored`, which errors will call `label`.
     pub fn new(label: impl Into<String>, stored: impl Read + Send + 'static) -> Result<Self> {
         let label = label.into();
-        Self::verbatim(&label, stored).decoded().context(label)
+        Self::verbatim(&label, stored).decoded(1).context(label)
     }
 
     /// Reads some bytes of a plain file as they are.
@@ -101,7 +106,7 @@ impl Input {
         }
     }
 
-    fn decoded(mut self) -> Result<Self> {
+    fn decoded(mut self, threads: usize) -> Result<Self> {
         self.read_head()?;
         if is_compressed(&self.head)?
             && let Source::Stream(rest) = self.source
@@ -109,7 +114,11 @@ impl Input {
             let is_gzip = self.head.starts_with(&gzip::MAGIC);
             let whole: Stream = Box::new(Cursor::new(mem::take(&mut self.head)).chain(rest));
             let stored = BufReader::with_capacity(BUFFER_BYTES, whole);
-            self.source = if is_gzip {
+            let file = self.file.as_ref().filter(|_| is_gzip);
+            let parallel = file.map_or(Ok(None), |file| ParallelReader::worthwhile(file, threads, &self.stored_bytes))?;
+            self.source = if let Some(reader) = parallel {
+                Source::Stream(Box::new(reader))
+            } else if is_gzip {
                 Source::Gzip(GzipReader::new(stored))
             } else {
                 let mut decoder = zstd::Decoder::with_buffer(stored)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::{names, text};
+use super::{Input, names, text};
 
 /// A file or pipe that was found to exist.
 #[derive(Clone, Debug)]
@@ -18,6 +18,15 @@ pub struct InputFile {
     pub size: Option<u64>,
     /// The name that a list gave it.
     pub name: Option<String>,
+    /// Its share of rayon's threads, by its share of the bytes of the files that were named with it.
+    pub(super) threads: usize,
+}
+
+impl InputFile {
+    /// Opens it, to be read to the end. A large gzip file is inflated on its share of the threads.
+    pub fn open(&self) -> Result<Input> {
+        Input::open_with(&self.path, self.threads)
+    }
 }
 
 /// Whether this is `-`, which stands for stdin or stdout.
@@ -35,17 +44,26 @@ pub fn label(path: &Path) -> String {
 
 /// Checks that each argument exists, and replaces folders by the files in them.
 pub fn expand(arguments: &[PathBuf]) -> Result<Vec<InputFile>> {
-    flatten(arguments.par_iter().map(|path| files_at(path, None)).collect())
+    flatten(arguments.par_iter().map(|path| files_at(path, None)).collect()).map(share_threads)
 }
 
 /// Expands `arguments`, and then a list whose lines are `path` or `name<TAB>path`. With neither,
 /// the input is stdin.
 pub fn expand_with_list(arguments: &[PathBuf], list: Option<&Path>) -> Result<Vec<InputFile>> {
     match list {
-        Some(list) => Ok([expand(arguments)?, expand_list(list)?].concat()),
+        Some(list) => Ok(share_threads([expand(arguments)?, expand_list(list)?].concat())),
         None if arguments.is_empty() => expand(&["-".into()]),
         None => expand(arguments),
     }
+}
+
+fn share_threads(mut files: Vec<InputFile>) -> Vec<InputFile> {
+    let total: u64 = files.iter().filter_map(|file| file.size).sum();
+    for file in &mut files {
+        let share = rayon::current_num_threads() as u64 * file.size.unwrap_or(0) / total.max(1);
+        file.threads = share.max(1) as usize;
+    }
+    files
 }
 
 fn expand_list(list: &Path) -> Result<Vec<InputFile>> {
@@ -85,7 +103,7 @@ fn files_in_line(line: &str) -> Result<Vec<InputFile>> {
 
 fn files_at(path: &Path, name: Option<&str>) -> Result<Vec<InputFile>> {
     let file =
-        |path: &Path, size| InputFile { path: path.into(), size, name: name.map(String::from) };
+        |path: &Path, size| InputFile { path: path.into(), size, name: name.map(String::from), threads: 1 };
     if is_standard(path) {
         return Ok(vec![file(path, None)]);
     }

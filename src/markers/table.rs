@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Header, rows};
 use crate::io::lines::{LineSource, Place};
-use crate::io::{Input, paths};
+use crate::io::paths;
 use crate::pipeline::Workload;
 
 /// The table to read, named in RADSex's way or as any other input is.
@@ -50,7 +50,7 @@ impl Table {
             paths::label(path)
         );
         let file = &paths::expand(&[path.into()])?[0];
-        let mut input = Input::open(path)?;
+        let mut input = file.open()?;
         let mut place = Place::start_of(&input);
         let (header, consumed) = Header::read(&mut input, &mut place)?;
         let sources = LineSource::divide(input, place, file, consumed, rows::SOURCE_BYTES);

@@ -36,10 +36,10 @@ pub enum Pairing<'a> {
 pub struct ReadSource(State);
 
 enum State {
-    File(PathBuf, Mates),
+    File(InputFile, Mates),
     Section(PathBuf, Section),
     Open(Box<Splitter>),
-    MateFiles([PathBuf; 2]),
+    MateFiles([InputFile; 2]),
     OpenMateFiles([Feed; 2]),
 }
 
@@ -72,17 +72,17 @@ impl ReadSource {
             Pairing::Interleaved => Mates::Alternate,
             Pairing::Files(seconds) => {
                 assert_eq!(files.len(), seconds.len());
-                let pairs =
-                    files.iter().zip(seconds).map(|(a, b)| [a, b].map(|file| file.path.clone()));
+                let halved = |file: &InputFile| InputFile { threads: file.threads / 2, ..file.clone() };
+let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved));
                 return Ok(pairs.map(State::MateFiles).map(Self).collect());
             }
         };
         let mut sources = Vec::new();
-        for InputFile { path, size, .. } in files {
+        for file @ InputFile { path, size, .. } in files {
             let size = size.filter(|&size| size > 2 * section_bytes && mates != Mates::Alternate);
             let Some(cut) = size.map_or(Ok(None), |size| sections(path, size, section_bytes))?
             else {
-                sources.push(State::File(path.clone(), mates));
+                sources.push(State::File(file.clone(), mates));
                 continue;
             };
             // A section with a lead-in starts inside a record.
@@ -111,13 +111,13 @@ impl ReadSource {
                 return reads.check_mates().map(|()| progress);
             }
             State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
-            State::File(path, mates) => {
-                State::Open(Splitter::new(Input::open(path)?, *mates)?.into())
+            State::File(file, mates) => {
+                State::Open(Splitter::new(file.open()?, *mates)?.into())
             }
             State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
             State::MateFiles([first, second]) => State::OpenMateFiles([
-                Feed::start(mem::take(first), bytes)?,
-                Feed::start(mem::take(second), bytes)?,
+                Feed::start(first.clone(), bytes)?,
+                Feed::start(second.clone(), bytes)?,
             ]),
         };
         self.read(reads, bytes)
@@ -148,11 +148,11 @@ fn read_mates([first, second]: &mut [Feed; 2], reads: &mut Reads) -> Result<Prog
 }
 
 impl Feed {
-    fn start(path: PathBuf, bytes: usize) -> Result<Self> {
+    fn start(file: InputFile, bytes: usize) -> Result<Self> {
         let (sender, chunks) = crossbeam_channel::bounded(CHUNKS_AHEAD);
         let feed = move || {
             let send_all = || -> Result<()> {
-                let mut splitter = Splitter::new(Input::open(&path)?, Mates::None)?;
+                let mut splitter = Splitter::new(file.open()?, Mates::None)?;
                 let (mut lent, mut is_last) = (Lent::default(), false);
                 while !is_last {
                     let chunk = splitter.next_chunk(&mut lent, bytes)?;

@@ -14,7 +14,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::runs::{self, MOST_LETTERS, Run, Store};
 use crate::gpu::Memory;
-use crate::io::Input;
 use crate::io::mates::{self, ReadNames};
 use crate::io::paths::InputFile;
 use crate::io::sequence::SequenceReader;
@@ -205,7 +204,7 @@ impl Job for ReadsJob {
         let reader = match reader {
             Some(reader) => reader,
             None => reader.insert(
-                SequenceReader::new(Input::open(&self.files[*file].path)?, self.simd)?.into(),
+                SequenceReader::new(self.files[*file].open()?, self.simd)?.into(),
             ),
         };
 

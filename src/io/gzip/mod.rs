@@ -1,10 +1,14 @@
 //! gzip with any number of members, BGZF included, checked to its very end.
 
+mod parallel;
+
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
 use sirocco::Format;
 use sirocco::inflate::{Decoder, Error};
+
+pub use parallel::ParallelReader;
 
 pub const MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// sirocco is fastest with at least this much to decode into.
@@ -72,12 +76,15 @@ impl<R: BufRead> GzipReader<R> {
                 Some(_) => return Err(io::Error::other("other data follows the gzip data")),
             }
         }
-        let is_bgzf = matches!(self.header[..], [_, _, _, 4, .., b'B', b'C']);
-        if is_bgzf && self.decoder.total_out() > 0 {
+        if is_bgzf(&self.header) && self.decoder.total_out() > 0 {
             return Err(io::Error::other("the BGZF data is cut short: its end marker is missing"));
         }
         Ok(false)
     }
+}
+
+fn is_bgzf(header: &[u8]) -> bool {
+ matches!(header, [_, _, _, 4, .., b'B', b'C'])
 }
 
 impl<R: BufRead> BufRead for GzipReader<R> {
@@ -111,17 +118,17 @@ mod tests {
 
     use super::*;
 
-    fn gzip(text: &[u8]) -> Vec<u8> {
+    pub fn gzip(text: &[u8]) -> Vec<u8> {
         sirocco::compress(Format::Gzip, Level::DEFAULT, text)
     }
 
-    fn bgzf(text: &[u8]) -> Vec<u8> {
+    pub fn bgzf(text: &[u8]) -> Vec<u8> {
         let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
         writer.write_all(text).unwrap();
         writer.finish().unwrap()
     }
 
-    fn inflate(stored: &[u8], read_size: usize) -> Result<Vec<u8>, String> {
+    pub fn inflate(stored: &[u8], read_size: usize) -> Result<Vec<u8>, String> {
         let mut text = Vec::new();
         let mut reader = GzipReader::new(BufReader::with_capacity(read_size, stored));
         reader.read_to_end(&mut text).map_err(|error| error.to_string())?;
