@@ -28,7 +28,9 @@ class Bench:
             subprocess.run([sys.executable, maker, folder, name, f"--scale={scale}"], check=True)
         return shlex.quote(str(folder / made))
 
-    def compare(self, peer: str | None, ours: dict[str, str], tidy: str = "true") -> None:
+    def compare(
+        self, peer: str | None, ours: dict[str, str], tidy: str = "true", runs: int = 0
+    ) -> None:
         """Prints a row for the peer's command, run once, and the median for each of ours."""
         print("| Command | Seconds | Peak MB | Speed-up |\n|---|--:|--:|--:|")
         peer_seconds = None
@@ -37,7 +39,7 @@ class Bench:
             shell(tidy)
             print(f"| {name} | {peer_seconds:.2f} | {megabytes} | |")
         for label, command in ours.items():
-            times, peaks = zip(*(measure(command) for _ in range(self.runs)), strict=True)
+            times, peaks = zip(*(measure(command) for _ in range(runs or self.runs)), strict=True)
             seconds = statistics.median(times)
             ratio = f"{peer_seconds / seconds:.1f}" if peer_seconds else ""
             print(f"| {label} | {seconds:.2f} | {max(peaks)} | {ratio} |")

@@ -15,6 +15,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import filtering
 import radseq
 import searching
 import sketching
@@ -24,7 +25,7 @@ BACKENDS = ("auto", "cuda", "cpu")
 
 
 def benchmarks(has_gpu: bool) -> Iterator[Callable[[Bench], None]]:
-    for subject in (sketching, searching, radseq):
+    for subject in (filtering, sketching, searching, radseq):
         yield from subject.BENCHMARKS
     if has_gpu:
         yield from sketching.KERNELS + searching.KERNELS

@@ -6,6 +6,7 @@
 genomes   16,384 x 4 Mb (256 distinct, each linked 64 times), listed in genomes.txt and genomes.gz.txt
 catalog   20,000 x 100 kb in 1,000 species: catalog/*.fa and catalog.txt
 reads     host.fa (100 Mb), reads.fq and reads.fq.gz (20 M x 150 bp; names say which tenth is host)
+mammal    mammal.fa (3 Gb, which start with those of host.fa)
 markers   markers.tsv (5 M markers x 96 individuals, 200 planted per sex) and popmap.tsv
 wide      wide.tsv (200,000 markers x 2,048 individuals) and wide.popmap.tsv
 radreads  radreads/*.fq.gz (48 individuals x 500,000 reads of 94 bp)
@@ -121,6 +122,15 @@ def reads(pool: Pool, root: Path, scale: float) -> None:
         packed.write(b"\x03\x00" + struct.pack("<II", crc, plain.tell() % 2**32))
 
 
+def chromosome(index: int) -> bytes:
+    return fasta(f"chr{index}", host_segment(index))
+
+
+def mammal(pool: Pool, root: Path, scale: float) -> None:
+    with open(root / "mammal.fa", "wb") as out:
+        out.writelines(pool.imap(chromosome, range(int(3000 * scale)), 4))
+
+
 def marker_chunk(rows: int, people: int, index: int) -> bytes:
     rng = np.random.default_rng([4, people, index])
     prevalence = np.repeat(rng.beta(0.25, 1.0, (rows, 1)), people, axis=1)
@@ -167,7 +177,7 @@ def radreads(pool: Pool, root: Path, scale: float) -> None:
 
 
 if __name__ == "__main__":
-    makers = {f.__name__: f for f in (genomes, catalog, reads, markers, wide, radreads)}
+    makers = {f.__name__: f for f in (genomes, catalog, reads, mammal, markers, wide, radreads)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -115,7 +115,9 @@ impl Input {
             let whole: Stream = Box::new(Cursor::new(mem::take(&mut self.head)).chain(rest));
             let stored = BufReader::with_capacity(BUFFER_BYTES, whole);
             let file = self.file.as_ref().filter(|_| is_gzip);
-            let parallel = file.map_or(Ok(None), |file| ParallelReader::worthwhile(file, threads, &self.stored_bytes))?;
+            let parallel = file.map_or(Ok(None), |file| {
+                ParallelReader::worthwhile(file, threads, &self.stored_bytes)
+            })?;
             self.source = if let Some(reader) = parallel {
                 Source::Stream(Box::new(reader))
             } else if is_gzip {

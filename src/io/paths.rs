@@ -102,8 +102,12 @@ fn files_in_line(line: &str) -> Result<Vec<InputFile>> {
 }
 
 fn files_at(path: &Path, name: Option<&str>) -> Result<Vec<InputFile>> {
-    let file =
-        |path: &Path, size| InputFile { path: path.into(), size, name: name.map(String::from), threads: 1 };
+    let file = |path: &Path, size| InputFile {
+        path: path.into(),
+        size,
+        name: name.map(String::from),
+        threads: 1,
+    };
     if is_standard(path) {
         return Ok(vec![file(path, None)]);
     }

@@ -4,6 +4,7 @@ mod assoc;
 mod backends;
 mod conformance;
 mod faults;
+mod kmer_blacklist;
 mod marker_map;
 mod marker_table;
 mod min_count;

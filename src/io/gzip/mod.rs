@@ -84,7 +84,7 @@ impl<R: BufRead> GzipReader<R> {
 }
 
 fn is_bgzf(header: &[u8]) -> bool {
- matches!(header, [_, _, _, 4, .., b'B', b'C'])
+    matches!(header, [_, _, _, 4, .., b'B', b'C'])
 }
 
 impl<R: BufRead> BufRead for GzipReader<R> {

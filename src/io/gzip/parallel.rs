@@ -40,14 +40,22 @@ struct Watched {
 
 impl ParallelReader {
     /// Returns nothing if one thread would do as well.
-    pub fn worthwhile(file: &Arc<File>, threads: usize, stored_bytes: &Arc<AtomicU64>) -> io::Result<Option<Self>> {
+    pub fn worthwhile(
+        file: &Arc<File>,
+        threads: usize,
+        stored_bytes: &Arc<AtomicU64>,
+    ) -> io::Result<Option<Self>> {
         if threads < LEAST_THREADS || file.len()? < LEAST_BYTES {
             return Ok(None);
         }
         Self::new(file, threads, stored_bytes)
     }
 
-    fn new(file: &Arc<File>, threads: usize, stored_bytes: &Arc<AtomicU64>) -> io::Result<Option<Self>> {
+    fn new(
+        file: &Arc<File>,
+        threads: usize,
+        stored_bytes: &Arc<AtomicU64>,
+    ) -> io::Result<Option<Self>> {
         let (mut header, mut end) = ([0; HEADER_BYTES], BGZF_END);
         file.read_exact_at(&mut header, 0)?;
         file.read_exact_at(&mut end, file.len()? - BGZF_END.len() as u64)?;
@@ -56,7 +64,8 @@ impl ParallelReader {
         }
         let (file, stored_bytes) = (Arc::clone(file), Arc::clone(stored_bytes));
         let watched = Watched { file: Arc::clone(&file), furthest: 0.into(), stored_bytes };
-        let decoder = Decoder::builder().decoder_threads(threads).build().map_err(io::Error::other)?;
+        let decoder =
+            Decoder::builder().decoder_threads(threads).build().map_err(io::Error::other)?;
         let Ok(reader) = decoder.reader(watched) else { return Ok(None) };
         // Left alone, it takes seconds to find that it may use them all.
         reader.request_workers(threads).map_err(io::Error::other)?;
@@ -91,7 +100,8 @@ impl ReadAt for Watched {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let count = FileExt::read_at(&*self.file, buffer, offset)?;
         let end = offset + count as u64;
-        self.stored_bytes.fetch_add(end.saturating_sub(self.furthest.fetch_max(end, Relaxed)), Relaxed);
+        self.stored_bytes
+            .fetch_add(end.saturating_sub(self.furthest.fetch_max(end, Relaxed)), Relaxed);
         Ok(count)
     }
 }
@@ -120,7 +130,8 @@ mod tests {
         ] {
             let mut file = tempfile::tempfile().unwrap();
             file.write_all(&stored).unwrap();
-            let Some(mut reader) = ParallelReader::new(&file.into(), 4, &Arc::default()).unwrap() else {
+            let Some(mut reader) = ParallelReader::new(&file.into(), 4, &Arc::default()).unwrap()
+            else {
                 assert!(inflate(&stored, 999).unwrap_err().contains("end marker is missing"));
                 continue;
             };

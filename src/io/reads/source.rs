@@ -72,8 +72,9 @@ impl ReadSource {
             Pairing::Interleaved => Mates::Alternate,
             Pairing::Files(seconds) => {
                 assert_eq!(files.len(), seconds.len());
-                let halved = |file: &InputFile| InputFile { threads: file.threads / 2, ..file.clone() };
-let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved));
+                let halved =
+                    |file: &InputFile| InputFile { threads: file.threads / 2, ..file.clone() };
+                let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved));
                 return Ok(pairs.map(State::MateFiles).map(Self).collect());
             }
         };
@@ -111,9 +112,7 @@ let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved));
                 return reads.check_mates().map(|()| progress);
             }
             State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
-            State::File(file, mates) => {
-                State::Open(Splitter::new(file.open()?, *mates)?.into())
-            }
+            State::File(file, mates) => State::Open(Splitter::new(file.open()?, *mates)?.into()),
             State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
             State::MateFiles([first, second]) => State::OpenMateFiles([
                 Feed::start(first.clone(), bytes)?,

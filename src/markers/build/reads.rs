@@ -203,9 +203,9 @@ impl Job for ReadsJob {
     fn read(&self, Source { file, reader }: &mut Source, batch: &mut Batch) -> Result<Filled> {
         let reader = match reader {
             Some(reader) => reader,
-            None => reader.insert(
-                SequenceReader::new(self.files[*file].open()?, self.simd)?.into(),
-            ),
+            None => {
+                reader.insert(SequenceReader::new(self.files[*file].open()?, self.simd)?.into())
+            }
         };
 
         batch.part = Part { file: *file, ..Part::default() };
