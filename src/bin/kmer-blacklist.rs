@@ -1,9 +1,10 @@
 //! The `kmer-blacklist` program.
 
 use std::io::Write;
+use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use indicatif::HumanCount;
 use seqsluice::UsageError;
@@ -14,6 +15,7 @@ use seqsluice::io::number::byte_size;
 use seqsluice::io::reads::Pairing;
 use seqsluice::io::{Input, mates, paths};
 use seqsluice::kmer::MAX_K;
+use seqsluice::sketch::{self, Basis, Grouping, Inputs, Options, Per};
 
 const EXAMPLES: &str = "\
 Case is folded, U is T, and any other letter breaks the k-mers that touch it.
@@ -29,6 +31,11 @@ Examples:
   kmer-blacklist build human.fa.gz phix.fa -o host.kbl
   kmer-blacklist build -k 25 adapters.fa -o adapters.kbl    a list for sketch -b";
 
+const COMMON_EXAMPLES: &str = "\
+Examples:
+  kmer-blacklist common --min-groups 20 --groups genera.tsv genomes/ -o common.kbl
+  sketch genomes/ -b common.kbl -o refs.ddl";
+
 const FILTER_EXAMPLES: &str = "\
 Examples:
   kmer-blacklist filter -b host.kbl a_1.fq.gz -2 a_2.fq.gz -o b_1.fq.gz -O b_2.fq.gz
@@ -39,6 +46,10 @@ const SHOW_EXAMPLES: &str = "\
 Examples:
   kmer-blacklist show common.kbl > common.fa
   kmer-blacklist show host.kbl --format info";
+
+const COMMON_BUCKETS: &str = "\
+Buckets to find winners in: many more than the sketches have, since the runner-up of a listed k-mer \
+takes its place";
 
 /// Make exact sets of k-mers, and drop the reads that hold them
 #[derive(Parser)]
@@ -55,6 +66,9 @@ enum Command {
     /// List every k-mer of some sequences
     #[command(after_help = BUILD_EXAMPLES)]
     Build(Build),
+    /// List the k-mers that win a sketch's bucket in many genomes, for sketch -b to ignore
+    #[command(after_help = COMMON_EXAMPLES)]
+    Common(Common),
     /// Drop the reads, or pairs, that hold listed k-mers, and pass the rest on unchanged
     #[command(after_help = FILTER_EXAMPLES)]
     Filter(Filter),
@@ -77,6 +91,28 @@ struct Build {
     /// Memory to build in, such as 500M or 8G: at least a byte for every two bases
     #[arg(long, value_name = "SIZE", default_value = "4G", value_parser = byte_size)]
     memory: u64,
+}
+
+#[derive(Args)]
+#[command(mut_arg("buckets", |buckets| buckets.default_value("65536").help(COMMON_BUCKETS)))]
+struct Common {
+    /// FASTA files, and folders of them [default: stdin]
+    #[arg(value_name = "GENOMES")]
+    inputs: Vec<PathBuf>,
+    /// A file of further genomes. A line is PATH or NAME<TAB>PATH
+    #[arg(short, long, value_name = "FILE")]
+    list: Option<PathBuf>,
+    /// List a k-mer that wins in this many genomes, or groups
+    #[arg(long, value_name = "N")]
+    min_groups: NonZero<usize>,
+    /// Each genome's group, such as its genus: NAME<TAB>GROUP
+    #[arg(long, value_name = "FILE")]
+    groups: Option<PathBuf>,
+    /// What one genome is
+    #[arg(long, value_enum, default_value_t)]
+    per: Per,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(Args)]
@@ -136,6 +172,7 @@ impl Program for KmerBlacklist {
     fn defaults_to_stdin(&self) -> bool {
         match &self.command {
             Command::Build(build) => build.inputs.is_empty() && build.list.is_none(),
+            Command::Common(common) => common.inputs.is_empty() && common.list.is_none(),
             Command::Filter(filter) => filter.inputs.is_empty(),
             Command::Show(show) => show.list.is_none(),
         }
@@ -144,6 +181,7 @@ impl Program for KmerBlacklist {
     fn run(self, session: &mut Session) -> Result<Summary> {
         match self.command {
             Command::Build(build) => build.run(session),
+            Command::Common(common) => common.run(session),
             Command::Filter(filter) => filter.run(session),
             Command::Show(show) => show.run(session),
         }
@@ -173,6 +211,40 @@ impl Build {
                 ("passes", built.passes),
             ],
             warnings: Vec::new(),
+        })
+    }
+}
+
+impl Common {
+    fn run(self, session: &mut Session) -> Result<Summary> {
+        refuse_terminal(session)?;
+        let files = paths::expand_with_list(&self.inputs, self.list.as_deref())?;
+        let genomes = Inputs::new(files, Grouping { per: self.per, ..Grouping::default() })?;
+        let (engine, basis) = (session.engine, Basis::new(&self.options, None)?);
+        let sketch::Common { kmers: common, groups, report } =
+            sketch::common_kmers(engine, genomes, &basis, self.groups.as_deref(), self.min_groups)?;
+        let (k, listed) = (basis.settings().k, common.len() as u64);
+        let mut among = count(report.sketches, "genome", "genomes");
+        if self.groups.is_some() {
+            among = format!("{} of {among}", count(groups, "group", "groups"));
+        }
+        ensure!(
+            listed > 0,
+            "no k-mer wins in {} of the {among}, so there is nothing to list",
+            self.min_groups
+        );
+        let builder = Builder { simd: engine.simd(), ..Builder::default() };
+        builder.write(&Letters::of_kmers(common.into_iter(), k)?, "", k, &mut session.output)?;
+        Ok(Summary {
+            line: format!("{} common to at least {} of {among}", kmers(listed, k), self.min_groups),
+            records: report.records,
+            counts: vec![
+                ("bases", report.bases),
+                ("genomes", report.sketches),
+                ("groups", groups),
+                ("kmers", listed),
+            ],
+            warnings: report.warning().into_iter().collect(),
         })
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Rule;
 use super::batch::Batch;
-use super::entropy::Entropy;
+use super::complexity::Complexity;
 use crate::blacklist::set::Tables;
 use crate::blacklist::set::windows::{find_unbroken, kmer_at};
 use crate::pipeline::Stage;
@@ -19,7 +19,7 @@ const MOST_AT_ONCE: u32 = 4096;
 pub struct CpuFilter<'a> {
     tables: Tables<'a>,
     rule: Rule,
-    pub entropy: Entropy,
+    pub complexity: Complexity,
     simd: Simd,
     unbroken: Vec<u32>,
     open: Vec<Open>,
@@ -40,9 +40,9 @@ struct Open {
 
 impl<'a> CpuFilter<'a> {
     pub fn new(tables: Tables<'a>, rule: Rule, simd: Simd) -> Self {
-        let entropy = Entropy::at_least(rule.min_entropy, tables.k);
+        let complexity = Complexity::new(rule.min_entropy, tables.k);
         let (unbroken, open, kmers, origins) = Default::default();
-        Self { tables, rule, entropy, simd, unbroken, open, kmers, origins }
+        Self { tables, rule, complexity, simd, unbroken, open, kmers, origins }
     }
 
     /// Decides each fragment, once another back end has marked its windows.
@@ -122,7 +122,7 @@ impl<'a> CpuFilter<'a> {
             }
         }
         self.tables.find(&self.kmers, |lookup| {
-            if self.entropy.admits(self.kmers[lookup], k) {
+            if self.complexity.admits(self.kmers[lookup], k) {
                 let (window, index) = self.origins[lookup];
                 batch.hits[window / 32] |= 1 << (window % 32);
                 self.open[index].missing = self.open[index].missing.saturating_sub(1);

@@ -58,7 +58,7 @@ impl Stage<Batch> for CudaFilter<'_> {
         let (count, set) = (words as u32, self.set.view());
         let mut launch = self.stream.kernel(&self.kernel)?;
         launch.arg(&self.codes).arg(&self.breaks).arg(&count);
-        launch.arg(&set).arg(&self.host.entropy).arg(&mut self.marks.device);
+        launch.arg(&set).arg(&self.host.complexity).arg(&mut self.marks.device);
         // SAFETY: the arguments are the kernel's. One word more than `count` was uploaded, the
         // marks have room for twice as many, and the set's tables were checked on opening.
         unsafe { launch.launch(Stream::shape_for(words)) }?;

@@ -21,9 +21,10 @@
 //! ```
 
 mod batch;
+mod complexity;
 mod cpu;
 mod cuda;
-mod entropy;
+
 mod job;
 pub mod plain;
 mod rule;

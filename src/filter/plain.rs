@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Rule;
+use super::complexity::{LONGEST_UNIT, REPEAT_SCORE};
 use crate::kmer::{canonical_kmers, code};
 
 /// What is written of a single read or of two mates: their letters, or nothing.
@@ -13,7 +14,8 @@ pub fn filter(mates: &[&[u8]], list: &HashSet<u64>, k: u8, rule: &Rule) -> Optio
         for (start, window) in letters.windows(k.into()).enumerate() {
             let Some(kmer) = canonical_kmers(window, k).next() else { continue };
             windows += 1;
-            if list.contains(&kmer) && entropy(window) >= rule.min_entropy - 1e-9 {
+            let is_complex = || entropy(window) >= rule.min_entropy - 1e-9 && !has_repeat(window);
+            if list.contains(&kmer) && (rule.min_entropy == 0.0 || is_complex()) {
                 hits += 1;
                 masked[start..start + window.len()].fill(b'N');
             }
@@ -33,4 +35,13 @@ fn entropy(window: &[u8]) -> f64 {
     let total: f64 = counts.values().sum();
     let entropy: f64 = counts.values().map(|count| -(count / total) * (count / total).ln()).sum();
     if total > 1.0 { entropy / total.ln() } else { 1.0 }
+}
+
+fn has_repeat(window: &[u8]) -> bool {
+    (1..=usize::from(LONGEST_UNIT)).any(|unit| {
+        let score = |at: usize| if code(window[at]) == code(window[at - unit]) { 1 } else { -1 };
+        let mut stretches =
+            (unit..window.len()).flat_map(|end| (unit..=end).map(move |start| start..=end));
+        stretches.any(|stretch| stretch.map(score).sum::<i32>() >= REPEAT_SCORE as i32)
+    })
 }

@@ -13,7 +13,7 @@ pub struct Rule {
     /// The share of its windows that those have to be [default: 0.01, or 0 with --mask]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     pub min_fraction: Option<f64>,
-    /// Windows whose 3-mers have less entropy than this, from 0 to 1, never count
+    /// Windows whose 3-mers have less entropy than this, from 0 to 1, never count; nor, unless it is 0, do those that are mostly a microsatellite
     #[arg(long, value_name = "ENTROPY", value_parser = share, default_value_t = Self::default().min_entropy)]
     pub min_entropy: f64,
     /// Keep what matches, and drop the rest

@@ -60,10 +60,13 @@ fn a_match_needs_two_windows_and_a_hundredth_of_all() {
 #[test]
 fn tails_and_microsatellites_are_not_taken_for_host() {
     let mut shell = Shell::new();
-    let repeats =
-        ["A", "G", "CA", "CAG", "GATA", "TTCCA"].map(|unit| unit.repeat(60)[..60].to_owned());
-    let mut among = |repeat: &String| fasta("x", &(shell.bases(90) + repeat));
-    let [host, reads] = [(); 2].map(|()| String::from_iter(repeats.iter().map(&mut among)));
+    let units = ["A", "G", "CA", "CAG", "GATA", "TTCCA", "TTAGGG"];
+    let mut among = |unit: &str| {
+        fasta("x", &[shell.bases(50), unit.repeat(50)[..50].into(), shell.bases(50)].concat())
+    };
+    // So many that the host has most short flanks of each repeat, as a human genome does.
+    let [host, reads] =
+        [300, 20].map(|copies| String::from_iter(units.repeat(copies).into_iter().map(&mut among)));
     shell.write("host.fa", host);
     shell.write("reads.fa", reads);
     let filter = "kmer-blacklist filter -b host.fa -k 31";
