@@ -357,7 +357,9 @@ fn the_interval_holds_the_true_identity_for_small_genomes_and_for_parts_of_large
     let (mut shell, mut rng) = (Shell::new(), fastrand::Rng::with_seed(2));
     let large = shell.bases(1_500_000);
     shell.write("large.fa", fasta("large", &large));
-    for (length, identity, references) in [(2000, 95.0, "pieces.ddl"), (5000, 99.0, "pieces.ddl"), (30_000, 96.0, "large.fa")] {
+    for (length, identity, references) in
+        [(2000, 95.0, "pieces.ddl"), (5000, 99.0, "pieces.ddl"), (30_000, 96.0, "large.fa")]
+    {
         let (mut pieces, mut mutants) = (String::new(), String::new());
         for trial in 0..TRIALS {
             let piece = &large[trial * (large.len() - length) / TRIALS..][..length];

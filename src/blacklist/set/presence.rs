@@ -8,7 +8,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::windows::{Column, STEP_WORDS, Step};
+use super::windows::{Column, STEP_WORDS, Step, kmer_at};
 use crate::simd::prefetch;
 
 /// A shorter anchor would be in a human genome by chance too often.
@@ -88,6 +88,37 @@ impl Shape {
                     *windows &= !(u32::from(wanted & !map[word as usize] != 0) * group(anchor));
                 }
             }
+        }
+        if stride > 1 {
+            self.reconsider(codes, windows, map);
+        }
+    }
+
+    /// A lone group of windows is mostly the map's mistake. Another anchor for each half of it
+    /// costs far less than eight exact lookups.
+    #[inline(always)]
+    fn reconsider(self, codes: &[u64], windows: &mut [u32], map: &[u64]) {
+        let (stride, half) = (u32::from(self.stride), u32::from(self.stride) / 2);
+        let mut doubts = Vec::new();
+        for (word, &windows) in windows.iter().enumerate() {
+            if !(1..=stride).contains(&windows.count_ones()) {
+                continue;
+            }
+            let group = windows.trailing_zeros() & !(stride - 1);
+            for (first, anchor) in
+                [(group, group + half - 1), (group + half, group + half + stride - 1)]
+            {
+                let doubted = windows & ((1 << half) - 1) << first;
+                if doubted != 0 {
+                    let hash =
+                        mix(kmer_at(codes, 32 * word + anchor as usize, self.anchor_letters));
+                    prefetch(&map[self.word(hash)]);
+                    doubts.push((word, doubted, hash));
+                }
+            }
+        }
+        for (word, doubted, hash) in doubts {
+            windows[word] &= !(u32::from(bits(hash) & !map[self.word(hash)] != 0) * doubted);
         }
     }
 

@@ -61,10 +61,11 @@ impl Text<'_> {
             _ => return None,
         };
         let (qualities, end) = (second..second + letters.len(), second + plus - first);
-        let is_usual = self.bytes.get(qualities.end..end)? == &self.bytes[letters.end..plus]
-            && self.bytes[end - 1] == b'\n'
-            && all(&self.bytes[letters.clone()], |byte| (byte | 0x20).wrapping_sub(b'a') < 26)
-            && all(&self.bytes[qualities.clone()], |byte| byte > b' ');
+        let is_usual =
+            self.bytes.get(qualities.end..end)?.iter().eq(&self.bytes[letters.end..plus])
+                && self.bytes[end - 1] == b'\n'
+                && all(&self.bytes[letters.clone()], |byte| (byte | 0x20).wrapping_sub(b'a') < 26)
+                && all(&self.bytes[qualities.clone()], |byte| byte > b' ');
         is_usual.then(|| Record {
             whole: (start..end).into(),
             header: header.clone().into(),
@@ -160,16 +161,11 @@ impl Text<'_> {
 /// [`Iterator::all`] in whole vectors, the last of which overlaps the one before.
 #[inline(always)]
 fn all(bytes: &[u8], holds: impl Fn(u8) -> bool) -> bool {
-    let Some(last) = bytes.last_chunk::<32>() else {
-        return bytes.iter().all(|&byte| holds(byte));
-    };
-    let mut faults = last.map(|byte| u8::from(!holds(byte)));
-    for vector in bytes.as_chunks::<32>().0 {
-        for (fault, &byte) in faults.iter_mut().zip(vector) {
-            *fault |= u8::from(!holds(byte));
-        }
+    let vector_holds = |vector: &[u8; 32]| vector.iter().fold(true, |all, &byte| all & holds(byte));
+    match bytes.last_chunk() {
+        Some(last) => bytes.as_chunks().0.iter().all(vector_holds) && vector_holds(last),
+        None => bytes.iter().all(|&byte| holds(byte)),
     }
-    faults == [0; 32]
 }
 
 pub fn mask(record: &mut [u8], length: usize, is_masked: impl Fn(usize) -> bool) {
