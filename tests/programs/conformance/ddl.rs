@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use super::shell_in;
+use crate::min_count::sequenced;
+use crate::screen::assert_members;
 use crate::shell::{Shell, fasta, rows};
 
 const LIST: &str = "refseqGenomeDDLBlacklist_k25e5b65536_fused.fa.gz";
@@ -198,4 +200,50 @@ fn bbtools_files_convert_without_loss_and_can_be_searched() {
         shell.columns(&search, "reference:equal"),
         shell.columns("cat expected/search_default.tsv", "Name:Matches")
     );
+}
+
+/// Simulated reads of a real genome.
+fn reads_of(shell: &Shell, genome: &str, seed: u64, depth: f64) -> String {
+    let letters =
+        shell.text(&format!("gzip -dc genomes/{genome}.fa.gz | grep -v '>' | tr -d '\\r\\n'"));
+    sequenced(seed, &letters, depth)
+}
+
+#[test]
+#[cfg_attr(not(has_conformance_data), ignore = "needs SEQSLUICE_DATA")]
+fn two_read_sets_of_a_real_genome_are_alike() {
+    let shell = shell_in("ddl");
+    for depth in [10.0, 30.0] {
+        shell.write("a.fq", reads_of(&shell, "hpylori_G27", 1, depth));
+        shell.write("b.fq", reads_of(&shell, "hpylori_G27", 2, depth));
+        let ani = shell.columns("ddl-search --all-pairs a.fq b.fq", "ani");
+        assert!(ani.parse::<f64>().unwrap() >= 99.5, "{depth}x: {ani}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(has_conformance_data), ignore = "needs SEQSLUICE_DATA")]
+fn a_mixture_of_real_genomes_shows_its_members_and_then_their_relatives() {
+    let shell = shell_in("ddl");
+    // The virus is 0.03% of the k-mers.
+    let members =
+        [("hpylori_G27", 100.0, 50.0), ("ecoli_MG1655", 100.0, 3.0), ("sarscov2", 100.0, 1.0)];
+    shell.write(
+        "gut.fq",
+        members.map(|(genome, _, depth)| reads_of(&shell, genome, 3, depth)).concat(),
+    );
+    let species = "sketch genomes/{ecoli_MG1655,hpylori_G27,phix174,sarscov2}.fa.gz";
+    assert_members(&shell.text(&format!("{species} | ddl-search - gut.fq")), &members);
+
+    let table = shell.text("ddl-search genomes gut.fq");
+    let rows = rows(&table);
+    let ani = |genome| {
+        rows.iter()
+            .find(|row| row["reference"] == genome)
+            .map(|row| row["ani"].parse::<f64>().unwrap())
+    };
+    // BBTools puts these strains at 96.3% of each other. K-12 carries parts of lambda's relatives.
+    assert!(ani("hpylori_ELS37").is_some_and(|ani| (96.0..97.0).contains(&ani)), "{table}");
+    assert!(ani("lambda").is_some_and(|ani| ani < 92.0) && ani("phix174").is_none(), "{table}");
+    assert_eq!(shell.columns("sketch gut.fq --format info", "min_count"), "1");
 }
