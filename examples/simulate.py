@@ -5,6 +5,7 @@ genomes/  Two unrelated species of 60 kb. alpha_strain is 99% identical to alpha
           96% to beta. alpha_draft is 80% of alpha, in contigs.
 radseq/   Reads of 16 males and 16 females, half of each from a lake and half from a river. There
           are 100 loci with two alleles, and 6 on the Y chromosome. m07 is labelled as a female.
+          genome.fa.gz is a male's, with those 6 in one stretch of chr2.
 """
 
 import gzip
@@ -24,11 +25,15 @@ def mutate(genome: str, rate: float) -> str:
 
 
 def write(name: str, contigs: list[str]) -> None:
+    write_fasta(HERE / "genomes" / f"{name}.fa.gz", f"{name}_", contigs)
+
+
+def write_fasta(path: Path, prefix: str, contigs: list[str]) -> None:
     lines = []
     for number, contig in enumerate(contigs, 1):
-        lines.append(f">{name}_{number} simulated")
+        lines.append(f">{prefix}{number} simulated")
         lines.extend(contig[start : start + 80] for start in range(0, len(contig), 80))
-    write_gzip(HERE / "genomes" / f"{name}.fa.gz", lines)
+    write_gzip(path, lines)
 
 
 def write_gzip(path: Path, lines: list[str]) -> None:
@@ -68,6 +73,17 @@ def radseq() -> None:
     waters = [f"{name}\t{('lake', 'river')[index % 2]}\n" for index, name in enumerate(names)]
     (HERE / "radseq" / "popmap.tsv").write_text("".join(sexes))
     (HERE / "radseq" / "waters.tsv").write_text("".join(waters))
+
+    shared = [locus + "A" for locus, _ in loci]
+    chromosomes = [shared[:40], shared[40:60] + male_loci + shared[60:70], shared[70:]]
+    write_fasta(HERE / "radseq" / "genome.fa.gz", "chr", [scatter(own) for own in chromosomes])
+
+
+def scatter(loci: list[str]) -> str:
+    """The loci in order, each on either strand, with random bases between them."""
+    complement = str.maketrans("ACGT", "TGCA")
+    strands = [RANDOM.choice([locus, locus.translate(complement)[::-1]]) for locus in loci]
+    return "".join(bases(RANDOM.randrange(200, 600)) + strand for strand in strands) + bases(200)
 
 
 if __name__ == "__main__":

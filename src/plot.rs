@@ -13,9 +13,12 @@ use crate::io::names::printable;
 use crate::io::number::General;
 
 const CHART: (u32, u32) = (640, 600);
+const GENOME_CHART: (u32, u32) = (1400, 500);
 const FONT: &str = "Helvetica, Arial, sans-serif";
 const TITLE_SIZE: u32 = 21;
 const LABEL_SIZE: u32 = 18;
+/// There are no fonts to measure text with.
+const LETTER_WIDTH: i32 = 9;
 const LEGEND_ROW: i32 = 24;
 /// The rows of the legend that fit beside the chart.
 const LEGEND_ROWS: usize = 20;
@@ -44,6 +47,16 @@ pub enum Mark {
     Tile(ShapeStyle),
     Dot(ShapeStyle),
     Triangle(ShapeStyle),
+    /// A dot for where there are thousands.
+    Speck(ShapeStyle),
+}
+
+/// What a plot along a genome has besides.
+pub struct Genome {
+    /// Stretches of the x axis, which are named above the chart where there is room.
+    pub contigs: Vec<(Range<f64>, String)>,
+    /// The height of a line across.
+    pub threshold: Option<f64>,
 }
 
 impl Mark {
@@ -66,6 +79,7 @@ impl Mark {
         Ok(match self {
             Self::Tile(style) => canvas.draw(&Rectangle::new(corners, style)),
             Self::Dot(style) => canvas.draw(&Circle::new(centre, 5, style)),
+            Self::Speck(style) => canvas.draw(&Circle::new(centre, 3, style)),
             Self::Triangle(style) => canvas.draw(&TriangleMarker::new(centre, 7, style)),
         }?)
     }
@@ -73,29 +87,44 @@ impl Mark {
 
 /// Draws `marks` at their places, and commits the file.
 pub fn write(
+    axes: [Axis; 2],
+    marks: impl Iterator<Item = ((f64, f64), Mark)>,
+    legend_title: &str,
+    legend: &[(String, Mark)],
+    file: Output,
+) -> Result<()> {
+    write_along(None, axes, marks, legend_title, legend, file)
+}
+
+/// The same, but wide if it runs along a `genome`.
+pub fn write_along(
+    genome: Option<Genome>,
     [x, y]: [Axis; 2],
     marks: impl Iterator<Item = ((f64, f64), Mark)>,
     legend_title: &str,
     legend: &[(String, Mark)],
     mut file: Output,
 ) -> Result<()> {
-    // There are no fonts to measure text with.
+    let (width, height) = if genome.is_some() { GENOME_CHART } else { CHART };
     let longest =
         legend.iter().map(|(label, _)| label.chars().count().max(legend_title.len())).max();
-    let column_width = longest.map_or(0, |longest| 50 + 9 * longest as i32);
+    let column_width = longest.map_or(0, |longest| 50 + LETTER_WIDTH * longest as i32);
     let legend_width = column_width as u32 * legend.len().div_ceil(LEGEND_ROWS) as u32;
     let mut svg = String::new();
     {
-        let canvas = SVGBackend::with_string(&mut svg, (CHART.0 + legend_width, CHART.1))
-            .into_drawing_area();
+        let canvas =
+            SVGBackend::with_string(&mut svg, (width + legend_width, height)).into_drawing_area();
         canvas.fill(&WHITE)?;
-        let (area, _) = canvas.split_horizontally(CHART.0);
+        let (area, _) = canvas.split_horizontally(width);
         let mut builder = ChartBuilder::on(&area);
         builder.margin(16).x_label_area_size(52).y_label_area_size(if y.is_whole {
             60
         } else {
             80
         });
+        if genome.is_some() {
+            builder.margin_top(16 + LEGEND_ROW);
+        }
         let mut chart = builder.build_cartesian_2d(x.range.clone(), y.range.clone())?;
         for ((x, y), mark) in marks {
             let pixel = |dx, dy| chart.backend_coord(&(x + dx, y + dy));
@@ -106,6 +135,21 @@ pub fn write(
                 pixel(0.0, 0.0),
                 [(left, top), (right.max(left + 1), bottom.max(top + 1))],
             )?;
+        }
+        if let Some(Genome { contigs, threshold }) = genome {
+            if let Some(height) = threshold {
+                let ends = [x.range.start, x.range.end].map(|x| chart.backend_coord(&(x, height)));
+                canvas.draw(&PathElement::new(ends, BLACK.mix(0.5)))?;
+            }
+            let centred =
+                TextStyle::from((FONT, LABEL_SIZE)).pos(Pos::new(HPos::Center, VPos::Bottom));
+            for (stretch, name) in contigs {
+                let [(left, top), (right, _)] =
+                    [stretch.start, stretch.end].map(|x| chart.backend_coord(&(x, y.range.end)));
+                if right - left > LETTER_WIDTH * name.chars().count() as i32 {
+                    canvas.draw_text(&printable(&name), &centred, ((left + right) / 2, top - 4))?;
+                }
+            }
         }
         // Ticks are sums of steps, so the one at 0 can be a little off it, on either side.
         let label = |axis: &Axis, value: f64| {
@@ -131,7 +175,7 @@ pub fn write(
             .draw()?;
 
         let text = |size| TextStyle::from((FONT, size)).pos(Pos::new(HPos::Left, VPos::Center));
-        let (left, top) = (CHART.0 as i32 + 4, 30);
+        let (left, top) = (width as i32 + 4, 30);
         if !legend.is_empty() {
             canvas.draw_text(legend_title, &text(TITLE_SIZE), (left, top))?;
         }

@@ -91,7 +91,7 @@ impl TestOptions {
     }
 
     /// Adds the settings to `line`, with `threshold` in place of the level.
-    pub(super) fn record(&self, line: FirstLine, threshold: f64) -> FirstLine {
+    pub(crate) fn record(&self, line: FirstLine, threshold: f64) -> FirstLine {
         let line = line.with("signif_threshold", General(threshold));
         let line = line.with_choice("correction", self.correction).with_choice("test", self.test);
         match self.correction {

@@ -9,6 +9,8 @@ use super::Cell;
 
 /// More than this moves to a temporary file, which has no name and so cannot be left behind.
 const MEMORY_BYTES: usize = 32 << 20;
+const READ_BYTES: usize = 1 << 18;
+const ROW_HEAD_BYTES: usize = size_of::<[u32; 3]>();
 
 /// Each row is its cell, its length and its text.
 pub struct Held {
@@ -42,12 +44,18 @@ impl Held {
     ) -> Result<()> {
         self.spool.rewind().context(UNREADABLE)?;
         let (mut reader, mut line, mut place) =
-            (BufReader::with_capacity(1 << 18, &mut self.spool), Vec::new(), 0);
+            (BufReader::with_capacity(READ_BYTES, &mut self.spool), Vec::new(), 0);
         while place < self.len {
             visit(read_row(&mut reader, &mut line).context(UNREADABLE)?, &line, place)?;
-            place += (size_of::<[u32; 3]>() + line.len()) as u64;
+            place += (ROW_HEAD_BYTES + line.len()) as u64;
         }
         Ok(())
+    }
+
+    /// The rows, to be read in the table's order.
+    pub fn into_rows(mut self) -> Result<HeldRows> {
+        self.spool.rewind().context(UNREADABLE)?;
+        Ok(HeldRows { reader: BufReader::with_capacity(READ_BYTES, self.spool), left: self.len })
     }
 
     /// Puts the text of the row at `place` into `line`.
@@ -56,6 +64,26 @@ impl Held {
             .seek(SeekFrom::Start(place))
             .and_then(|_| read_row(&mut self.spool, line))
             .context(UNREADABLE)
+    }
+}
+
+/// Held rows that are being read.
+pub struct HeldRows {
+    reader: BufReader<SpooledTempFile>,
+    left: u64,
+}
+
+impl HeldRows {
+    /// The bytes not yet read.
+    pub fn left(&self) -> u64 {
+        self.left
+    }
+
+    /// Puts the text of the next row, which there has to be, into `line`.
+    pub fn read(&mut self, line: &mut Vec<u8>) -> Result<Cell> {
+        let cell = read_row(&mut self.reader, line).context(UNREADABLE)?;
+        self.left -= (ROW_HEAD_BYTES + line.len()) as u64;
+        Ok(cell)
     }
 }
 

@@ -29,6 +29,7 @@ pub mod plain;
 mod scan;
 mod stages;
 mod study;
+pub(crate) mod tested;
 #[cfg(test)]
 mod tests;
 mod totals;

@@ -27,6 +27,8 @@ pub enum Hold {
     /// By a row's cell, and the individuals of any group or none that have it.
     Matching(Box<dyn Fn(Cell, u32) -> bool + Send + Sync>),
     Promising(Screen),
+    /// Only the id and the sequence, of rows that this many individuals have.
+    Sequences(u32),
 }
 
 /// Holds a row that could pass any one of these.
@@ -209,6 +211,16 @@ impl Job for Scan {
             Hold::Nothing => {}
             Hold::Matching(matches) => {
                 tested.filter(|&row| matches(cells[row], carriers[row])).for_each(hold)
+            }
+            Hold::Sequences(fewest) => {
+                for row in tested.filter(|&row| carriers[row] >= *fewest) {
+                    let [id, sequence, _] = Rows::fields(rows.line(row));
+                    Held::encode(
+                        cells[row],
+                        &rows.line(row)[..id.len() + 1 + sequence.len()],
+                        held,
+                    );
+                }
             }
             Hold::Promising(screen) => {
                 let ln_cutoff = self.ln_cutoff(screen, tested.clone().count() as u64);

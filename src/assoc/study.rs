@@ -1,7 +1,7 @@
 //! A table with two groups of its individuals: what every test starts from.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -56,10 +56,24 @@ pub struct Report {
 impl Study {
     /// Reads the table's header and the popmap.
     pub fn open(options: &StudyOptions) -> Result<(Self, Table)> {
-        let table = options.table.open()?;
-        let min_depth = table.min_depth(options.min_depth.map(Into::into))?;
-        let popmap = Popmap::read(&options.popmap, &table.header)?;
-        let comparison = popmap.comparison(options.groups.as_deref())?;
+        Self::of(
+            options.table.open()?,
+            &options.popmap,
+            options.min_depth,
+            options.groups.as_deref(),
+        )
+    }
+
+    /// The same for a table that is open. The rest is as in [`StudyOptions`].
+    pub fn of(
+        table: Table,
+        popmap: &Path,
+        min_depth: Option<NonZero<u32>>,
+        groups: Option<&str>,
+    ) -> Result<(Self, Table)> {
+        let min_depth = table.min_depth(min_depth.map(Into::into))?;
+        let popmap = Popmap::read(popmap, &table.header)?;
+        let comparison = popmap.comparison(groups)?;
         Ok((Self { header: Arc::clone(&table.header), popmap, comparison, min_depth }, table))
     }
 

@@ -104,6 +104,11 @@ fn assert_tables_conform(backend: &str) {
         "salmon/expected/radsex.distrib.fam2_fam3.tsv",
         2e-5,
     );
+    check(
+        &format!("marker-map index sim/genome.fa | marker-map align - {SIM}"),
+        "sim/expected/radsex.map.tsv",
+        2e-5,
+    );
     let without_q = "| cut -f 1-4,7-";
     let script = format!(
         "marker-table distrib {SALMON} --test fisher --correction fdr --bayes --null-prevalence 0.5 --backend {backend} {without_q}"

@@ -1,0 +1,108 @@
+//! What the jobs for reads and for markers share: the stages, and the count of outcomes.
+
+use std::ops::AddAssign;
+
+use anyhow::Result;
+
+use super::{Batch, CpuAligner, CudaAligner, FEWEST_BASES, Index, MOST_BASES, Placement, Settings};
+use crate::gpu::{Gpu, Memory};
+use crate::pipeline::{BoxedStage, Stage, boxed};
+use crate::simd::Simd;
+
+/// The text of a batch for the GPU, whose rounds take nearly as long for few reads as for many.
+pub(super) const LARGE_BATCH_BYTES: usize = 4 << 20;
+const SMALL_BATCH_BYTES: usize = 256 << 10;
+
+/// An index, and how to align to it.
+pub struct Mapper {
+    /// The index.
+    pub index: Index,
+    /// How to search it.
+    pub settings: Settings,
+    /// Enters every random choice.
+    pub seed: u64,
+    /// For the CPU.
+    pub simd: Simd,
+}
+
+/// The reads of a batch, beside the records that they came from.
+pub(super) struct Records<T> {
+    pub records: T,
+    pub batch: Batch,
+    /// How much text to read into it.
+    pub bytes: usize,
+}
+
+impl Mapper {
+    pub(super) fn new_batch<T: Default>(&self, memory: Memory) -> Records<T> {
+        let bytes = match memory {
+            Memory::Heap => SMALL_BATCH_BYTES,
+            Memory::Pinned(_) => LARGE_BATCH_BYTES,
+        };
+        Records { records: T::default(), batch: Batch::new(self.seed, self.simd), bytes }
+    }
+
+    pub(super) fn cpu_stage<T>(&self) -> BoxedStage<'_, Records<T>> {
+        Box::new(CpuAligner::new(&self.index, self.settings, self.simd))
+    }
+
+    pub(super) fn cuda_stages<T>(
+        &self,
+        gpu: &Gpu,
+        streams: usize,
+    ) -> Result<Vec<BoxedStage<'_, Records<T>>>> {
+        CudaAligner::for_streams(gpu, &self.index, self.settings, streams).map(boxed)
+    }
+}
+
+impl<T> Stage<Records<T>> for CpuAligner<'_> {
+    fn process(&mut self, records: &mut Records<T>) -> Result<()> {
+        self.align(&mut records.batch);
+        Ok(())
+    }
+}
+
+impl<T> Stage<Records<T>> for CudaAligner {
+    fn process(&mut self, records: &mut Records<T>) -> Result<()> {
+        self.align(&mut records.batch)
+    }
+}
+
+/// What became of the reads, or the markers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outcomes {
+    /// All of them.
+    pub reads: u64,
+    /// Those with a place.
+    pub mapped: u64,
+    /// Those with one best place, and the mapping quality that was asked for.
+    pub confident: u64,
+    /// Under [`FEWEST_BASES`].
+    pub too_short: u64,
+    /// Over [`MOST_BASES`].
+    pub too_long: u64,
+}
+
+impl Outcomes {
+    /// Counts a read, and returns whether it is confident.
+    pub(super) fn add(&mut self, len: usize, placement: &Placement, min_quality: u8) -> bool {
+        let is_confident =
+            placement.is_mapped() && !placement.is_tied() && placement.quality() >= min_quality;
+        self.reads += 1;
+        self.mapped += u64::from(placement.is_mapped());
+        self.confident += u64::from(is_confident);
+        self.too_short += u64::from(len < FEWEST_BASES);
+        self.too_long += u64::from(len > MOST_BASES);
+        is_confident
+    }
+}
+
+impl AddAssign for Outcomes {
+    fn add_assign(&mut self, other: Self) {
+        self.reads += other.reads;
+        self.mapped += other.mapped;
+        self.confident += other.confident;
+        self.too_short += other.too_short;
+        self.too_long += other.too_long;
+    }
+}
