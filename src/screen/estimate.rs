@@ -4,7 +4,7 @@
 //! lacks. The counts of the reference's cells tell the depth, and so how far to allow for either.
 
 use super::background::{Background, MOST_UNMIXED};
-use super::table::Cell;
+use super::counts::Cell;
 
 /// The normal quantile of a 95% interval.
 const Z: f64 = 1.96;
@@ -50,9 +50,9 @@ impl Estimate {
 }
 
 impl<'a> Evidence<'a> {
-    /// `containment` is that of these cells, and above 0. Levels with no background are left out.
+    /// `containment` is that of these cells, and above 0.
     pub fn new(
-        cells: &mut [Cell],
+        mut cells: Vec<Cell>,
         backgrounds: &'a [Option<Background>],
         containment: f64,
     ) -> Self {

@@ -27,6 +27,7 @@
 //! ```
 
 mod background;
+mod counts;
 mod estimate;
 mod presence;
 mod run;

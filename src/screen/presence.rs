@@ -4,7 +4,6 @@
 //! cells finds its own empty with the chance (1 - c) q.
 
 use super::background::Background;
-use super::table::Cell;
 
 /// Enough to settle c to the digits that are printed.
 const BISECTIONS: usize = 32;
@@ -26,12 +25,8 @@ pub struct Presence {
 }
 
 impl<'a> Tally<'a> {
-    /// Leaves out the levels with no background, and those with no register.
-    pub fn by_level(cells: &[Cell], backgrounds: &'a [Option<Background>]) -> Vec<Self> {
-        let mut counts = vec![[0; 2]; backgrounds.len()];
-        cells
-            .iter()
-            .for_each(|cell| counts[usize::from(cell.level)][usize::from(cell.count > 0)] += 1);
+    /// From the registers missed and found in each level. Leaves out the levels with none.
+    pub fn by_level(counts: Vec<[u32; 2]>, backgrounds: &'a [Option<Background>]) -> Vec<Self> {
         let tally = |(background, [missed, found]): (&'a Option<Background>, [u32; 2])| {
             Some(Self { background: background.as_ref()?, registers: missed + found, found })
         };

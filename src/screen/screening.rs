@@ -8,10 +8,12 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::background::Background;
+use super::counts::Counts;
 use super::estimate::{Estimate, Evidence};
 use super::presence::{Presence, Tally};
-use super::table::{Cell, Layout, Table};
+use super::table::{Layout, Table};
 use crate::search::{Criteria, Database};
+use crate::simd::Simd;
 use crate::sketch::collect::Method;
 
 /// Gives each sample a table, and looks the references up in it.
@@ -63,12 +65,13 @@ impl Screening {
     fn judge(
         &self,
         reference: usize,
-        cells: &mut [Cell],
+        counts: &Counts,
         backgrounds: &[Option<Background>],
         are_reads: bool,
     ) -> Option<Verdict> {
         let Self { database, criteria, .. } = self;
-        let tallies = Tally::by_level(cells, backgrounds);
+        let registers = database.row(reference);
+        let tallies = Tally::by_level(counts.tally(registers), backgrounds);
         let log10_evalue = |evidence| libm::log10(database.len() as f64) - evidence / LN_10;
         let passes = |matches: u32, evidence| {
             let is_beyond_chance = log10_evalue(evidence) <= libm::log10(criteria.max_evalue);
@@ -76,13 +79,15 @@ impl Screening {
         };
         let Presence { containment, evidence } = Presence::new(&tallies);
         if !passes(tallies.iter().map(|tally| tally.found).sum(), evidence) {
-            let registers = tallies.iter().map(|tally| tally.registers).sum();
-            let is_too_small = !passes(registers, Presence::most_evidence(&tallies))
-                && database.row(reference).iter().any(|&score| score > 0);
+            let usable = tallies.iter().map(|tally| tally.registers).sum();
+            let is_too_small = !passes(usable, Presence::most_evidence(&tallies))
+                && registers.iter().any(|&score| score > 0);
             return is_too_small.then_some(Verdict::TooSmall);
         }
         let Estimate { shared, interval: [low, high], depth } = match containment > 0.0 {
-            true => Evidence::new(cells, backgrounds, containment).estimate(are_reads),
+            true => {
+                Evidence::new(counts.cells(registers), backgrounds, containment).estimate(are_reads)
+            }
             false => Estimate::NOTHING,
         };
         let root = f64::from(database.settings().k).recip();
@@ -108,25 +113,17 @@ impl Method for Screening {
         bail!("{label} holds sketches, which cannot be screened; give the reads themselves")
     }
 
-    fn new_collector(&self) -> Table {
-        Table::new(self.layout, self.first_level)
+    fn new_collector(&self, simd: Simd) -> Table {
+        Table::new(self.layout, self.first_level, simd)
     }
 
     fn settle(&self, table: &Table, are_reads: bool) -> (Screened, usize) {
         let verdicts: Vec<_> = table.read(|counts| {
-            let background =
-                |level| table.is_counted(level).then(|| Background::new(&counts.histogram(level)));
+            let background = |level| Some(Background::new(&counts.histogram(level)?));
             let backgrounds: Vec<_> =
                 (0..self.layout.levels).into_par_iter().map(background).collect();
-            let judge = |cells: &mut Vec<Cell>, reference| {
-                counts.look_up(self.database.row(reference), cells);
-                self.judge(reference, cells, &backgrounds, are_reads)
-            };
-            (0..self.database.len())
-                .into_par_iter()
-                .map_init(Vec::new, judge)
-                .flatten_iter()
-                .collect()
+            let judge = |reference| self.judge(reference, counts, &backgrounds, are_reads);
+            (0..self.database.len()).into_par_iter().filter_map(judge).collect()
         });
         let mut screened = Screened { has_kmers: !table.is_void(), ..Screened::default() };
         for verdict in verdicts {

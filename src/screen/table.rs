@@ -7,28 +7,24 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::counts::Counts;
 use crate::search::pages::Pages;
+use crate::simd::{Simd, prefetch};
 use crate::sketch::collect::{Collector, SHARDS, Sharded};
 use crate::sketch::{Scoring, Settings};
 
 /// Fuller levels than this, in percent, hold about a twentieth of what a reference can be told by.
 const FULL_PERCENT: u64 = 95;
+/// How many hashes ahead a cell is asked for.
+const LOOKAHEAD: usize = 32;
 
 /// Where a bucket's scores lie.
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub scoring: Scoring,
-    buckets: usize,
+    pub buckets: usize,
     /// The last takes all higher scores too, which are too rare to need room of their own.
     pub levels: usize,
-}
-
-/// What chance needs to know of a register's cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cell {
-    pub level: u8,
-    /// Stops at its largest value.
-    pub count: u16,
 }
 
 pub struct Table {
@@ -38,13 +34,7 @@ pub struct Table {
     shards: Sharded<Pages<u16>>,
     /// The cells of each level that are not 0.
     occupied: Vec<AtomicU64>,
-}
-
-/// A table that is complete.
-pub struct Counts<'a> {
-    layout: Layout,
-    floor: u16,
-    shards: [&'a [u16]; SHARDS],
+    simd: Simd,
 }
 
 impl Layout {
@@ -61,13 +51,13 @@ impl Layout {
 
     /// The cells that a shard has of each level.
     #[inline(always)]
-    fn level_cells(self) -> usize {
+    pub fn level_cells(self) -> usize {
         (self.buckets / SHARDS) << self.scoring.mantissa_bits()
     }
 
     /// The place of a cell in its bucket's shard.
     #[inline(always)]
-    fn place(self, bucket: usize, score: u16) -> usize {
+    pub fn place(self, bucket: usize, score: u16) -> usize {
         let m = self.scoring.mantissa_bits();
         let mantissa = usize::from(score) & ((1 << m) - 1);
         self.level(score) * self.level_cells() + ((bucket / SHARDS) << m | mantissa)
@@ -75,17 +65,18 @@ impl Layout {
 }
 
 impl Table {
-    pub fn new(layout: Layout, first_level: usize) -> Self {
+    pub fn new(layout: Layout, first_level: usize, simd: Simd) -> Self {
         Self {
             layout,
             first_level,
-            shards: Sharded::new(|| Pages::zeroed(layout.levels * layout.level_cells())),
+            shards: Sharded::new(|| Pages::zeroed(layout.levels * layout.level_cells()), simd),
+            simd,
             occupied: (0..layout.levels).map(|_| 0.into()).collect(),
         }
     }
 
     /// Whether a level's counts are wanted, and so complete.
-    pub fn is_counted(&self, level: usize) -> bool {
+    fn is_counted(&self, level: usize) -> bool {
         let cells = (SHARDS * self.layout.level_cells()) as u64;
         level >= self.first_level && 100 * self.occupied[level].load(Relaxed) < FULL_PERCENT * cells
     }
@@ -95,17 +86,13 @@ impl Table {
         self.occupied[self.first_level..].iter().all(|cells| cells.load(Relaxed) == 0)
     }
 
+    /// Lends the counts, once they are complete.
     pub fn read<T>(&self, read: impl FnOnce(&Counts) -> T) -> T {
         let shards = self.shards.lock();
         let shards = shards.each_ref().map(|shard| &shard[..]);
-        read(&Counts { layout: self.layout, floor: self.floor(), shards })
-    }
-
-    /// The lowest score that is counted.
-    fn floor(&self) -> u16 {
-        let Layout { scoring, levels, .. } = self.layout;
-        let level = (0..levels).find(|&level| self.is_counted(level)).unwrap_or(levels - 1);
-        (level << scoring.mantissa_bits()).max(1) as u16
+        let is_counted =
+            Vec::from_iter((0..self.layout.levels).map(|level| self.is_counted(level)));
+        read(&Counts::new(self.layout, shards, is_counted, self.simd))
     }
 
     fn note(&self, newly_occupied: Vec<u64>) {
@@ -117,7 +104,9 @@ impl Table {
 
 impl Collector for Table {
     fn limit(&self) -> u64 {
-        self.layout.scoring.hash_limit_to_reach(self.floor())
+        let Layout { scoring, levels, .. } = self.layout;
+        let floor = (0..levels).find(|&level| self.is_counted(level)).unwrap_or(levels - 1);
+        scoring.hash_limit_to_reach((floor << scoring.mantissa_bits()) as u16)
     }
 
     /// One batch fills no level.
@@ -129,20 +118,23 @@ impl Collector for Table {
         let layout = self.layout;
         let (mut newly_occupied, mut places) = (vec![0; layout.levels], Vec::new());
         let level_bits = layout.level_cells().ilog2();
-        let place = |&hash: &u64| {
-            layout.place(hash as usize & (layout.buckets - 1), layout.scoring.score(hash)) as u32
-        };
-        self.shards.deal(hashes, |cells, hashes| {
-            // The places first: a short loop has more misses of the cache in flight.
-            places.clear();
-            places.extend(hashes.iter().map(place));
-            let cells = &mut cells[..];
-            for &place in &places {
-                let cell = &mut cells[place as usize];
-                newly_occupied[place as usize >> level_bits] += u64::from(*cell == 0);
-                *cell = cell.saturating_add(1);
-            }
-        });
+        self.shards.deal(
+            hashes,
+            #[inline(always)]
+            |cells, hashes| {
+                places.resize(hashes.len() + LOOKAHEAD, 0);
+                for (place, &hash) in places.iter_mut().zip(hashes) {
+                    let bucket = hash as usize & (layout.buckets - 1);
+                    *place = layout.place(bucket, layout.scoring.score(hash));
+                }
+                let cells = &mut cells[..];
+                for (&place, &later) in places.iter().zip(&places[LOOKAHEAD..]) {
+                    prefetch(cells.as_ptr().wrapping_add(later));
+                    newly_occupied[place >> level_bits] += u64::from(cells[place] == 0);
+                    cells[place] = cells[place].saturating_add(1);
+                }
+            },
+        );
         self.note(newly_occupied);
     }
 
@@ -159,38 +151,5 @@ impl Collector for Table {
             }
         }
         self.note(newly_occupied);
-    }
-}
-
-impl Counts<'_> {
-    /// The number of a level's cells with each count, up to the highest.
-    pub fn histogram(&self, level: usize) -> Vec<u64> {
-        let length = self.layout.level_cells();
-        let parts = self.shards.map(|shard| &shard[level * length..][..length]);
-        let highest = parts.iter().flat_map(|part| part.iter().copied().max()).max().unwrap_or(0);
-        let mut histogram = vec![0; usize::from(highest) + 1];
-        for cells in parts.iter().flat_map(|part| part.as_chunks::<32>().0) {
-            match *cells == [0; 32] {
-                true => histogram[0] += 32,
-                false => cells.iter().for_each(|&count| histogram[usize::from(count)] += 1),
-            }
-        }
-        histogram
-    }
-
-    /// Replaces `cells` with those of the registers that are high enough to have been counted.
-    pub fn look_up(&self, registers: &[u16], cells: &mut Vec<Cell>) {
-        // Without a branch, which could not be predicted.
-        let (mut wanted, mut count) = (vec![(0, 0); registers.len()], 0);
-        for (bucket, &score) in (0u16..).zip(registers) {
-            wanted[count] = (bucket, score);
-            count += usize::from(score >= self.floor);
-        }
-        cells.clear();
-        cells.extend(wanted[..count].iter().map(|&(bucket, score)| {
-            let bucket = usize::from(bucket);
-            let count = self.shards[bucket % SHARDS][self.layout.place(bucket, score)];
-            Cell { level: self.layout.level(score) as u8, count }
-        }));
     }
 }

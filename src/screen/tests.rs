@@ -6,11 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use fastrand::Rng;
 
+use super::counts::Cell;
 use super::screening::{Hit, Screened, Screening};
-use super::table::{Cell, Layout, Table};
+use super::table::{Layout, Table};
 use crate::kmer::hash;
 use crate::pipeline::Backend;
 use crate::search::{Criteria, Database};
+use crate::simd::Simd;
 use crate::simulate::{bases, messy_letters};
 use crate::sketch::collect::{Collector, Method};
 use crate::sketch::simulate::{reads, runs, write};
@@ -36,17 +38,22 @@ impl Method for Probe {
         unreachable!("the samples are reads")
     }
 
-    fn new_collector(&self) -> Table {
-        Table::new(self.0, 0)
+    fn new_collector(&self, simd: Simd) -> Table {
+        Table::new(self.0, 0, simd)
     }
 
     fn settle(&self, table: &Table, _: bool) -> (Probed, usize) {
-        table.read(|counts| {
-            let histogram = |level| table.is_counted(level).then(|| counts.histogram(level));
-            let mut cells = Vec::new();
-            counts.look_up(&self.1, &mut cells);
-            (((0..self.0.levels).map(histogram).collect(), cells), 0)
-        })
+        let (histograms, cells, tallies) = table.read(|counts| {
+            let histograms =
+                Vec::from_iter((0..self.0.levels).map(|level| counts.histogram(level)));
+            (histograms, counts.cells(&self.1), counts.tally(&self.1))
+        });
+        for (level, tally) in (0..).zip(tallies) {
+            let counts = cells.iter().filter(|cell| cell.level == level).map(|cell| cell.count);
+            let found = counts.clone().filter(|&count| count > 0).count();
+            assert_eq!(tally, [counts.count() - found, found].map(|cells| cells as u32));
+        }
+        ((histograms, cells), 0)
     }
 }
 
@@ -152,7 +159,7 @@ fn screen_simulated(members: &[Member], others: f64, criteria: &Criteria) -> Scr
         database.push(sketch).unwrap();
     }
     let screening = Screening::new(Arc::new(database), criteria);
-    let table = screening.new_collector();
+    let table = screening.new_collector(Simd::best());
     table.add(&hashes);
     for level in 0..40 {
         let count = (others / 2f64.powi(level + 1)).min(2e6) as usize;

@@ -26,7 +26,7 @@ pub struct Options {
     /// Seed of the hash [default: 12345]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// K-mers to ignore: FASTA, or one k-mer a line
+    /// K-mers to ignore: .kbl, FASTA, or one k-mer a line
     #[arg(short, long, value_name = "FILE")]
     pub blacklist: Option<PathBuf>,
 }

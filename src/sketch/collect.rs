@@ -10,6 +10,8 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::simd::Simd;
+
 /// Hashes are passed on in runs of about this many: enough to pay for the locks, and few enough to
 /// stay in a core's own cache.
 pub(super) const RUN_HASHES: usize = 1 << 16;
@@ -48,7 +50,7 @@ pub(crate) trait Method: Send + Sync + 'static {
     /// Fails if the stored sketches of the file `label` are of no use.
     fn admit_sketches(&self, label: &str) -> Result<()>;
 
-    fn new_collector(&self) -> Self::Collector;
+    fn new_collector(&self, simd: Simd) -> Self::Collector;
 
     /// The outcome, and the bytes that it holds. `are_reads` is whether that was all it was given.
     fn settle(&self, collector: &Self::Collector, are_reads: bool) -> (Self::Outcome, usize);
@@ -92,14 +94,18 @@ fn high_half(hash: u64) -> u32 {
 pub(crate) const SHARDS: usize = *super::BUCKETS.start();
 
 /// A collector's state, divided by the lowest bits of the hash so that threads seldom meet.
-pub(crate) struct Sharded<Shard>([Mutex<Shard>; SHARDS]);
+pub(crate) struct Sharded<Shard> {
+    shards: [Mutex<Shard>; SHARDS],
+    simd: Simd,
+}
 
 impl<Shard> Sharded<Shard> {
-    pub fn new(new_shard: impl Fn() -> Shard) -> Self {
-        Self(array::from_fn(|_| Mutex::new(new_shard())))
+    pub fn new(new_shard: impl Fn() -> Shard, simd: Simd) -> Self {
+        Self { shards: array::from_fn(|_| Mutex::new(new_shard())), simd }
     }
 
-    /// Calls `add` with every shard and its part of `hashes`.
+    /// Calls `add` with every shard and its part of `hashes`. It is compiled for the instruction set as
+    /// far as it is `#[inline(always)]`.
     pub fn deal(&self, hashes: &[u64], mut add: impl FnMut(&mut Shard, &[u64])) {
         let shard_of = |hash: u64| hash as usize % SHARDS;
         let mut starts = [0; SHARDS + 1];
@@ -113,12 +119,15 @@ impl<Shard> Sharded<Shard> {
         // From a random shard on, or threads would queue behind each other all the way round.
         let first = hashes.first().map_or(0, |&hash| shard_of(hash));
         for shard in (first..SHARDS).chain(0..first) {
-            add(&mut self.0[shard].lock(), &dealt[starts[shard]..ends[shard]]);
+            self.simd.specialise(
+                #[inline(always)]
+                || add(&mut self.shards[shard].lock(), &dealt[starts[shard]..ends[shard]]),
+            );
         }
     }
 
     /// All the shards, in order of the bits that pick them.
     pub fn lock(&self) -> [MutexGuard<'_, Shard>; SHARDS] {
-        self.0.each_ref().map(Mutex::lock)
+        self.shards.each_ref().map(Mutex::lock)
     }
 }

@@ -13,9 +13,9 @@ use super::{Basis, Batch, Census, CpuSketcher, CudaSketcher, Sketch};
 use crate::blacklist::{DeviceBlacklist, Lookup};
 use crate::gpu::{Gpu, Memory};
 use crate::io::mates::ReadNames;
+use crate::io::names;
 use crate::io::paths::InputFile;
 use crate::io::sequence::{LEAD_IN_LETTERS, Section, SequenceReader};
-use crate::io::{Input, names};
 use crate::kmer::Composition;
 use crate::pipeline::{BoxedStage, Filled, Job, Stage, boxed};
 use crate::simd::Simd;
@@ -101,7 +101,7 @@ pub(super) fn holds_reads(reader: &SequenceReader) -> bool {
 
 impl Content {
     pub fn open(file: &InputFile, simd: Simd) -> Result<Self> {
-        let input = Input::open(&file.path)?;
+        let input = file.open()?;
         Ok(
             match SketchReader::recognises(&input)
                 || (input.head().is_empty() && names::has_sketch_suffix(&file.path))
@@ -194,9 +194,9 @@ impl<M: Method> SketchJob<M> {
             _ => Arc::clone(&part.sample),
         });
         let all = match &sample {
-            Some(sample) => {
-                batch.end_collected_piece(sample.collector(side, are_reads, &self.method))
-            }
+            Some(sample) => batch.end_collected_piece(
+                sample.collector(side, are_reads, || self.method.new_collector(self.simd)),
+            ),
             None => batch.end_piece(),
         };
         let repeated = Composition::of(&repeated.unwrap_or_default());

@@ -34,10 +34,15 @@ impl<M: Method> Pending<M> {
     }
 
     /// The collector for a piece of reads, or of other sequence.
-    pub fn collector(&self, side: usize, are_reads: bool, method: &M) -> Arc<M::Collector> {
+    pub fn collector(
+        &self,
+        side: usize,
+        are_reads: bool,
+        new: impl FnOnce() -> M::Collector,
+    ) -> Arc<M::Collector> {
         let mut side = self.0[side].lock();
         side.are_reads &= are_reads;
-        Arc::clone(side.collector.get_or_insert_with(|| Arc::new(method.new_collector())))
+        Arc::clone(side.collector.get_or_insert_with(|| Arc::new(new())))
     }
 
     pub fn add_read_names(&self, side: usize, names: ReadNames) {

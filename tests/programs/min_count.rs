@@ -1,11 +1,6 @@
 //! Sketches of reads, and lists of the k-mers that genomes have in common.
 
-use std::num::NonZero;
-
 use fastrand::Rng;
-use seqsluice::io::paths;
-use seqsluice::pipeline::{Backend, Engine};
-use seqsluice::sketch::{Basis, Grouping, Inputs, Options, common_kmers};
 
 use crate::shell::{Shell, fasta, rows};
 
@@ -143,20 +138,10 @@ fn a_list_of_common_kmers_removes_false_matches_and_keeps_true_ones() {
             shell.write(&format!("g/{species}{strain}.fa"), fasta("x", &format!("{own}{insert}")));
         }
     }
-    let genomes = Inputs::new(paths::expand(&[shell.path("g")]).unwrap(), Grouping::default());
-    let basis = Basis::new(&Options { buckets: Some(65_536), ..Options::default() }, None).unwrap();
-    let (engine, five) =
-        (Engine::new(Backend::Cpu, NonZero::<usize>::MIN), NonZero::new(5).unwrap());
-    let common = common_kmers(&engine, genomes.unwrap(), &basis, None, five).unwrap();
-    let spell = |kmer: &u64| {
-        let base = |place: u64| ['A', 'C', 'T', 'G'][(kmer >> (2 * place)) as usize & 3];
-        String::from_iter((0..25).rev().map(base)) + "\n"
-    };
-    shell.write("common.txt", String::from_iter(common.kmers.iter().map(spell)));
-
+    shell.run("kmer-blacklist common --min-groups 5 g -o common.kbl");
     let pairs = |flags| {
         shell.columns(&format!("sketch g {flags} | ddl-search --all-pairs"), "query:reference")
     };
     assert_eq!(pairs("").split(' ').count(), 66);
-    assert_eq!(pairs("-b common.txt"), "00:01 10:11 20:21 30:31 40:41 50:51");
+    assert_eq!(pairs("-b common.kbl"), "00:01 10:11 20:21 30:31 40:41 50:51");
 }

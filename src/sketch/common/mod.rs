@@ -19,6 +19,7 @@ use super::score::{Rank, kmers_to_fill};
 use super::{Basis, Inputs, Report, Scoring, Settings};
 use crate::kmer::unhash;
 use crate::pipeline::Engine;
+use crate::simd::Simd;
 use groups::Groups;
 
 /// The winners are sorted in this many parts, one after the other.
@@ -134,7 +135,7 @@ impl Method for Winning {
         bail!("{label} holds sketches, which do not keep their k-mers; give the genomes")
     }
 
-    fn new_collector(&self) -> Winners {
+    fn new_collector(&self, _: Simd) -> Winners {
         let Self(settings) = self;
         Winners {
             scoring: settings.scoring(),

@@ -15,6 +15,7 @@ use anyhow::Result;
 
 use super::collect::{Method, SHARDS};
 use super::{Settings, Sketch, raise};
+use crate::simd::Simd;
 use counts::KmerCounts;
 use spectrum::Spectrum;
 
@@ -103,8 +104,8 @@ impl Method for Counting {
         Ok(())
     }
 
-    fn new_collector(&self) -> KmerCounts {
-        KmerCounts::new(self.settings.scoring(), self.capacity)
+    fn new_collector(&self, simd: Simd) -> KmerCounts {
+        KmerCounts::new(self.settings.scoring(), self.capacity, simd)
     }
 
     fn settle(&self, counts: &KmerCounts, _: bool) -> (Counted, usize) {
