@@ -88,11 +88,11 @@ impl NamedRows {
     }
 }
 
-/// The cells of a line that are not empty. A separator within quotes is text.
+/// The cells of a line that are not empty. A separator within quotes is text, and so is a lone quote.
 pub fn split(line: &str, separator: char) -> Vec<&str> {
-    let mut is_quoted = false;
+    let (mut is_quoted, has_pairs) = (false, line.matches('"').count().is_multiple_of(2));
     let cells = line.split(|c| {
-        is_quoted ^= c == '"';
+        is_quoted ^= has_pairs && c == '"';
         c == separator && !is_quoted
     });
     cells.map(bare).filter(|cell| !cell.chars().all(|c| SEPARATORS.contains(&c))).collect()
@@ -146,5 +146,6 @@ mod tests {
             [(4, 0, "x;y".into()), (5, 2, "z".into()), (6, 1, "w w".into())]
         );
         assert_eq!(table.unknown_names(), ["My", "name"]);
+        assert_eq!(split("5\" fish\tM", '\t'), ["5\" fish", "M"]);
     }
 }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::presence::Shape;
 use super::slice::{self, PADDING, SLICES, key_of, kmer_of, slice_of};
-use super::windows::{STEP_WORDS, Step};
+use super::windows::{STEP_WORDS, Step, kmer_at};
 use super::{Facts, KBL};
 use crate::blacklist::letters::Chunk;
 use crate::blacklist::{Allowance, Identity, Letters};
@@ -96,6 +96,7 @@ impl Builder {
 
         let mut writer = ContainerWriter::new(output, &KBL)?;
         let (places, identity) = self.write_slices(letters, k, passes as usize, &mut writer)?;
+        release_free_memory();
         writer.section(&PADDING)?;
         writer.section(&places)?;
         let shape = Shape::new(k, presence_words(identity.kmers, places[SLICES] >> 8));
@@ -170,25 +171,27 @@ impl Builder {
 #[inline(always)]
 fn collect_keys(chunks: &[Chunk], k: u8, slices: Range<usize>, keys: &mut Vec<u64>) {
     keys.clear();
-    let mut kept = [0; 32 * STEP_WORDS];
+    let is_in_pass =
+        |kmer| u64::from(slice_of(key_of(kmer, k)).wrapping_sub(slices.start) < slices.len());
     for chunk in chunks {
         let earlier = keys.len();
         for (first, unbroken) in (0..).step_by(STEP_WORDS).zip(chunk.unbroken(k).chunks(STEP_WORDS))
         {
-            let (step, mut count) = (Step::at(&chunk.codes, first), 0);
+            // Few windows are in a pass, so they are only noted, and their keys made again.
+            let (step, mut noted) = (Step::at(&chunk.codes, first), [0; STEP_WORDS]);
             for place in 0..32 {
-                let column = step.column(place, k, |kmer| key_of(kmer, k));
-                let mut words = 0;
-                for (word, (&key, windows)) in column.iter().zip(unbroken).enumerate() {
-                    let is_in_pass = slice_of(key).wrapping_sub(slices.start) < slices.len();
-                    words |= (u64::from(is_in_pass) & u64::from(windows >> place)) << word;
-                }
-                while words != 0 {
-                    (kept[count], count) = (column[words.trailing_zeros() as usize], count + 1);
-                    words &= words - 1;
+                for (noted, bit) in noted.iter_mut().zip(&step.column(place, k, is_in_pass)) {
+                    *noted |= bit << place;
                 }
             }
-            keys.extend(&kept[..count]);
+            for (word, (noted, &unbroken)) in (first..).zip(noted.iter().zip(unbroken)) {
+                let mut windows = noted & u64::from(unbroken);
+                while windows != 0 {
+                    let window = 32 * word + windows.trailing_zeros() as usize;
+                    keys.push(key_of(kmer_at(&chunk.codes, window, k), k));
+                    windows &= windows - 1;
+                }
+            }
         }
         // Far more than their due are a few k-mers over and over, which could fill the memory.
         if (keys.len() - earlier) * SLICES > 2 * 32 * chunk.codes.len() * slices.len() {
@@ -230,6 +233,15 @@ impl Encoded {
         keys.dedup();
         self.bucket_bits = slice::encode(keys, k, &mut self.bytes).bucket_bits;
         self.identity = Identity::of(k, keys.iter().map(|&key| kmer_of(key, k)));
+    }
+}
+
+/// glibc keeps what its threads have freed, where one large allocation cannot use it.
+fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: the call touches only memory that nothing owns.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 

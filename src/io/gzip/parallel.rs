@@ -14,7 +14,7 @@ use rapidgzip_core::{Decoder, DecoderReader, ReadAt};
 use super::{GzipReader, HEADER_BYTES, is_bgzf};
 
 /// Inflating from the middle of a stream is several times the work, so fewer threads gain nothing.
-const LEAST_THREADS: usize = 6;
+const LEAST_THREADS: usize = 4;
 /// The library does not divide a smaller file.
 const LEAST_BYTES: u64 = 16 << 20;
 /// The end marker's empty deflate block, checksum and length.

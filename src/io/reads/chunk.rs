@@ -9,7 +9,7 @@ use super::ReadFormat;
 pub struct Chunk {
     pub label: Arc<str>,
     pub format: Option<ReadFormat>,
-    /// The stored bytes, and after them whatever an earlier use left.
+    /// The stored bytes, and around them whatever an earlier use left.
     pub text: Vec<u8>,
     /// The letters and qualities that the text does not hold in one piece.
     pub spelled: Vec<u8>,

@@ -4,6 +4,7 @@
 //! was stored, for the tools that pass reads on.
 
 mod bam;
+mod blocks;
 mod chunk;
 mod fastx;
 mod source;

@@ -37,6 +37,7 @@ pub struct ReadSource(State);
 
 enum State {
     File(InputFile, Mates),
+    Input(Option<Input>),
     Section(PathBuf, Section),
     Open(Box<Splitter>),
     MateFiles([InputFile; 2]),
@@ -97,7 +98,7 @@ impl ReadSource {
 
     /// The single reads of an input that is open already.
     pub fn of_input(input: Input) -> Result<Self> {
-        Ok(Self(State::Open(Splitter::new(input, Mates::None)?.into())))
+        Ok(Self(State::Input(Some(input))))
     }
 
     /// Replaces `reads` with those in about the next `bytes` of each file. Mates have to be named
@@ -112,7 +113,13 @@ impl ReadSource {
                 return reads.check_mates().map(|()| progress);
             }
             State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
-            State::File(file, mates) => State::Open(Splitter::new(file.open()?, *mates)?.into()),
+            State::File(file, mates) => {
+                State::Open(Splitter::new(file.open()?, *mates, bytes)?.into())
+            }
+            State::Input(input) => {
+                let input = input.take().context("the input has failed already")?;
+                State::Open(Splitter::new(input, Mates::None, bytes)?.into())
+            }
             State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
             State::MateFiles([first, second]) => State::OpenMateFiles([
                 Feed::start(first.clone(), bytes)?,
@@ -151,7 +158,7 @@ impl Feed {
         let (sender, chunks) = crossbeam_channel::bounded(CHUNKS_AHEAD);
         let feed = move || {
             let send_all = || -> Result<()> {
-                let mut splitter = Splitter::new(file.open()?, Mates::None)?;
+                let mut splitter = Splitter::new(file.open()?, Mates::None, bytes)?;
                 let (mut lent, mut is_last) = (Lent::default(), false);
                 while !is_last {
                     let chunk = splitter.next_chunk(&mut lent, bytes)?;

@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 use std::io::Cursor;
+use std::mem;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
+use super::blocks::{Blocks, HEADROOM};
 use super::chunk::{Chunk, Found};
 use super::fastx::Text;
 use super::{MOST_RECORD_BYTES, ReadFormat, bam};
@@ -24,7 +27,7 @@ pub enum Mates {
 }
 
 pub struct Splitter {
-    input: Input,
+    blocks: Blocks,
     label: Arc<str>,
     format: Option<ReadFormat>,
     mates: Mates,
@@ -46,40 +49,51 @@ enum Split {
 }
 
 impl Splitter {
-    pub fn new(mut input: Input, mates: Mates) -> Result<Self> {
-        let label: Arc<str> = input.label().into();
+    /// Reads a whole input. Only one thread at a time can split it, so where there are more, another
+    /// keeps the next `bytes` or so ready.
+    pub fn new(mut input: Input, mates: Mates, bytes: usize) -> Result<Self> {
         let header = input.head().starts_with(BAM_MAGIC).then(|| bam::read_header(&mut input));
-        let header = header.transpose().with_context(|| label.clone())?;
-        let (format, place) =
-            (header.map(|bytes| ReadFormat::Bam(bytes.into())), Place::start_of(&input));
-        Ok(Self { input, label, format, mates, place, records_before: 0, carried: Vec::new() })
+        let header = header.transpose().with_context(|| input.label().to_owned())?;
+        let (place, format) =
+            (Place::start_of(&input), header.map(|bytes| ReadFormat::Bam(bytes.into())));
+        let mut splitter = Self::at(input, place, format, mates);
+        if rayon::current_num_threads() > 1 {
+            splitter.blocks = splitter.blocks.ahead(bytes).context("cannot start a thread")?;
+        }
+        Ok(splitter)
     }
 
     pub fn section(path: &Path, section: &Section) -> Result<Self> {
         let input = Input::range(path, section.bytes.clone())?;
         let place = Place::within(path, section.bytes.start);
-        Ok(Self { place, format: Some(section.format.into()), ..Self::new(input, Mates::None)? })
+        Ok(Self::at(input, place, Some(section.format.into()), Mates::None))
     }
 
-    /// Replaces `chunk` with about `bytes` of the input, or with one record if that is longer.
+    fn at(input: Input, place: Place, format: Option<ReadFormat>, mates: Mates) -> Self {
+        let (label, blocks) = (input.label().into(), Blocks::OnDemand(input));
+        Self { blocks, label, format, mates, place, records_before: 0, carried: Vec::new() }
+    }
+
+    /// Replaces `chunk` with about `bytes` of the input, or with more if one record is longer.
     pub fn fill(&mut self, chunk: &mut Chunk, bytes: usize) -> Result<()> {
-        let (mut filled, mut wanted) = (self.carried.len(), bytes.max(self.carried.len() + 1));
-        chunk.text.resize(chunk.text.len().max(wanted), 0);
-        chunk.text[..filled].copy_from_slice(&self.carried);
-        let end = loop {
-            chunk.text.resize(chunk.text.len().max(wanted + 1), 0);
-            filled += self.read_fully(&mut chunk.text[filled..wanted])?;
-            chunk.is_last = filled < wanted;
-            match self.split(chunk, filled) {
-                Split::FaultAt(start) => return Err(self.fault(chunk, start, filled)),
-                Split::UpTo(0) if !chunk.is_last => ensure!(
-                    wanted < MOST_RECORD_BYTES,
+        chunk.stored_bytes = 0;
+        let mut least = 0;
+        let (text, end) = loop {
+            let text = self.next_text(chunk, bytes, least)?;
+            match self.split(chunk, text.clone()) {
+                Split::FaultAt(at) => return Err(self.fault(chunk, text, at)),
+                Split::UpTo(end) if end > text.start || chunk.is_last => {
+                    break (text.clone(), end.min(text.end));
+                }
+                Split::UpTo(_) => ensure!(
+                    text.len() < MOST_RECORD_BYTES,
                     "{}: a record is limited to {MOST_RECORD_BYTES} bytes",
                     self.describe(chunk)
                 ),
-                Split::UpTo(end) => break end.min(filled),
             }
-            wanted = MOST_RECORD_BYTES.min(2 * wanted);
+            // Doubling keeps a long record from being searched through over and over.
+            least = MOST_RECORD_BYTES.min(2 * text.len());
+            self.carried.extend(&chunk.text[text]);
         };
         if let Some(record) = chunk.records.last().filter(|record| record.is_first_mate) {
             bail!(
@@ -90,12 +104,10 @@ impl Splitter {
             );
         }
         (chunk.label, chunk.format) = (Arc::clone(&self.label), self.format.clone());
-        (chunk.records_before, chunk.stored_bytes) =
-            (self.records_before, self.input.take_progress());
+        chunk.records_before = self.records_before;
         self.records_before += chunk.records.len();
-        self.place.advance(memchr::memchr_iter(b'\n', &chunk.text[..end]).count());
-        self.carried.clear();
-        self.carried.extend(&chunk.text[end..filled]);
+        self.place.advance(memchr::memchr_iter(b'\n', &chunk.text[text.start..end]).count());
+        self.carried.extend(&chunk.text[end..text.end]);
         Ok(())
     }
 
@@ -108,19 +120,41 @@ impl Splitter {
         Ok(chunk)
     }
 
-    fn read_fully(&mut self, target: &mut [u8]) -> Result<usize> {
-        self.input.read_fully(target).with_context(|| self.label.clone())
+    /// Moves what was carried into `chunk`, with the blocks after it that make `least` bytes in all.
+    /// Returns where that lies.
+    fn next_text(&mut self, chunk: &mut Chunk, bytes: usize, least: usize) -> Result<Range<usize>> {
+        loop {
+            let block =
+                self.blocks.next(&mut chunk.text, bytes).with_context(|| self.label.clone())?;
+            chunk.stored_bytes += block.stored_bytes;
+            chunk.is_last = block.is_last;
+            if let Some(start) = HEADROOM.checked_sub(self.carried.len()) {
+                chunk.text[start..HEADROOM].copy_from_slice(&self.carried);
+                self.carried.clear();
+                return Ok(start..block.end);
+            }
+            self.carried.extend(&chunk.text[HEADROOM..block.end]);
+            if self.carried.len() >= least || block.is_last {
+                let end = self.carried.len();
+                // As in a block, there is room for a missing line end.
+                self.carried.push(0);
+                mem::swap(&mut self.carried, &mut chunk.text);
+                self.carried.clear();
+                return Ok(0..end);
+            }
+        }
     }
 
-    fn split(&mut self, chunk: &mut Chunk, mut filled: usize) -> Split {
+    fn split(&mut self, chunk: &mut Chunk, range: Range<usize>) -> Split {
+        let mut filled = range.end;
         let Chunk { text, spelled, records, repeats, is_last, .. } = chunk;
         if self.format.is_none() {
-            let mark = text[..filled].iter().find(|&&byte| !is_blank(byte));
+            let mark = text[range.clone()].iter().find(|&&byte| !is_blank(byte));
             self.format = mark.and_then(|&mark| TextFormat::starting_with(mark)).map(Into::into);
         }
         let is_bam = matches!(self.format, Some(ReadFormat::Bam(_)));
         // A header without its line end stays as it is: a sign that the input was cut.
-        let last_line = text[..filled].rsplit(|byte| b"\r\n".contains(byte)).next();
+        let last_line = text[range.clone()].rsplit(|byte| b"\r\n".contains(byte)).next();
         let is_open = |line: &[u8]| {
             !line.is_empty() && !(self.format == Some(ReadFormat::Fasta) && line[0] == b'>')
         };
@@ -133,7 +167,8 @@ impl Splitter {
         records.clear();
         spelled.clear();
         // Where the last whole fragment ends, and the repeats since the start and up to there.
-        let (mut start, mut end, mut repeats_seen, mut awaits_mate) = (0, 0, 0, false);
+        let (mut start, mut end, mut repeats_seen, mut awaits_mate) =
+            (range.start, range.start, 0, false);
         *repeats = 0;
         while start < filled {
             let found = match self.format {
@@ -165,7 +200,7 @@ impl Splitter {
     }
 
     #[cold]
-    fn fault(&self, chunk: &Chunk, start: usize, filled: usize) -> Error {
+    fn fault(&self, chunk: &Chunk, text: Range<usize>, at: usize) -> Error {
         let format = match self.format {
             Some(ReadFormat::Bam(_)) => {
                 return anyhow!("{}: it is cut short or corrupt", self.describe(chunk));
@@ -175,8 +210,8 @@ impl Splitter {
             None => None,
         };
         let mut place = self.place.clone();
-        place.advance(memchr::memchr_iter(b'\n', &chunk.text[..start]).count());
-        let rest = Input::verbatim(&*self.label, Cursor::new(chunk.text[start..filled].to_vec()));
+        place.advance(memchr::memchr_iter(b'\n', &chunk.text[text.start..at]).count());
+        let rest = Input::verbatim(&*self.label, Cursor::new(chunk.text[at..text.end].to_vec()));
         sequence::first_fault(rest, format, place.clone())
             .unwrap_or_else(|| anyhow!("{}: this record is malformed", place.describe(0)))
     }
