@@ -125,6 +125,10 @@ impl Job for Filter {
         Box::new(self.cpu_filter())
     }
 
+    fn upload_bytes(&self) -> u64 {
+        self.set.bytes()
+    }
+
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
         let room = gpu.free_bytes()?.saturating_sub(SPARE_DEVICE_BYTES).min(self.most_device_bytes);
         let set = DeviceKmerSet::upload(gpu, &self.set, room)?;

@@ -9,8 +9,13 @@ use cudarc::driver::{
     CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DeviceRepr, DriverError, LaunchArgs,
     LaunchConfig, ValidAsZeroBits,
 };
+use rayon::prelude::*;
 
 use super::{Gpu, Memory, OutOfMemory, Staging};
+
+/// A large upload goes through a pinned buffer of this size, which threads fill in shares.
+const RELAY_BYTES: usize = 32 << 20;
+const RELAY_SHARE_BYTES: usize = 1 << 20;
 
 /// Memory on the device.
 pub type DeviceBuffer<T> = CudaSlice<T>;
@@ -45,6 +50,8 @@ pub struct Stream {
     /// Reused. Event `i` marks the start of `phases[i]`, and the end of the phase before.
     events: Vec<CudaEvent>,
     phases: Vec<Phase>,
+    /// For [`upload_large`](Self::upload_large).
+    relay: Option<Staging<u8>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +69,7 @@ impl Stream {
             inner: gpu.context.new_stream()?,
             events: Vec::new(),
             phases: Vec::new(),
+            relay: None,
         })
     }
 
@@ -118,13 +126,44 @@ impl Stream {
         Ok(self.inner.memcpy_htod(source, &mut target.slice_mut(first..first + source.len()))?)
     }
 
-    /// Copies `source` to a new buffer.
+    /// Like [`upload`](Self::upload), for ordinary memory that may run to gigabytes. All threads copy
+    /// it through a pinned buffer, which the driver would do on one. It may wait for the stream.
+    pub fn upload_large<T>(&mut self, source: &[T], target: &mut DeviceBuffer<T>) -> Result<()>
+    where
+        T: Pod + DeviceRepr + ValidAsZeroBits,
+    {
+        if size_of_val(source) <= 2 * RELAY_BYTES {
+            return self.upload(source, target);
+        }
+        self.reserve(target, source.len())?;
+        let mut relay = match self.relay.take() {
+            Some(relay) => relay,
+            None => Memory::Pinned(&self.gpu).allocate(RELAY_BYTES)?,
+        };
+        let piece_len = RELAY_BYTES / 2 / size_of::<T>();
+        for (number, piece) in source.chunks(piece_len).enumerate() {
+            // One half is filled while the other is on its way.
+            let bytes: &[u8] = bytemuck::cast_slice(piece);
+            let half = &mut relay[number % 2 * RELAY_BYTES / 2..][..bytes.len()];
+            let shares =
+                half.par_chunks_mut(RELAY_SHARE_BYTES).zip(bytes.par_chunks(RELAY_SHARE_BYTES));
+            shares.for_each(|(relayed, bytes)| relayed.copy_from_slice(bytes));
+            self.wait()?;
+            self.upload_at(bytemuck::cast_slice(half), target, number * piece_len)?;
+        }
+        self.wait()?;
+        self.relay = Some(relay);
+        Ok(())
+    }
+
+    /// Copies `source`, of any size, to a new buffer.
     pub fn upload_new<T>(&mut self, source: &[T]) -> Result<DeviceBuffer<T>>
     where
-        T: DeviceRepr + ValidAsZeroBits,
+        T: Pod + DeviceRepr + ValidAsZeroBits,
     {
         let mut target = self.allocate(source.len())?;
-        self.upload(source, &mut target)?;
+        self.upload_large(source, &mut target)?;
+        self.relay = None;
         Ok(target)
     }
 

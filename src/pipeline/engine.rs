@@ -15,6 +15,7 @@ use crate::simd::Simd;
 
 /// Starting and ending CUDA beside busy workers takes nearly this long.
 const GPU_PAYS_AFTER_SECONDS: f64 = 0.7;
+const UPLOAD_BYTES_PER_SECOND: f64 = 10e9;
 
 /// Where batches are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -127,7 +128,7 @@ impl Engine {
     /// Announces work that would take one core this long, so that the GPU can be opened in the
     /// background before the run begins, if it is going to be used.
     pub fn expect(&self, core_seconds: f64) {
-        if self.wants_gpu(core_seconds) {
+        if self.wants_gpu(core_seconds, 0) {
             self.shared.warming_up.call_once(|| {
                 let engine = self.clone();
                 // Whoever needs the GPU meets the error again.
@@ -202,9 +203,10 @@ impl Engine {
         }
     }
 
-    pub(super) fn wants_gpu(&self, core_seconds: f64) -> bool {
+    pub(super) fn wants_gpu(&self, core_seconds: f64, upload_bytes: u64) -> bool {
+        let setup_seconds = GPU_PAYS_AFTER_SECONDS + upload_bytes as f64 / UPLOAD_BYTES_PER_SECOND;
         match self.backend {
-            Backend::Auto => core_seconds / self.threads.get() as f64 > GPU_PAYS_AFTER_SECONDS,
+            Backend::Auto => core_seconds / self.threads.get() as f64 > setup_seconds,
             Backend::Cpu => false,
             Backend::Cuda => true,
         }

@@ -67,6 +67,12 @@ pub trait Job: Send + Sync + 'static {
         false
     }
 
+    /// What [`cuda_stages`](Self::cuda_stages) would upload, which `auto` weighs against the CPU's
+    /// time.
+    fn upload_bytes(&self) -> u64 {
+        0
+    }
+
     /// Uploads what all batches need, and makes a stage for each of `streams` streams. With several
     /// GPUs this is called for each, side by side, and any batch may go to any of them.
     fn cuda_stages(&self, _gpu: &Gpu, _streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {

@@ -119,7 +119,8 @@ impl<J: Job> Run<J> {
                     let start = Instant::now();
                     stage.process(batch)?;
                     let time = is_typical.then(|| start.elapsed());
-                    if self.engine.wants_gpu(self.forecast.lock().add(filled.work, time)) {
+                    let core_seconds = self.forecast.lock().add(filled.work, time);
+                    if self.engine.wants_gpu(core_seconds, self.job.upload_bytes()) {
                         self.start_gpu();
                     }
                     self.engine.count(|tally| tally.cpu_batches += 1);

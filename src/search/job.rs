@@ -227,6 +227,10 @@ impl<R: Reporter> Job for SearchJob<R> {
         self.plan.is_slow_to_prepare()
     }
 
+    fn upload_bytes(&self) -> u64 {
+        size_of_val(self.plan.database.rows()) as u64
+    }
+
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
         self.plan.cuda_searchers(gpu, streams).map(boxed)
     }

@@ -164,7 +164,7 @@ impl Finder {
         if slab.count == 0 {
             return Ok(());
         }
-        stream.upload(rows, &mut slab.rows)?;
+        stream.upload_large(rows, &mut slab.rows)?;
         let Kernels::Scan { slice_planes, .. } = &self.kernels else { return Ok(()) };
         stream.reserve(&mut slab.planes, plane_words(slab.count, self.buckets))?;
         slab.has_empty_buckets = rows.par_chunks(1 << 22).any(|rows| rows.contains(&0));
