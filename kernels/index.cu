@@ -7,6 +7,8 @@
 constexpr u32 PART = 1 << 15;
 constexpr u32 MOST_CELLS = 1 << 14;
 constexpr u32 BUILD_THREADS = 256, PROBE_THREADS = 192;
+// Enough for the lists of a warp's buckets, as a rule, to be one wait for memory.
+constexpr u32 LOADS_AT_ONCE = 6;
 
 struct Index {
     u16* starts;   // [part][bucket][cell, and one more]
@@ -86,6 +88,46 @@ extern "C" __global__ void __launch_bounds__(BUILD_THREADS)
         starts[cell + 1] = cursors[cell / 2] >> cell % 2 * 16;
 }
 
+__device__ inline u32 running_sum(u32 value) {
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        const u32 earlier = __shfl_up_sync(ALL_LANES, value, distance);
+        if (threadIdx.x % WARP >= distance) value += earlier;
+    }
+    return value;
+}
+
+// A warp visits the members of its lanes' lists, in consecutive buckets. The lists are laid end to
+// end and dealt out evenly, so that each is read in one piece and a long one keeps no lane waiting.
+template <typename Visit>
+__device__ inline void for_each_member(const Index& index, Part part, u32 bucket, u32 score,
+                                       Visit visit) {
+    const u32 lane = threadIdx.x % WARP;
+    const u16* const cell = part.starts(index, bucket) + (score & (index.cells - 1));
+    const u32 start = __ldg(&cell[0]), length = score == 0 ? 0 : __ldg(&cell[1]) - start;
+    const u32 end = running_sum(length), total = __shfl_sync(ALL_LANES, end, WARP - 1);
+    const u32 origin = lane * part.count + start - (end - length);
+    const u64 entries = part.entries(bucket - lane);
+    for (u32 first = lane; first - lane < total; first += LOADS_AT_ONCE * WARP) {
+        u32 members[LOADS_AT_ONCE];
+#pragma unroll
+        for (u32 load = 0; load < LOADS_AT_ONCE; ++load) {
+            const u32 place = first + load * WARP;
+            u32 owner = 0;
+            for (u32 step = WARP / 2; step > 0; step /= 2)
+                owner += __shfl_sync(ALL_LANES, end, owner + step - 1) <= place ? step : 0;
+            const u64 entry = entries + (__shfl_sync(ALL_LANES, origin, owner) + place);
+            const u32 key = __shfl_sync(ALL_LANES, score, owner);
+            const bool is_match =
+                place < total && (!index.keys || __ldg(&index.keys[entry]) == key);
+            members[load] = is_match ? __ldg(&index.members[entry]) : PART;
+        }
+#pragma unroll
+        for (const u32 member : members) {
+            if (member < PART) visit(member);
+        }
+    }
+}
+
 // A block looks one query up in one part, and counts in full the references that turn up often.
 extern "C" __global__ void __launch_bounds__(PROBE_THREADS)
     probe_index(Search search, Index index, u32 first_part) {
@@ -103,18 +145,12 @@ extern "C" __global__ void __launch_bounds__(PROBE_THREADS)
     const u16* const scores =
         reinterpret_cast<const u16*>(search.queries.rows) + u64(query) * part.buckets;
     for (u32 bucket = threadIdx.x; bucket < part.buckets; bucket += PROBE_THREADS) {
-        const u32 score = __ldg(&scores[bucket]);
-        if (score == 0) continue;
-        const u16* const cell = part.starts(index, bucket) + (score & (index.cells - 1));
-        const u64 entries = part.entries(bucket);
-        const u32 end = __ldg(&cell[1]);
-#pragma unroll 1
-        for (u32 entry = __ldg(&cell[0]); entry < end; ++entry) {
-            const u32 member = __ldg(&index.members[entries + entry]), shift = member % 4 * 8;
-            if (index.keys && __ldg(&index.keys[entries + entry]) != score) continue;
-            if (u8(atomicAdd(&counters[member / 4], 1u << shift) >> shift) >= full)
+        for_each_member(index, part, bucket, __ldg(&scores[bucket]), [&](u32 member) {
+            const u32 shift = member % 4 * 8;
+            if (search.wants(query, part.first + member) &&
+                u8(atomicAdd(&counters[member / 4], 1u << shift) >> shift) >= full)
                 atomicSub(&counters[member / 4], 1u << shift);
-        }
+        });
     }
     __syncthreads();
 
@@ -125,8 +161,7 @@ extern "C" __global__ void __launch_bounds__(PROBE_THREADS)
             const u32 owner = __ffs(lanes) - 1;
             const u32 member = __shfl_sync(ALL_LANES, 4 * word + (__ffs(found) - 1) / 8, owner);
             if (threadIdx.x % WARP == owner) found &= found - 1;
-            if (search.wants(query, part.first + member))
-                recount(search, query, part.first + member);
+            recount(search, query, part.first + member);
         }
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
 use seqsluice::UsageError;
 use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
-use seqsluice::io::paths;
+use seqsluice::io::{names, paths};
 use seqsluice::screen;
 use seqsluice::search::{self, Annotations, Clustering, Criteria, Database, Shard, Strategy};
 use seqsluice::sketch::{self, Basis, Grouping, Inputs, Options};
@@ -24,6 +24,9 @@ Examples:
   ddl-search --all-pairs all.ddl --format clusters --quality quality_report.tsv
                                                the best genome of each species
   ddl-search --all-pairs all.ddl --shard 3/8   the third of eight equal jobs";
+
+/// CUDA starts while the references load, and so pays for a search that is this much smaller.
+const WORTH_OF_EARLY_START: f64 = 1.3;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -130,9 +133,17 @@ impl DdlSearch {
 
     fn compare_all(&self, session: &mut Session) -> Result<Summary> {
         let arguments = [&[self.references().into()], &self.queries[..]].concat();
-        let mut inputs = Inputs::new(paths::expand(&arguments)?, self.grouping.clone())?;
+        let files = paths::expand(&arguments)?;
+        let stored = files.iter().filter(|file| names::has_sketch_suffix(&file.path));
+        let stored_bytes: u64 = stored.filter_map(|file| file.size).sum();
+        let mut inputs = Inputs::new(files, self.grouping.clone())?;
         let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
-        let (database, loaded) = self.load(session, inputs, &basis)?;
+        let stored_count = stored_bytes as usize / (2 * basis.settings().buckets);
+        let (database, loaded) = self.load(session, inputs, &basis, |database| {
+            let core_seconds = database.all_pairs_core_seconds(stored_count.max(database.len()));
+            let share = WORTH_OF_EARLY_START / self.criteria.shard.count() as f64;
+            session.engine.expect(core_seconds * share);
+        })?;
         let Session { engine, output, .. } = session;
         let report = match self.format {
             Format::Tsv => search::all_pairs(engine, database, &self.criteria, output)?,
@@ -196,7 +207,7 @@ impl DdlSearch {
             stored => stored,
         };
         let basis = Basis::new(&self.options, stored)?;
-        let (database, loaded) = self.load(session, references, &basis)?;
+        let (database, loaded) = self.load(session, references, &basis, |_| {})?;
         if let Some(label) = queries.unexplained_void()? {
             bail!(
                 "{label} is empty, where queries were expected; if it is a sample with no reads, give it a --name"
@@ -260,14 +271,12 @@ impl DdlSearch {
         session: &Session,
         references: Inputs,
         basis: &Basis,
+        watch: impl Fn(&Database),
     ) -> Result<(Database, Loaded)> {
         let mut database = Database::new(basis.settings());
         database.strategy = self.strategy;
-        let shards = self.criteria.shard.count() as f64;
         let report = references.sketch(session.engine, basis, |sketch| {
-            if self.all_pairs {
-                session.engine.expect(database.all_pairs_core_seconds() / shards);
-            }
+            watch(&database);
             database.push(sketch)
         })?;
         let label = paths::label(self.references());

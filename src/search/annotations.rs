@@ -44,14 +44,8 @@ impl Annotations<f64> {
             Some([column("completeness")?, column("contamination")?])
         });
         Self::new(&table, database, "quality", |row| {
-            let number = |cell: Option<&str>| {
-                let cell = cell.unwrap_or_default();
-                let number =
-                    cell.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
-                number.with_context(|| {
-                    format!("{}: line {}: {cell:?} is not a number", table.label, row.line)
-                })
-            };
+            let place = || format!("{}: line {}", table.label, row.line);
+            let number = |cell: Option<&str>| number(cell.unwrap_or_default()).with_context(place);
             match columns {
                 Some(columns) => {
                     let [completeness, contamination] =
@@ -89,6 +83,16 @@ impl<T: Clone> Annotations<T> {
         );
         Ok(Self { values, warning: (!lacking.is_empty()).then_some(complaint) })
     }
+}
+
+/// Takes a decimal comma too, unless it could as well mark thousands.
+fn number(cell: &str) -> Result<f64> {
+    ensure!(
+        cell.split_once(',').is_none_or(|(whole, rest)| whole == "0" || rest.len() != 3),
+        "the comma in {cell:?} could mark decimals or thousands; use a point, or nothing"
+    );
+    let number = cell.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
+    number.with_context(|| format!("{cell:?} is not a number"))
 }
 
 fn names(database: &Database) -> Vec<&str> {

@@ -125,12 +125,12 @@ impl Database {
         *self.entries[index].cardinality.get_or_init(estimate)
     }
 
-    /// About how long one core takes, at the least, to compare all pairs.
-    pub fn all_pairs_core_seconds(&self) -> f64 {
-        let (count, buckets) = (self.len(), self.settings.buckets);
+    /// About how long one core takes to compare all pairs of `count` sketches such as these, if few
+    /// are related.
+    pub fn all_pairs_core_seconds(&self, count: usize) -> f64 {
+        let (buckets, overlap) = (self.settings.buckets, Overlap::by_chance(self.settings.buckets));
         let pairs = Pairing::Later.pairs(0..count, count);
-        let work =
-            Work { references: count, buckets, queries: count, pairs, overlap: Overlap::default() };
+        let work = Work { references: count, buckets, queries: count, pairs, overlap };
         let index = Costs::CPU.choose(self.strategy, work, 1);
         Costs::CPU.seconds(work, index.is_some())
     }

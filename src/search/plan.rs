@@ -24,7 +24,7 @@ const GPU_TILE_REGISTERS: usize = 1 << 21;
 const GPU_TILE_REGISTERS_FOR_VISITS: usize = 1 << 24;
 const MOST_TILE_QUERIES: usize = 1 << 13;
 /// The CPU takes about as long to index this many registers as the GPU takes to set up.
-const SLOWLY_PREPARED_REGISTERS: usize = 1 << 28;
+const SLOWLY_PREPARED_REGISTERS: usize = 1 << 27;
 /// A stream of queries that reaches a GPU has gone on for a while, and is taken to be this long.
 const QUERIES_OF_LONG_STREAM: usize = 1 << 14;
 

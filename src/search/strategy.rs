@@ -34,6 +34,11 @@ pub(super) struct Overlap {
 }
 
 impl Overlap {
+    /// That of unrelated genomes of one size.
+    pub fn by_chance(buckets: usize) -> Self {
+        Self { touched: 1.0 / Layout::dense(buckets).cells() as f64, recounted: 0.0 }
+    }
+
     /// Compares some pairs, picked at random.
     pub fn sample(database: &Database, min_equal: u32, counts_relatives: bool) -> Self {
         let (count, buckets) = (database.len(), database.settings().buckets);
@@ -84,18 +89,18 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    /// One core with AVX-512.
+    /// One of 16 busy threads of an Emerald Rapids.
     pub const CPU: Self = Self {
-        slice: 1.0,
-        scan: 0.005,
-        insert: 3.0,
-        look_up: 12.0,
-        touch: 0.6,
-        recount: 0.03,
+        slice: 2.0,
+        scan: 0.012,
+        insert: 6.0,
+        look_up: 24.0,
+        touch: 1.2,
+        recount: 0.06,
         part_references: index::PART_REFERENCES,
     };
 
-    /// An H100.
+    /// An H200.
     pub const GPU: Self = Self {
         slice: 0.003,
         scan: 3e-5,

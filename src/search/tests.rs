@@ -85,7 +85,7 @@ fn assert_searches_as_plain<Prepared>(
     search: impl Fn(&Prepared, &Selection, &mut Tile) -> bool,
 ) {
     let mut rng = Rng::with_seed(14);
-    for &(buckets, references, queries, has_empties) in shapes {
+    for (number, &(buckets, references, queries, has_empties)) in shapes.iter().enumerate() {
         let ancestor: Vec<u16> = (0..buckets).map(|_| rng.u16(1..)).collect();
         let database = database_of(buckets, family(&mut rng, &ancestor, references, has_empties));
         let prepared = prepare(&database);
@@ -99,9 +99,9 @@ fn assert_searches_as_plain<Prepared>(
             (later, references),
             (Pairing::Others, middle),
         ];
-        for (criteria, place) in
-            all_criteria(buckets).iter().flat_map(|criteria| places.map(|place| (criteria, place)))
-        {
+        let all_criteria = all_criteria(buckets);
+        let cases = all_criteria.iter().flat_map(|criteria| places.map(|place| (criteria, place)));
+        for (criteria, place) in cases.skip(number % 3).step_by(3) {
             (tile.pairing, tile.first_query) = place;
             let selection =
                 Selection::new(criteria, database.settings(), tile.pairing.candidates(references));

@@ -305,6 +305,8 @@ fn clusters_are_led_by_the_best_or_the_largest_and_never_by_a_fragment() {
         assert_eq!(leaders("--quality q.tsv"), "plasmid draft draft far");
         assert!(shell.run(&format!("{command} --quality q.tsv")).1.contains("no quality for far"));
     }
+    shell.write("q.tsv", "whole\t900\ndraft\t1,200\n");
+    shell.assert_fails(&format!("{command} --quality q.tsv -o out"), 1, "decimals or thousands");
     shell.write("q.tsv", "whole\t80\ndraft\thigh\n");
     shell.assert_fails(
         &format!("{command} --quality q.tsv -o out"),

@@ -25,7 +25,7 @@ pub(super) use slab::{KERNEL_TILE, PART_REFERENCES};
 /// Hits come back through a pinned buffer of this many.
 const HITS_PER_DOWNLOAD: usize = 1 << 16;
 /// Where more than one in this many pairs is found, counting them all is faster than filtering.
-const PAIRS_PER_FIND_FOR_FILTER: usize = 100;
+const PAIRS_PER_FIND_FOR_FILTER: usize = 40;
 
 // SAFETY: `Hit` is `Pod`, and laid out as the kernels' is.
 unsafe impl DeviceRepr for Hit {}
