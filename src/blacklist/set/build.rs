@@ -12,7 +12,7 @@ use indicatif::HumanBytes;
 use rayon::prelude::*;
 
 use super::presence::Shape;
-use super::slice::{self, PADDING, SLICES, key_of, kmer_of, slice_of};
+use super::slice::{self, PADDING, SLICES, key_of, kmer_of, refill, slice_of};
 use super::windows::{STEP_WORDS, Step, kmer_at};
 use super::{Facts, KBL};
 use crate::blacklist::letters::Chunk;
@@ -211,8 +211,7 @@ impl Share {
         for index in 1..self.starts.len() {
             self.starts[index] += self.starts[index - 1];
         }
-        self.keys.reserve_exact(keys.len().saturating_sub(self.keys.len()));
-        self.keys.resize(keys.len(), 0);
+        refill(&mut self.keys, keys.len());
         // Each slice fills from its end, which leaves its start.
         for &key in keys {
             let start = &mut self.starts[slice_of(key) - slices.start];

@@ -77,8 +77,7 @@ pub fn encode(keys: &[u64], k: u8, bytes: &mut Vec<u8>) -> Widths {
     let widths = Widths::new(k, (keys.len() / KEYS_PER_BUCKET).max(1).ilog2());
     let buckets = 1 << widths.bucket_bits;
     let mut end = 4 * (buckets + 1);
-    bytes.clear();
-    bytes.resize(end + buckets + keys.len() * widths.remainder_bits as usize / 8 + 16, 0);
+    refill(bytes, end + buckets + keys.len() * widths.remainder_bits as usize / 8 + 16);
     let mut keys = keys.iter().peekable();
     for bucket in 0..=buckets {
         bytes[4 * bucket..][..4].copy_from_slice(&(end as u32).to_le_bytes());
@@ -94,6 +93,16 @@ pub fn encode(keys: &[u64], k: u8, bytes: &mut Vec<u8>) -> Widths {
     }
     bytes.truncate(end.next_multiple_of(8));
     widths
+}
+
+/// Makes `buffer` this many zeros. The room to spare saves growing it again for a like length, which
+/// would leave holes in the heap.
+pub fn refill<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) {
+    buffer.clear();
+    if buffer.capacity() < len {
+        buffer.reserve_exact(len + len / 8);
+    }
+    buffer.resize(len, T::default());
 }
 
 impl<'a> Slice<'a> {
