@@ -80,6 +80,9 @@ struct DdlSearch {
 }
 
 impl Program for DdlSearch {
+    /// As many as `sketch` has, since either side may be sequences.
+    const STREAMS: usize = 8;
+
     fn shared(&self) -> &Shared {
         &self.shared
     }

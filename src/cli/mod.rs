@@ -25,6 +25,9 @@ const BAD_USAGE: i32 = 2;
 
 /// A program's command line.
 pub trait Program: Parser {
+    /// The streams that it may use on a GPU.
+    const STREAMS: usize = STREAMS;
+
     /// The flags that all programs have.
     fn shared(&self) -> &Shared;
 
@@ -39,7 +42,7 @@ pub trait Program: Parser {
 pub fn main<P: Program>() -> ! {
     if env::var_os(QUEUES_VARIABLE).is_none() {
         // SAFETY: no other thread has been started.
-        unsafe { env::set_var(QUEUES_VARIABLE, STREAMS.to_string()) };
+        unsafe { env::set_var(QUEUES_VARIABLE, P::STREAMS.to_string()) };
     }
     let mut command = <P as CommandFactory>::command();
     if let Some(share) = manual::requested_folder() {
