@@ -33,6 +33,8 @@ pub struct NamedRow {
     pub index: usize,
     /// The cells after the name, but for empty ones.
     pub values: Vec<String>,
+    /// How many of those come before the first empty cell, and so are surely in their own columns.
+    pub unshifted: usize,
     /// What stood between them.
     pub separator: char,
 }
@@ -49,7 +51,12 @@ impl NamedRows {
                 SEPARATORS.iter().map(|&separator| (separator, split(&text, separator)));
             let row = splits.clone().find_map(|(separator, cells)| {
                 let index = known.find_sample(cells.first()?)?;
-                Some(NamedRow { line, index, values: owned(&cells[1..]), separator })
+                let values = owned(&cells[1..]);
+                let leading = all_cells(&text, separator)
+                    .skip_while(is_empty)
+                    .take_while(|cell| !is_empty(cell));
+                let unshifted = if separator == ' ' { values.len() } else { leading.count() - 1 };
+                Some(NamedRow { line, index, values, unshifted, separator })
             });
             let Some(row) = row else {
                 let cells = splits.find_map(|(_, cells)| (cells.len() > 1).then_some(cells));
@@ -90,12 +97,20 @@ impl NamedRows {
 
 /// The cells of a line that are not empty. A separator within quotes is text, and so is a lone quote.
 pub fn split(line: &str, separator: char) -> Vec<&str> {
+    all_cells(line, separator).filter(|cell| !is_empty(cell)).collect()
+}
+
+fn is_empty(cell: &&str) -> bool {
+    cell.chars().all(|c| SEPARATORS.contains(&c))
+}
+
+fn all_cells(line: &str, separator: char) -> impl Iterator<Item = &str> {
     let (mut is_quoted, has_pairs) = (false, line.matches('"').count().is_multiple_of(2));
-    let cells = line.split(|c| {
+    let cells = line.split(move |c| {
         is_quoted ^= has_pairs && c == '"';
         c == separator && !is_quoted
     });
-    cells.map(bare).filter(|cell| !cell.chars().all(|c| SEPARATORS.contains(&c))).collect()
+    cells.map(bare)
 }
 
 /// Finds a name as it is or, if that leaves no doubt, in another case.

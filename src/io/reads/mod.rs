@@ -159,8 +159,8 @@ impl Run {
 impl<'a> Read<'a> {
     /// The first word of its header.
     pub fn name(&self) -> &'a [u8] {
-        let mut words = self.record.header.of(&self.chunk.text).split(u8::is_ascii_whitespace);
-        words.find(|word| !word.is_empty()).unwrap_or_default()
+        let header = self.record.header.of(&self.chunk.text).trim_ascii_start();
+        &header[..memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len())]
     }
 
     /// Its letters, unwrapped, in the case in which they were stored and as they were sequenced.
