@@ -7,7 +7,6 @@ use super::codes::{self, EACH, PER_WORD, UNKNOWN};
 use super::placement::{Gap, Placement};
 use super::scoring::{END_POINTS, UNKNOWN_COST};
 use super::{FEWEST_BASES, MOST_BASES};
-use crate::kmer;
 use crate::simd::Simd;
 
 /// A read has at most this many hits, and gaps, for each word of its two strands.
@@ -125,16 +124,11 @@ impl Batch {
 /// Fills both strands, of which `reverse` has a spare word, and returns whether there is an N.
 #[inline(always)]
 fn pack(letters: &[u8], forward: &mut [u64], reverse: &mut [u64]) -> bool {
-    let word = |letters: &[u8; PER_WORD]| {
-        let mut word = *letters;
-        for letter in &mut word {
-            *letter = codes::of(*letter, UNKNOWN);
-        }
-        codes::pack(word)
-    };
     let (count, spare) = (forward.len(), forward.len() * PER_WORD - letters.len());
-    forward.iter_mut().zip(letters.as_chunks().0).for_each(|(to, letters)| *to = word(letters));
-    forward[count - 1] = word(letters.last_chunk().expect("reads are longer")) >> (4 * spare);
+    for (to, letters) in forward.iter_mut().zip(letters.as_chunks().0) {
+        *to = word_of(letters);
+    }
+    forward[count - 1] = word_of(letters.last_chunk().expect("reads are longer")) >> (4 * spare);
     for (to, &word) in reverse.iter_mut().zip(forward.iter().rev()) {
         *to = codes::reverse_complement(word);
     }
@@ -144,11 +138,20 @@ fn pack(letters: &[u8], forward: &mut [u64], reverse: &mut [u64]) -> bool {
     forward.iter().any(|word| word >> 2 & EACH != 0)
 }
 
+#[inline(always)]
+fn word_of(letters: &[u8; PER_WORD]) -> u64 {
+    let mut word = *letters;
+    for letter in &mut word {
+        *letter = codes::of(*letter, UNKNOWN);
+    }
+    codes::pack(word)
+}
+
 /// The points of a read whose every base matches. It may do better with some Ns clipped.
 fn most_points(letters: &[u8]) -> u16 {
     let (mut points, mut most) = (END_POINTS, 0);
     for &letter in letters {
-        let cost = if kmer::code(letter).is_some() { 0 } else { UNKNOWN_COST };
+        let cost = u16::from(codes::of(letter, UNKNOWN) == UNKNOWN) * UNKNOWN_COST;
         points = (points + 1).saturating_sub(cost);
         most = most.max(points);
     }

@@ -3,8 +3,6 @@
 //! The codes of bases are those of [`crate::kmer`]. Every other code has bit 2 set, and none of the
 //! genome's equals one of a read's, so that an N never matches.
 
-use crate::kmer;
-
 pub const PER_WORD: usize = 16;
 /// 1 in every code of a word.
 pub const EACH: u64 = 0x1111_1111_1111_1111;
@@ -20,7 +18,9 @@ pub const VOID: u8 = 7;
 /// The code of `letter`, or `other` if it is not a base.
 #[inline(always)]
 pub fn of(letter: u8, other: u8) -> u8 {
-    kmer::code(letter).unwrap_or(other)
+    // `kmer::code`, in a form that vectorises.
+    let is = |base: u8| letter & !0x20 == base;
+    if is(b'A') | is(b'C') | is(b'G') | is(b'T') | is(b'U') { letter >> 1 & 3 } else { other }
 }
 
 /// A word of codes.

@@ -10,7 +10,7 @@ use crate::pipeline::{BoxedStage, Stage, boxed};
 use crate::simd::Simd;
 
 /// The text of a batch for the GPU, whose rounds take nearly as long for few reads as for many.
-pub(super) const LARGE_BATCH_BYTES: usize = 4 << 20;
+pub(super) const LARGE_BATCH_BYTES: usize = 6 << 20;
 const SMALL_BATCH_BYTES: usize = 256 << 10;
 
 /// An index, and how to align to it.

@@ -1,12 +1,13 @@
 //! Maps the markers of a table, and writes RADSex's map table.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{self, Seek, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::HumanCount;
+use tempfile::SpooledTempFile;
 
 use super::manhattan::Manhattan;
 use super::mapper::Records;
@@ -20,6 +21,7 @@ use crate::markers::{Rows, Table};
 use crate::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
 
 const COLUMNS: &str = "Contig\tPosition\tLength\tMarker_id\tBias\tP\tCorrectedP\tSignif";
+const TEXT_IN_MEMORY_BYTES: usize = 32 << 20;
 
 /// Which markers get a row.
 #[derive(Clone, Copy, Debug)]
@@ -60,8 +62,7 @@ pub fn map(
     let (mut outcomes, mut manhattan) = (Outcomes::default(), Manhattan::new(contigs));
     let (mut significant, mut significant_placed) = (0, 0);
     // A reader that closes stdout ends the run, so the rows wait for the plot.
-    let mut waiting = tempfile::SpooledTempFile::new(if plot.is_some() { 32 << 20 } else { 0 });
-    let text: &mut dyn Write = if plot.is_some() { &mut waiting } else { output };
+    let mut text = SpooledTempFile::new(TEXT_IN_MEMORY_BYTES);
     writeln!(text, "{first_line}\n{COLUMNS}")?;
     let workload = Workload { activity: "mapping", total: Some(rows.left()), sources: vec![rows] };
     engine.run(&job, workload, |mapped| {
@@ -73,13 +74,13 @@ pub fn map(
                 manhattan.add(*contig, *offset, verdict);
             }
         }
-        Ok(text.write_all(&mapped.text)?)
+        text.write_all(&mapped.text).context("cannot write a temporary file; set TMPDIR")
     })?;
     if let Some(file) = plot {
         manhattan.draw(contigs, ln_threshold, file)?;
-        std::io::Seek::rewind(&mut waiting)?;
-        std::io::copy(&mut waiting, output)?;
     }
+    text.rewind()?;
+    io::copy(&mut text, output)?;
     report.line = format!(
         "{} of {} significant markers placed",
         HumanCount(significant_placed),
@@ -151,6 +152,10 @@ impl Job for MarkersJob {
 
     fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch> {
         self.mapper.cpu_stage()
+    }
+
+    fn upload_bytes(&self) -> u64 {
+        self.mapper.index.bytes()
     }
 
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {

@@ -10,9 +10,9 @@ use super::sam::Sam;
 use super::{Format, Mapper, Outcomes};
 use crate::UsageError;
 use crate::gpu::{Gpu, Memory};
-use crate::io::Output;
 use crate::io::paths::InputFile;
 use crate::io::reads::{Pairing, ReadSource, Reads};
+use crate::io::{Input, Output};
 use crate::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
 
 /// A plain file is divided so that a source nearly always fits in one large batch.
@@ -54,7 +54,7 @@ pub fn map(
     let mut header = sam.header()?;
     let workload = Workload {
         activity: "mapping",
-        sources: ReadSource::of_files(files, Pairing::Single, SOURCE_BYTES as u64)?,
+        sources: sources(files)?,
         total: files.iter().map(|file| file.size).sum(),
     };
     let (job, mut total) =
@@ -65,6 +65,23 @@ pub fn map(
         Ok(output.write_all(records)?)
     })?;
     Ok(total)
+}
+
+/// Looks at the first file on the way, since a table without its popmap is an easy mistake.
+fn sources(files: &[InputFile]) -> Result<Vec<ReadSource>> {
+    let (first, others) = files.split_first().context("there is no input")?;
+    let input = Input::open(&first.path)?;
+    let is_table = input.head().starts_with(b"#") || input.head().starts_with(b"id\tsequence");
+    ensure!(
+        !is_table,
+        UsageError(format!("{} is a marker table, which needs -p POPMAP", input.label()))
+    );
+    let divided = |files| ReadSource::of_files(files, Pairing::Single, SOURCE_BYTES as u64);
+    match first.size {
+        Some(_) => divided(files),
+        // A pipe cannot be opened again.
+        None => Ok([ReadSource::of_input(input)?].into_iter().chain(divided(others)?).collect()),
+    }
 }
 
 struct ReadsJob {
@@ -93,12 +110,16 @@ impl Job for ReadsJob {
 
     fn prepare(&self, Records { records, batch, .. }: &mut Self::Batch) -> Result<()> {
         batch.clear();
-        records.iter().for_each(|read| batch.push(read.letters()));
+        (0..records.len()).for_each(|index| batch.push(records.get(index).letters()));
         Ok(())
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch> {
         self.mapper.cpu_stage()
+    }
+
+    fn upload_bytes(&self) -> u64 {
+        self.mapper.index.bytes()
     }
 
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {
@@ -113,7 +134,8 @@ impl Job for ReadsJob {
         bytes.clear();
         *outcomes = Outcomes::default();
         let mut writer = self.sam.writer(self.mapper.index.contigs(), bytes);
-        for (index, (read, placement)) in records.iter().zip(batch.placements()).enumerate() {
+        for (index, placement) in batch.placements().iter().enumerate() {
+            let read = records.get(index);
             outcomes.add(read.letters().len(), placement, self.min_quality);
             let written = writer.write(&read, placement, batch.gaps(index));
             written.with_context(|| {

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::{Args, Parser, Subcommand};
+use clap::{Arg, Args, Parser, Subcommand};
 use indicatif::HumanCount;
 use seqsluice::UsageError;
 use seqsluice::align::markers::{self, Filters};
@@ -57,7 +57,7 @@ struct IndexGenome {
 }
 
 #[derive(Args)]
-#[command(mut_arg("seed", |seed| seed.help("Seed of the search, and of the relabellings").help_heading(None::<&str>)))]
+#[command(mut_args = share_test_flag)]
 struct Align {
     /// Made by `marker-map index`
     index: PathBuf,
@@ -70,7 +70,7 @@ struct Align {
     /// The mapping quality that a marker needs for a row, and a read to count as placed
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u8).range(..=i64::from(align::MOST_QUALITY)))]
     min_quality: u8,
-    /// [default: bam if -o ends in .bam, else sam]
+    /// How to write alignments [default: bam if -o ends in .bam, else sam]
     #[arg(long, value_enum, conflicts_with = "popmap", help_heading = "Reads")]
     format: Option<Format>,
     /// Put the reads into a group and a sample of this name
@@ -104,6 +104,15 @@ struct MarkerOptions {
     /// Draw the Manhattan plot
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
+}
+
+/// The test is that of `assoc-signif`. Only its seed means anything for reads.
+fn share_test_flag(flag: Arg) -> Arg {
+    match (flag.get_id().as_str(), flag.get_help_heading()) {
+        ("seed", _) => flag.help("Seed of the search, and of the relabellings").help_heading(None),
+        (_, Some("Test")) => flag.requires("popmap"),
+        _ => flag,
+    }
 }
 
 fn sampling_shift(text: &str) -> Result<u32, String> {
@@ -189,7 +198,7 @@ impl Align {
     }
 
     fn map_reads(self, format: Format, session: &mut Session) -> Result<Summary> {
-        let files = paths::expand(&self.inputs)?;
+        let files = paths::expand_with_list(&self.inputs, None)?;
         reads::expect(session.engine, &files);
         let mapper = self.mapper(session)?;
         let options =

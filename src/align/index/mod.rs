@@ -81,6 +81,11 @@ impl Index {
         &self.contigs
     }
 
+    /// The size of its file.
+    pub fn bytes(&self) -> u64 {
+        self.file.bytes()
+    }
+
     pub(super) fn fm(&self) -> Fm<'_> {
         parts(&self.file).expect("they were checked on opening")
     }
