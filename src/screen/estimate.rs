@@ -85,8 +85,8 @@ impl<'a> Evidence<'a> {
         let shared = self.seen_at_least(least);
         let median = self.count_reached_by(shared.value / 2.0).max(least);
         let [more, fewer] = [median, median + 1].map(|times| self.seen_at_least(times).value);
-        let within = ((more - shared.value / 2.0) / (more - fewer)).max(0.0).min(1.0);
-        self.settle(shared, median as f64 - 0.5 + within)
+        let within = if more > fewer { (more - shared.value / 2.0) / (more - fewer) } else { 0.5 };
+        self.settle(shared, median as f64 - 0.5 + within.clamp(0.0, 1.0))
     }
 
     /// Adds the k-mers that were missed. Under Poisson's law with mean m, those seen t times are

@@ -116,14 +116,22 @@ impl<Shard> Sharded<Shard> {
             dealt[ends[shard_of(hash)]] = hash;
             ends[shard_of(hash)] += 1;
         }
-        // From a random shard on, or threads would queue behind each other all the way round.
-        let first = hashes.first().map_or(0, |&hash| shard_of(hash));
-        for shard in (first..SHARDS).chain(0..first) {
+        let mut visit = |shard: usize, mut guard: MutexGuard<Shard>| {
             self.simd.specialise(
                 #[inline(always)]
-                || add(&mut self.shards[shard].lock(), &dealt[starts[shard]..ends[shard]]),
-            );
+                || add(&mut guard, &dealt[starts[shard]..ends[shard]]),
+            )
+        };
+        // From a random shard on, and past any that is busy, or threads would queue behind each
+        // other all the way round.
+        let (first, mut busy) = (hashes.first().map_or(0, |&hash| shard_of(hash)), Vec::new());
+        for shard in (first..SHARDS).chain(0..first) {
+            match self.shards[shard].try_lock() {
+                Some(guard) => visit(shard, guard),
+                None => busy.push(shard),
+            }
         }
+        busy.into_iter().for_each(|shard| visit(shard, self.shards[shard].lock()));
     }
 
     /// All the shards, in order of the bits that pick them.

@@ -20,10 +20,6 @@ impl Rank {
     pub fn score(self) -> u16 {
         !(self.0 >> 64) as u16
     }
-
-    pub fn hash(self) -> u64 {
-        self.0 as u64
-    }
 }
 
 /// This many distinct k-mers leave none of `buckets` empty, but for about one time in 400.

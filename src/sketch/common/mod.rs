@@ -3,29 +3,30 @@
 mod groups;
 #[cfg(test)]
 mod tests;
+mod winners;
 
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::num::NonZero;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use parking_lot::Mutex;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 
-use super::collect::{Collector, Method};
-use super::score::{Rank, kmers_to_fill};
-use super::{Basis, Inputs, Report, Scoring, Settings};
+use super::{Basis, Inputs, Report};
 use crate::kmer::unhash;
 use crate::pipeline::Engine;
-use crate::simd::Simd;
 use groups::Groups;
+use winners::Winning;
 
-/// The winners are sorted in this many parts, one after the other.
+/// The winners are sorted in this many parts.
 const PARTS: usize = 128;
 /// A larger part goes to a temporary file.
 const PART_BYTES_IN_MEMORY: usize = 2 << 20;
+/// Parts are sorted side by side as far as they fit in this.
+const SORTED_BYTES: usize = 512 << 20;
+const WRITE_BYTES: usize = 64 << 10;
 
 /// What [`common_kmers`] found.
 #[derive(Clone, Debug)]
@@ -43,7 +44,7 @@ pub struct Common {
 ///
 /// Once a winner is listed the runner-up takes its place, so `basis` should have many more buckets
 /// than the sketches that are to use the list. Each winner takes 12 bytes, in the temporary folder
-/// past 256 MiB in all, and 1 in 128 of them is in memory while they are sorted.
+/// past 256 MiB in all. Sorting them takes 512 MiB more, or a 128th of them if that is larger.
 pub fn common_kmers(
     engine: &Engine,
     genomes: Inputs,
@@ -65,11 +66,11 @@ pub fn common_kmers(
     })?;
 
     let mut kmers = Vec::new();
-    for part in parts {
-        let wins = part.into_distinct().context(spill_failure)?;
-        let by_hash = wins.chunk_by(|a, b| a.hash() == b.hash());
-        let common = by_hash.filter(|wins| wins.len() >= min_groups.get());
-        kmers.extend(common.map(|wins| unhash(wins[0].hash(), basis.settings().seed)));
+    let side_by_side = (SORTED_BYTES / size_of::<Win>() / (parts[0].wins + 1)).max(1);
+    for parts in parts.chunks_mut(side_by_side) {
+        let common = parts.par_iter_mut().map(|part| part.hashes_in(min_groups.get()));
+        let hashes = common.collect::<io::Result<Vec<_>>>().context(spill_failure)?;
+        kmers.extend(hashes.iter().flatten().map(|&hash| unhash(hash, basis.settings().seed)));
     }
     kmers.par_sort_unstable();
     Ok(Common { kmers, groups: groups_met.len() as u64, report })
@@ -77,7 +78,7 @@ pub fn common_kmers(
 
 /// A hash, high half first, and a group in which it won.
 #[repr(transparent)]
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 struct Win([u32; 3]);
 
 impl Win {
@@ -93,7 +94,8 @@ struct Part {
 
 impl Part {
     fn new() -> Self {
-        Self { file: BufWriter::new(SpooledTempFile::new(PART_BYTES_IN_MEMORY)), wins: 0 }
+        let file = SpooledTempFile::new(PART_BYTES_IN_MEMORY);
+        Self { file: BufWriter::with_capacity(WRITE_BYTES, file), wins: 0 }
     }
 
     fn add(&mut self, hash: u64, group: u32) -> io::Result<()> {
@@ -101,83 +103,14 @@ impl Part {
         self.file.write_all(bytemuck::bytes_of(&Win([(hash >> 32) as u32, hash as u32, group])))
     }
 
-    fn into_distinct(self) -> io::Result<Vec<Win>> {
-        let (mut file, mut wins) = (self.file.into_inner()?, bytemuck::zeroed_vec(self.wins));
-        file.rewind()?;
-        file.read_exact(bytemuck::cast_slice_mut(&mut wins))?;
-        wins.par_sort_unstable();
+    /// The hashes that won in at least this many groups, in ascending order.
+    fn hashes_in(&mut self, groups: usize) -> io::Result<Vec<u64>> {
+        let mut wins: Vec<Win> = bytemuck::zeroed_vec(self.wins);
+        self.file.rewind()?;
+        self.file.get_mut().read_exact(bytemuck::cast_slice_mut(&mut wins))?;
+        wins.par_sort_unstable_by_key(|win| (win.hash(), win.0[2]));
         wins.dedup();
-        Ok(wins)
-    }
-}
-
-struct Winning(Settings);
-
-/// The first k-mer of each bucket.
-struct Winners {
-    scoring: Scoring,
-    appetite: usize,
-    ranks: Mutex<Vec<Rank>>,
-}
-
-impl Method for Winning {
-    type Collector = Winners;
-    type Outcome = Vec<u64>;
-
-    const ACTIVITY: &'static str = "sketching";
-    const COLLECTORS_PER_BATCH: usize = usize::MAX;
-
-    fn collects(&self, _: bool) -> bool {
-        true
-    }
-
-    fn admit_sketches(&self, label: &str) -> Result<()> {
-        bail!("{label} holds sketches, which do not keep their k-mers; give the genomes")
-    }
-
-    fn new_collector(&self, _: Simd) -> Winners {
-        let Self(settings) = self;
-        Winners {
-            scoring: settings.scoring(),
-            appetite: kmers_to_fill(settings.buckets) as usize,
-            ranks: Mutex::new(vec![Rank::NONE; settings.buckets]),
-        }
-    }
-
-    fn settle(&self, winners: &Winners, _: bool) -> (Vec<u64>, usize) {
-        let hashes = winners.hashes();
-        let bytes = size_of_val(&*hashes);
-        (hashes, bytes)
-    }
-}
-
-impl Winners {
-    fn hashes(&self) -> Vec<u64> {
-        let ranks = self.ranks.lock();
-        ranks.iter().filter(|&&rank| rank != Rank::NONE).map(|rank| rank.hash()).collect()
-    }
-}
-
-impl Collector for Winners {
-    fn limit(&self) -> u64 {
-        let lowest = self.ranks.lock().iter().map(|rank| rank.score()).min();
-        self.scoring.hash_limit_to_reach(lowest.unwrap_or(0))
-    }
-
-    fn appetite(&self) -> usize {
-        self.appetite
-    }
-
-    fn add(&self, hashes: &[u64]) {
-        let mut ranks = self.ranks.lock();
-        let last_bucket = ranks.len() - 1;
-        for &hash in hashes {
-            let winner = &mut ranks[hash as usize & last_bucket];
-            *winner = self.scoring.rank(hash).min(*winner);
-        }
-    }
-
-    fn absorb(&self, other: &Self) {
-        self.add(&other.hashes());
+        let common = wins.chunk_by(|a, b| a.hash() == b.hash()).filter(|wins| wins.len() >= groups);
+        Ok(common.map(|wins| wins[0].hash()).collect())
     }
 }

@@ -21,7 +21,7 @@ fn plain_counted(records: &[Vec<u8>], counting: &Counting) -> Counted {
     let all = plain::kmer_counts(&records.join(&b'N'), settings);
     let rank = |kmer: u64| settings.scoring().rank(hash(kmer, settings.seed));
     let mut shards = vec![Vec::new(); SHARDS];
-    all.keys().for_each(|&kmer| shards[rank(kmer).hash() as usize % SHARDS].push(kmer));
+    all.keys().for_each(|&kmer| shards[hash(kmer, settings.seed) as usize % SHARDS].push(kmer));
     let is_partial = Vec::from_iter(shards.iter().map(|shard| shard.len() > capacity / SHARDS));
     let mut kept = HashMap::new();
     for mut shard in shards {
