@@ -1,10 +1,6 @@
-"""The benchmarks of sketch, and of screening."""
+"""The benchmarks of sketch."""
 
-import shlex
-import shutil
-
-from harness import Bench, kernel_rates, shell
-from searching import large_catalog
+from harness import Bench, kernel_rates
 
 SIMD_SKETCH = "--fwd -k 25 -s 2048 -b 16"  # its --fwd is inverted, and selects canonical k-mers
 
@@ -38,23 +34,6 @@ def min_count(bench: Bench) -> None:
     bench.compare(None, bench.on_backends(command) | ours)
 
 
-def screen(bench: Bench) -> None:
-    """ddl-search: 20 M reads screened for 100,000 sketches"""
-    reads = bench.workload("reads", "reads.fq")
-    bench.compare(None, bench.on_backends(f"ddl-search $ON {large_catalog(bench)} {reads}"))
-
-
-def screen_beside_mash(bench: Bench) -> None:
-    """ddl-search: 20 M reads screened for 20,000 sketches"""
-    reads, listed = bench.workload("reads", "reads.fq"), bench.workload("catalog", "catalog.txt")
-    ours, theirs = (shlex.quote(str(bench.work / f"catalog.{kind}")) for kind in ("ddl", "msh"))
-    shell(f"sketch -q -l {listed} -o {ours}")
-    if shutil.which("mash"):
-        shell(f"mash sketch -k 25 -s 2048 -p {bench.threads} -l {listed} -o {theirs} 2>&1")
-    peer = f"mash screen -p {bench.threads} {theirs} {reads}"
-    bench.compare(peer, bench.on_backends(f"ddl-search $ON {ours} {reads}"))
-
-
 def sketch_kernel(bench: Bench) -> None:
     """The sketch kernel alone: 64 Mb on the device"""
     # One strain of each of the workload's 16 species, so that k-mers do not repeat.
@@ -63,5 +42,5 @@ def sketch_kernel(bench: Bench) -> None:
     kernel_rates("Gbases/s", f"sketch {genomes} {bench.blacklist or ''}")
 
 
-BENCHMARKS = (plain, gzip, min_count, screen, screen_beside_mash)
+BENCHMARKS = (plain, gzip, min_count)
 KERNELS = (sketch_kernel,)
