@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Installs outside the checkout in each way that docs/install.md gives, and runs the main jobs with
+# the result. PREFIX is what the release archive is made from; further arguments go to
+# `cargo install`. All but the archive's programs are built from the last commit.
+#
+#   packaging/check-install.sh PREFIX [--debug]
+set -euo pipefail
+
+prefix=$(realpath "${1:?usage: $0 PREFIX [CARGO_ARGUMENT...]}")
+shift
+repository=$(realpath "$(dirname "$0")/..")
+# The compiled dependencies are shared, and seqsluice itself is compiled afresh each time.
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$repository/target}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+run_jobs() {
+    local root=$1 examples=$2
+    diff <(ls "$root/bin") <(basename -s .rs "$repository"/src/bin/*.rs)
+    PATH=$root/bin:$PATH "$repository/packaging/main-jobs.sh" "$examples"
+}
+
+git clone --quiet "$repository" clone
+cargo install --quiet --locked --git "file://$scratch/clone" --root from-git "$@"
+run_jobs "$scratch/from-git" clone/examples
+
+cargo package --quiet --locked --no-verify --manifest-path clone/Cargo.toml --target-dir packed
+mkdir crate
+tar -xf packed/package/seqsluice-*.crate -C crate --strip-components 1
+cargo install --quiet --locked --path crate --root from-crate "$@"
+run_jobs "$scratch/from-crate" crate/examples
+
+"$repository/packaging/release.sh" . "$prefix"
+sha256sum --check seqsluice-*.sha256
+mkdir release
+tar -xf seqsluice-*.tar.gz -C release --strip-components 1
+run_jobs "$scratch/release" release/share/doc/seqsluice/examples
+cd release/share
+for program in ../bin/*; do
+    name=$(basename "$program")
+    for file in "man/man1/$name.1" "bash-completion/completions/$name" "zsh/site-functions/_$name" \
+        "fish/vendor_completions.d/$name.fish"; do
+        grep -q backend "$file"
+    done
+done
+grep -q 'min\\-depth' man/man1/marker-table-build.1
+# What bash offers for `marker-table distrib --pl<TAB>`.
+bash -c 'source bash-completion/completions/marker-table
+    COMP_WORDS=(marker-table distrib --pl) COMP_CWORD=2
+    $(complete -p marker-table | grep -oP "(?<=-F )\S+") marker-table --pl distrib
+    [[ ${COMPREPLY[*]} == --plot ]]'
+echo "Each installation runs the main jobs."
