@@ -1,0 +1,53 @@
+// What the modules share.
+
+// One word to the shell, whatever it holds.
+def quote(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+def words(values) {
+    return (values instanceof Collection ? values : [values]).collect { value -> quote(value) }.join(' ')
+}
+
+// The flag with its value, or nothing for an optional input that was left empty.
+def option(flag, value) {
+    return value ? "${flag}=${quote(value)}" : ''
+}
+
+// What `args` gives a flag, for outputs whose suffix depends on it.
+def valueOf(flag, args) {
+    return args.tokenize(' =\t\n').dropWhile { word -> word != flag }[1]
+}
+
+def markerSuffix(args) {
+    return args.tokenize().intersect(['-a', '--output-fasta']) ? 'fa' : 'tsv'
+}
+
+// The start of a file's name, as a word. Nextflow hands some characters to the shell as they are
+// when it stages the file for the next task, so those are percent-encoded.
+def stem(prefix) {
+    return quote('./' + prefix.toString().replaceAll('^\\.|[/$*?\\[{%]') { sign -> String.format('%%%02X', sign.codePointAt(0)) })
+}
+
+// The flags of every tool. A task that was given no GPU keeps off any that it can see.
+def running(task, prefix) {
+    return "--threads ${task.cpus} --backend ${task.accelerator ? 'auto' : 'cpu'} --metrics ${prefix}.metrics.json"
+}
+
+// Files are staged in a folder each, since two may have one name. This command puts them side by
+// side, which is how the tools tell mates.
+def gathering(files) {
+    return "mkdir -p together && mv ${words(files)} together"
+}
+
+// The files as a list with their names or, if there are none, as `gathering` has left them.
+def named(files, names) {
+    if (!names) {
+        return words(files.collect { staged -> "together/${staged.fileName.name}" })
+    }
+    if (names.size() != files.size()) {
+        error("There are ${names.size()} names for ${files.size()} files")
+    }
+    // The tools take one pair of quotes off each cell.
+    return "--list <(printf '\"%s\"\\t\"%s\"\\n' ${words([names, files].transpose().collectMany { pair -> pair })})"
+}

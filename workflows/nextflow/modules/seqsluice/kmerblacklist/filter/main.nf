@@ -1,0 +1,47 @@
+include { quote ; running ; stem } from '../../functions'
+
+process KMERBLACKLIST_FILTER {
+    tag "${meta.id}"
+    label 'seqsluice'
+    label 'process_medium'
+    label 'process_gpu'
+    container 'seqsluice:0.1.0'
+
+    input:
+    tuple val(meta), path(reads, stageAs: 'reads?/*', arity: '1..*')
+    tuple val(meta2), path(list, stageAs: 'list/*')
+
+    output:
+    tuple val(meta), path('*.{fastq,fasta}.gz'), emit: reads
+    tuple val(meta), path('*.metrics.json'), emit: metrics
+    tuple val("${task.process}"), val('kmer-blacklist'), eval("kmer-blacklist --version | cut -d ' ' -f 2"), emit: versions_kmerblacklist, topic: versions
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = stem(task.ext.prefix ?: meta.id)
+    def suffix = reads[0].name ==~ /(?i).*\.f(a|asta|na|as)(\.\w+)?/ ? 'fasta.gz' : 'fastq.gz'
+    if (reads.size() > 2) {
+        error("${meta.id} has ${reads.size()} files of reads, where one or two were expected")
+    }
+    def files = reads.size() == 1
+        ? "${quote(reads[0])} -o ${prefix}.${suffix}"
+        : "${quote(reads[0])} -2 ${quote(reads[1])} -o ${prefix}_1.${suffix} -O ${prefix}_2.${suffix}"
+    """
+    kmer-blacklist filter \\
+        -b ${quote(list)} \\
+        ${args} \\
+        ${running(task, prefix)} \\
+        ${files}
+    """
+
+    stub:
+    def prefix = stem(task.ext.prefix ?: meta.id)
+    def suffix = reads[0].name ==~ /(?i).*\.f(a|asta|na|as)(\.\w+)?/ ? 'fasta.gz' : 'fastq.gz'
+    """
+    gzip </dev/null | tee ${prefix}${reads.size() == 1 ? '' : '_{1,2}'}.${suffix} >/dev/null
+    touch ${prefix}.metrics.json
+    """
+}

@@ -1,0 +1,38 @@
+include { option ; quote ; running ; stem } from '../../functions'
+
+process MARKERTABLE_DEPTH {
+    tag "${meta.id}"
+    label 'seqsluice'
+    label 'process_low'
+    container 'seqsluice:0.1.0'
+
+    input:
+    tuple val(meta), path(table, stageAs: 'table/*')
+    tuple val(meta2), path(popmap, stageAs: 'popmap/*')
+
+    output:
+    tuple val(meta), path('*.tsv'), emit: depths
+    tuple val(meta), path('*.metrics.json'), emit: metrics
+    tuple val("${task.process}"), val('marker-table'), eval("marker-table --version | cut -d ' ' -f 2"), emit: versions_markertable, topic: versions
+
+    when:
+    task.ext.when == null || task.ext.when
+
+    script:
+    def args = task.ext.args ?: ''
+    def prefix = stem(task.ext.prefix ?: meta.id)
+    """
+    marker-table depth \\
+        ${quote(table)} \\
+        ${option('--popmap', popmap)} \\
+        ${args} \\
+        ${running(task, prefix)} \\
+        --output ${prefix}.tsv
+    """
+
+    stub:
+    def prefix = stem(task.ext.prefix ?: meta.id)
+    """
+    touch ${prefix}.tsv ${prefix}.metrics.json
+    """
+}

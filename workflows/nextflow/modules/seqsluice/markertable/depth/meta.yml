@@ -1,0 +1,67 @@
+name: markertable_depth
+description: Describe each individual's depths
+keywords:
+  - rad-seq
+  - depth
+  - quality control
+tools:
+  - marker-table:
+      description: One of seqsluice's streaming genomics filters
+      licence:
+        - MIT
+        - Apache-2.0
+input:
+  - - meta:
+        type: map
+        description: 'Groovy map whose `id` names the outputs, such as `[id: ''study'']`'
+    - table:
+        type: file
+        description: A marker table
+        ontologies: []
+  - - meta2:
+        type: map
+        description: 'Groovy map that describes the files beside it, such as `[id: ''study'']`'
+    - popmap:
+        type: file
+        description: An individual and its group on each line, or `[]`
+        ontologies: []
+output:
+  depths:
+    - - meta:
+          type: map
+          description: The first input's map
+      - '*.tsv':
+          type: file
+          description: A row for each individual
+          pattern: '*.tsv'
+          ontologies: []
+  metrics:
+    - - meta:
+          type: map
+          description: The first input's map
+      - '*.metrics.json':
+          type: file
+          description: Counts and timings
+          pattern: '*.metrics.json'
+          ontologies: []
+  versions_markertable:
+    - - ${task.process}:
+          type: string
+          description: The name of the process
+      - marker-table:
+          type: string
+          description: The name of the tool
+      - marker-table --version | cut -d ' ' -f 2:
+          type: eval
+          description: Its version
+topics:
+  versions:
+    - - ${task.process}:
+          type: string
+          description: The name of the process
+      - marker-table:
+          type: string
+          description: The name of the tool
+      - marker-table --version | cut -d ' ' -f 2:
+          type: eval
+          description: Its version

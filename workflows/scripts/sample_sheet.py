@@ -1,0 +1,150 @@
+#!/usr/bin/env python3
+"""Check a sample sheet, and write its samples as JSON and its groups as popmaps.
+
+Nextflow runs this file and Snakemake includes it, so that both accept the same sheets.
+"""
+
+import argparse
+import csv
+import io
+import json
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypedDict
+
+SEPARATORS = ",\t;"
+COLUMNS = ("sample", "fasta", "fastq_1", "fastq_2", "group", "stratum")
+
+
+class SheetError(Exception):
+    """A fault in the sheet, worded for its author."""
+
+
+class Sample(TypedDict):
+    name: str
+    id: str  # Stands for the name in file names and job names.
+    kind: str  # fasta or fastq
+    group: str
+    stratum: str
+    runs: list[list[str]]  # For each row, its file or its two mate files.
+
+
+def read_samples(sheet: Path, needed: tuple[str, ...] = ()) -> list[Sample]:
+    """The samples in the order of their first rows. Rows of one name are runs of one sample."""
+    samples: dict[str, Sample] = {}
+    lines_of_files: dict[str, int] = {}
+    for line, row in read_rows(sheet):
+        try:
+            found = parse_row(row)
+            for file in map(os.path.normpath, found["runs"][0]):
+                if file in lines_of_files:
+                    raise SheetError(f"{file} is on line {lines_of_files[file]} already")
+                lines_of_files[file] = line
+            if found["name"] in samples:
+                add_run(samples[found["name"]], found)
+            else:
+                samples[found["name"]] = found
+        except SheetError as error:
+            raise SheetError(f"{sheet.name}: line {line}: {error}") from None
+    if not samples:
+        raise SheetError(f"{sheet.name}: there are no samples under the header")
+    for column in needed:
+        if not any(sample.get(column) for sample in samples.values()):
+            raise SheetError(f"{sheet.name}: no sample has a value in the column {column}")
+    return list(samples.values())
+
+
+def read_rows(sheet: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row under the header, with its line number."""
+    try:
+        lines = io.StringIO(sheet.read_text(encoding="utf-8-sig")).readlines()
+    except UnicodeDecodeError:
+        raise SheetError(f"{sheet.name}: this is not UTF-8 text; save it as CSV UTF-8") from None
+    start, separator, header = find_header(lines, sheet.name)
+    for column in COLUMNS:
+        if header.count(column) > 1:
+            raise SheetError(f"{sheet.name}: the header has the column {column} twice")
+
+    rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for row in rows:
+            cells = [cell.strip() for cell in row]
+            if any(cells[len(header) :]):
+                raise csv.Error(f"more cells than columns; quote a cell that holds {separator!r}")
+            if any(cells):
+                yield start + rows.line_num, dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise SheetError(f"{sheet.name}: line {start + rows.line_num}: {error}") from None
+
+
+def find_header(lines: list[str], label: str) -> tuple[int, str, list[str]]:
+    """The header's line number, its separator and its columns. Titles may stand above it."""
+    for number, line in enumerate(lines, 1):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+            if "sample" in header and {"fasta", "fastq_1"} & set(header):
+                return number, separator, header
+    raise SheetError(f"{label}: no line is a header with the columns sample, and fasta or fastq_1")
+
+
+def parse_row(row: dict[str, str]) -> Sample:
+    name, fasta, first, second, group, stratum = cells = [row.get(key, "") for key in COLUMNS]
+    if any(re.search(r"[\x00-\x1f]", cell) for cell in cells):
+        raise SheetError("a cell holds a tab, a line break or another control character")
+    if not name:
+        raise SheetError("the sample has no name")
+    if bool(fasta) == bool(first) or (second and not first):
+        raise SheetError(f"{name} needs either fasta, or fastq_1 with or without fastq_2")
+    return {
+        "name": name,
+        "id": file_safe(name),
+        "kind": "fasta" if fasta else "fastq",
+        "group": group,
+        "stratum": stratum,
+        "runs": [[file for file in (fasta, first, second) if file]],
+    }
+
+
+def add_run(sample: Sample, run: Sample) -> None:
+    for column in ("kind", "group", "stratum"):
+        if run[column] != sample[column]:
+            values = f"{run[column]!r} here and {sample[column]!r} above"
+            raise SheetError(f"the {column} of {sample['name']} is {values}")
+    sample["runs"] += run["runs"]
+
+
+def file_safe(name: str) -> str:
+    """The name if it is plain. Otherwise a checksum keeps it apart from names that look alike."""
+    plain = re.sub(r"[^\w.-]|^[.-]", "_", name[:100], flags=re.ASCII)
+    return name if plain == name else f"{plain}_{zlib.crc32(name.encode()):08x}"
+
+
+def popmap_text(values: dict[str, str]) -> str:
+    """A line for each name that has a value. Its readers take one pair of quotes off a cell."""
+    rows = [(name, value) for name, value in values.items() if value]
+    cells = [[re.sub(r'^".*"$', r'"\g<0>"', cell) for cell in row] for row in rows]
+    return "".join(f"{name}\t{value}\n" for name, value in cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sheet", type=Path)
+    parser.add_argument("needed", nargs="*", help="further columns that the pipeline needs")
+    arguments = parser.parse_args()
+    try:
+        samples = read_samples(arguments.sheet, tuple(arguments.needed))
+    except SheetError as error:
+        sys.exit(str(error))
+    Path("samples.json").write_text(json.dumps(samples, indent=2))
+    for file, column in (("popmap.tsv", "group"), ("strata.tsv", "stratum")):
+        if text := popmap_text({sample["name"]: str(sample.get(column)) for sample in samples}):
+            Path(file).write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

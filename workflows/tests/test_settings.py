@@ -1,0 +1,84 @@
+"""Sample sheets as people save them, and faults in sheets and settings."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from engines import WORKFLOWS, Engine
+from expected import GENOMES
+
+CLEAN = "sample,group,fastq_1,fastq_2\na,M,a_1.fq,a_2.fq\nb,F,b.fq,\na,M,a.fq,\n"
+
+
+def check(folder: Path, text: str, encoding: str = "utf-8") -> subprocess.CompletedProcess[str]:
+    (folder / "sheet.csv").write_bytes(text.encode(encoding))
+    command = [sys.executable, str(WORKFLOWS / "scripts" / "sample_sheet.py"), "sheet.csv", "group"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("sample,group,fastq_1", '"Sample",GROUP,Fastq 1'),
+        "Fish of 2026,,,\n\n" + CLEAN.replace("\nb", "\n,,,\n\nb"),
+        CLEAN.replace("\n", ",note,\n"),
+    ],
+)
+def test_a_sheet_reads_alike_however_it_was_saved(tmp_path: Path, text: str) -> None:
+    assert check(tmp_path, text).stderr == ""
+    samples = json.loads((tmp_path / "samples.json").read_text())
+    runs = [(sample["name"], sample["runs"]) for sample in samples]
+    assert runs == [("a", [["a_1.fq", "a_2.fq"], ["a.fq"]]), ("b", [["b.fq"]])]
+    assert (tmp_path / "popmap.tsv").read_text() == "a\tM\nb\tF\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,a.fq\n", "no line is a header"),
+        ("sample,fasta\na,a.fa\n", "no sample has a value in the column group"),
+        ("sample,group,fasta,Fasta\n", "the column fasta twice"),
+        ("sample,group,fasta\n", "no samples"),
+        (CLEAN + ",M,c.fq\n", "line 5: the sample has no name"),
+        (CLEAN + "c,M,,c_2.fq\n", "line 5: c needs either"),
+        (CLEAN + "c,M,./b.fq\n", "line 5: b.fq is on line 3 already"),
+        (CLEAN + "b,M,c.fq\n", "line 5: the group of b is 'M' here and 'F' above"),
+        (CLEAN + "c,d,M,c_1.fq,c_2.fq\n", "line 5: more cells than columns"),
+        (CLEAN + '"c\td",M,c.fq\n', "line 5: a cell holds a tab"),
+        (CLEAN + '"c,M,c.fq\n', "line 5: unexpected end of data"),
+    ],
+)
+def test_a_faulty_sheet_is_refused_with_the_cause(tmp_path: Path, text: str, message: str) -> None:
+    refusal = check(tmp_path, text)
+    assert refusal.returncode == 1 and message in refusal.stderr
+
+
+def test_another_encoding_is_refused_with_the_remedy(tmp_path: Path) -> None:
+    assert "save it as CSV UTF-8" in check(tmp_path, CLEAN, "utf-16").stderr
+
+
+def test_names_that_look_alike_get_different_plain_ids(tmp_path: Path) -> None:
+    check(tmp_path, "sample,group,fasta\na b,M,1\na/b,M,2\na_b,M,3\n..,M,4\n")
+    ids = [sample["id"] for sample in json.loads((tmp_path / "samples.json").read_text())]
+    assert len(set(ids)) == 4 and ids[2] == "a_b"
+    assert all(re.fullmatch(r"\w[\w.]*", each) for each in ids)
+
+
+def test_engines_name_a_missing_file_and_a_bad_setting(engine: Engine) -> None:
+    sheet = engine.folder / "sheet.csv"
+    sheet.write_text("sample,fasta\na,absent.fa\n")
+    run = engine.attempt("genomes", {"samples": sheet})
+    assert not run.succeeded and str(engine.folder / "absent.fa") in run.output
+    run = engine.attempt("genomes", GENOMES | {"shards": 0})
+    assert not run.succeeded and "shards" in run.output and run.executed == []
+    run = engine.attempt("genomes", {"samples": sheet, "shard": 2})
+    assert not run.succeeded and re.search(r"shard\b", run.output) and run.executed == []
