@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filtering
+import mapping
 import radseq
 import searching
 import sketching
@@ -25,7 +26,7 @@ BACKENDS = ("auto", "cuda", "cpu")
 
 
 def benchmarks(has_gpu: bool) -> Iterator[Callable[[Bench], None]]:
-    for subject in (filtering, sketching, searching, radseq):
+    for subject in (filtering, sketching, searching, radseq, mapping):
         yield from subject.BENCHMARKS
     if has_gpu:
         yield from sketching.KERNELS + searching.KERNELS

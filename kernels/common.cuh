@@ -18,3 +18,12 @@ __device__ inline u32 warp_sum(u32 value) {
         value += __shfl_xor_sync(ALL_LANES, value, distance);
     return value;
 }
+
+// The sum of `value` over this lane and the lower ones.
+__device__ inline u32 warp_prefix_sum(u32 value) {
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        const u32 lower = __shfl_up_sync(ALL_LANES, value, distance);
+        if (threadIdx.x % WARP >= distance) value += lower;
+    }
+    return value;
+}

@@ -16,6 +16,7 @@ pub mod cli;
 mod error;
 pub mod filter;
 pub mod gpu;
+mod inflate;
 pub mod io;
 pub mod kmer;
 pub mod markers;

@@ -8,7 +8,7 @@ use seqsluice::UsageError;
 use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
 use seqsluice::io::paths;
 use seqsluice::sketch::format::{Format, SketchWriter};
-use seqsluice::sketch::{Basis, Grouping, Inputs, Options, Report};
+use seqsluice::sketch::{Basis, Grouping, Inputs, Options, Report, STREAMS};
 
 const EXAMPLES: &str = "\
 Case is folded, U is T, and any other letter breaks the k-mers that touch it.
@@ -43,6 +43,8 @@ struct Sketch {
 }
 
 impl Program for Sketch {
+    const STREAMS: usize = STREAMS;
+
     fn shared(&self) -> &Shared {
         &self.shared
     }
@@ -80,6 +82,7 @@ fn summary(report: &Report) -> Summary {
         ("bases", report.bases),
         ("sketches", report.sketches),
         ("empty_sketches", report.empty.count),
+        ("inflated_on_gpu", report.inflated_on_gpu),
         ("paired_samples", report.paired_samples),
         ("cut_samples", report.cut_samples),
         ("uncut_samples", report.uncut.count),

@@ -112,6 +112,13 @@ fn strip<'a>(name: &'a str, suffixes: &[&str]) -> Option<&'a str> {
     (is_known && !rest.is_empty()).then_some(rest)
 }
 
+/// Whether the name is that of sequences, but not of reads.
+pub fn is_named_fasta(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_of_reads = |suffix| ["fq", "fastq", "bam", "ubam"].contains(&suffix);
+    has_sequence_suffix(path) && !name.rsplit('.').take(2).any(is_of_reads)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

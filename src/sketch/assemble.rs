@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::format::SketchReader;
 use super::job::Entry;
@@ -47,6 +47,11 @@ where
             Entry::Piece(piece) => self.add_piece(piece)?,
             Entry::Stored(reader) => self.add_stored(*reader)?,
             Entry::Settled(settled) => self.settled = settled,
+            Entry::Promised(promise) => {
+                let entries =
+                    promise.recv().context("a thread panicked, which is a bug in seqsluice")?;
+                entries?.into_iter().try_for_each(|entry| self.add(entry))?
+            }
             Entry::EndOfFile => self.end_file()?,
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+
 use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use super::collect::Method;
 use super::format::SketchReader;
 use super::job::{Content, Entry, Part, SketchJob, Source, holds_reads};
 use super::min_count::Counting;
+use super::offload::Offload;
 use super::pending::Pending;
 use super::samples::{Kind, Samples};
 use super::{Basis, Grouping, MinCount, Per, Report, Settings, Sketch};
@@ -65,7 +67,9 @@ impl Inputs {
     /// writer may be waiting for that to be read.
     pub fn are_reads(&mut self) -> Result<bool> {
         let are_reads = |content: &Content, path: &Path| match content {
-            Content::Sequences(reader) if reader.input().head().is_empty() => !is_named_fasta(path),
+            Content::Sequences(reader) if reader.input().head().is_empty() => {
+                !names::is_named_fasta(path)
+            }
             Content::Sequences(reader) => holds_reads(reader),
             Content::Sketches(_) => false,
         };
@@ -75,7 +79,7 @@ impl Inputs {
         for (index, file) in self.files.iter().enumerate() {
             let agrees = match self.opened.get(&index) {
                 Some(content) => are_reads(content, &file.path),
-                None if file.size.is_none() => !is_named_fasta(&file.path),
+                None if file.size.is_none() => !names::is_named_fasta(&file.path),
                 None => are_reads(&Content::open(file, Simd::best())?, &file.path),
             };
             if !agrees {
@@ -152,7 +156,8 @@ impl Inputs {
         sink: impl FnMut(Sketch, Option<M::Outcome>, &mut Report) -> Result<()>,
     ) -> Result<Report> {
         let mut workload = self.workload(engine, &method)?;
-        let job = Arc::new(SketchJob {
+        let job = Arc::new_cyclic(|job| SketchJob {
+            offload: Offload::new(job.clone()),
             method,
             files: self.files,
             samples: self.samples,
@@ -163,17 +168,18 @@ impl Inputs {
         });
         let mut assembler =
             Assembler::new(&job.samples, basis, self.grouping.name.as_deref(), sink);
-        match lone_sketch_file(&mut workload) {
-            Some(reader) => {
-                job.method.admit_sketches(reader.label())?;
-                assembler.add(Entry::Stored(reader))?;
-                assembler.add(Entry::EndOfFile)?;
-            }
-            None => engine.run(&job, workload, |entries| {
-                entries.drain(..).try_for_each(|entry| assembler.add(entry))
-            })?,
+        if let Some(reader) = lone_sketch_file(&mut workload) {
+            job.method.admit_sketches(reader.label())?;
+            assembler.add(Entry::Stored(reader))?;
+            assembler.add(Entry::EndOfFile)?;
+            return Ok(assembler.into_report());
         }
-        Ok(assembler.into_report())
+        let outcome = engine.run(&job, workload, |entries| {
+            entries.drain(..).try_for_each(|entry| assembler.add(entry))
+        });
+        let (inflated_on_gpu, mut report) = (job.offload.close(), assembler.into_report());
+        report.inflated_on_gpu = inflated_on_gpu;
+        outcome.map(|()| report)
     }
 
     /// Does [`sketch`](Self::sketch) on another thread, for as long as the sketches are taken. An
@@ -247,12 +253,6 @@ impl Inputs {
         }
         Ok(Workload { activity: M::ACTIVITY, sources, total })
     }
-}
-
-fn is_named_fasta(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_of_reads = |suffix| ["fq", "fastq", "bam", "ubam"].contains(&suffix);
-    names::has_sequence_suffix(path) && !name.rsplit('.').take(2).any(is_of_reads)
 }
 
 /// One file of sketches has nothing to compute, and is read without starting threads or streams.

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::collect::Method;
 use super::format::SketchReader;
+use super::offload::{LANES, Offload, Promise};
 use super::pending::{Pending, Settled};
 use super::samples::{Kind, Samples};
 use super::{Basis, Batch, Census, CpuSketcher, CudaSketcher, Sketch};
@@ -25,7 +26,7 @@ const LEAST_PIECE_LETTERS: usize = 2 * LEAD_IN_LETTERS;
 /// What an open sketch file counts for in the pipeline's backlog, to bound how many there are.
 const OPEN_FILE_BYTES: usize = 4 << 20;
 
-pub(super) struct SketchJob<M> {
+pub(super) struct SketchJob<M: Method> {
     pub method: M,
     pub files: Vec<InputFile>,
     pub samples: Samples,
@@ -33,6 +34,7 @@ pub(super) struct SketchJob<M> {
     pub lookup: Option<Lookup>,
     pub simd: Simd,
     pub batch_letters: usize,
+    pub offload: Offload<M>,
 }
 
 /// A file, or a section of one.
@@ -71,6 +73,8 @@ pub(super) enum Entry<Outcome> {
     Stored(Box<SketchReader>),
     /// Comes after some piece of its sample, and before the sample's end.
     Settled(Settled<Outcome>),
+    /// All the entries of one file.
+    Promised(Promise<Outcome>),
     EndOfFile,
 }
 
@@ -79,6 +83,7 @@ enum Draft<M: Method> {
     Piece { sketch: Sketch, has_row: bool },
     Stored(Box<SketchReader>),
     Share(Arc<Pending<M>>),
+    Promised(Promise<M::Outcome>),
     EndOfFile,
 }
 
@@ -208,6 +213,35 @@ impl<M: Method> SketchJob<M> {
     }
 }
 
+impl<M: Method> SketchJob<M> {
+    /// The entries of a file that was offered to the GPU: of its sketch, or else read on this thread.
+    pub fn entries_of(
+        &self,
+        part: Part<M>,
+        sketch: Option<Sketch>,
+    ) -> Result<Vec<Entry<M::Outcome>>> {
+        if let Some(sketch) = sketch {
+            let settled = part.sample.release(&self.method).map(Entry::Settled);
+            return Ok([Entry::Piece(sketch)]
+                .into_iter()
+                .chain(settled)
+                .chain([Entry::EndOfFile])
+                .collect());
+        }
+        let content = Some(Content::open(&self.files[part.file], self.simd)?);
+        let mut source = Source { parts: [Part { content, ..part }].into(), cursor: None };
+        let (mut stage, mut batch) = (self.cpu_stage(), self.new_batch(Memory::Heap)?);
+        let (mut entries, mut output) = (Vec::new(), Vec::new());
+        while !source.parts.is_empty() {
+            self.read(&mut source, &mut batch)?;
+            stage.process(&mut batch)?;
+            self.finish(&mut batch, &mut output)?;
+            entries.append(&mut output);
+        }
+        Ok(entries)
+    }
+}
+
 impl<M: Method> Job for SketchJob<M> {
     type Source = Source<M>;
     type Batch = JobBatch<M>;
@@ -238,6 +272,17 @@ impl<M: Method> Job for SketchJob<M> {
                     continue;
                 }
             } else {
+                let (file, unread) =
+                    (part.file, source.parts.pop_front().expect("it is the first"));
+                match self.offer(unread) {
+                    Ok(promise) => {
+                        target.drafts.push(Draft::Promised(promise));
+                        work += self.files[file].size.unwrap_or(0);
+                        continue;
+                    }
+                    Err(unread) => source.parts.push_front(unread),
+                }
+                let part = &mut source.parts[0];
                 match self.open(part)? {
                     Content::Sequences(reader) => {
                         source.cursor = Some(self.cursor(reader, part)?);
@@ -266,12 +311,14 @@ impl<M: Method> Job for SketchJob<M> {
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, JobBatch<M>>>> {
         let blacklist =
             self.lookup.as_ref().map(|lookup| DeviceBlacklist::upload(gpu, lookup)).transpose()?;
-        let sketchers = CudaSketcher::for_streams(
+        let lanes = if self.is_worth_lanes() { LANES } else { 0 };
+        let mut sketchers = CudaSketcher::for_streams(
             gpu,
             self.basis.settings(),
             blacklist.map(Arc::new),
-            streams,
+            streams + lanes,
         )?;
+        self.start_lanes(gpu, sketchers.split_off(streams))?;
         Ok(boxed(sketchers))
     }
 
@@ -302,6 +349,10 @@ impl<M: Method> Job for SketchJob<M> {
                     let settled = sample.release(&self.method);
                     bytes += settled.as_ref().map_or(0, |settled| settled.bytes);
                     output.extend(settled.map(Entry::Settled));
+                }
+                Draft::Promised(promise) => {
+                    bytes += size_of::<u16>() * self.basis.settings().buckets;
+                    output.push(Entry::Promised(promise));
                 }
                 Draft::EndOfFile => output.push(Entry::EndOfFile),
             }

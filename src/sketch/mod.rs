@@ -30,6 +30,7 @@ pub mod format;
 mod inputs;
 mod job;
 mod min_count;
+mod offload;
 mod pending;
 pub mod plain;
 mod report;
@@ -56,6 +57,9 @@ pub use report::{Report, Roll};
 pub use samples::{Grouping, Per};
 pub use score::Scoring;
 pub use settings::{BUCKETS, EXPONENTS, Filter, Settings};
+
+/// The streams that sketching may use on a GPU.
+pub const STREAMS: usize = crate::pipeline::STREAMS + offload::LANES;
 
 /// The sketch of one sample. Its [`Settings`] are kept by whatever holds it.
 #[derive(Clone, Debug, Default, PartialEq)]

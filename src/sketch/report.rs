@@ -15,6 +15,8 @@ pub struct Report {
     pub bases: u64,
     /// Files that held sketches.
     pub sketch_files: u64,
+    /// Files that the GPU inflated.
+    pub inflated_on_gpu: u64,
     /// Samples made of two mate files.
     pub paired_samples: u64,
     /// Samples whose rare k-mers were dropped.

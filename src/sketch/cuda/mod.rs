@@ -5,6 +5,7 @@
 //! short, because it repeats itself, is run again with the floor that it has really reached.
 
 mod collect;
+mod gzip;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,6 +17,8 @@ use super::{Batch, Settings, lowest};
 use crate::blacklist::{BlacklistView, DeviceBlacklist};
 use crate::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
 use collect::{LazyKernel, Sifter};
+
+pub(super) use gzip::GzipSketcher;
 
 /// `THREADS` in the kernel.
 const THREADS: u32 = 256;
@@ -109,9 +112,7 @@ impl CudaSketcher {
         let (codes, breaks) = batch.sequence.words();
         self.stream.upload(codes, &mut self.sequence.codes)?;
         self.stream.upload(breaks, &mut self.sequence.breaks)?;
-        if !batch.pieces.is_empty() {
-            self.fill_rows(batch)?;
-        }
+        self.fill_rows(&batch.pieces, &mut batch.rows)?;
         if !batch.collected.is_empty() {
             let sifter = match &mut self.sifter {
                 Some(sifter) => sifter,
@@ -122,30 +123,39 @@ impl CudaSketcher {
         Ok(())
     }
 
-    fn fill_rows(&mut self, batch: &mut Batch) -> Result<()> {
+    /// Sketches pieces of the sequence that is on the device.
+    fn fill_rows(&mut self, pieces: &[Range<usize>], rows: &mut [u16]) -> Result<()> {
+        if pieces.is_empty() {
+            return Ok(());
+        }
         let (scoring, buckets) = (self.sequence.settings.scoring(), self.sequence.settings.buckets);
-        assert_eq!(batch.rows.len(), batch.pieces.len() * buckets);
-        self.stream.zero(&mut self.rows.device, batch.rows.len())?;
+        assert_eq!(rows.len(), pieces.len() * buckets);
+        self.stream.zero(&mut self.rows.device, rows.len())?;
 
         let guess = |words: &Range<usize>| scoring.likely_floor(32 * words.len(), buckets);
-        let guesses: Vec<_> = batch.pieces.iter().map(guess).enumerate().collect();
-        self.run(batch, &guesses)?;
+        let guesses: Vec<_> = pieces.iter().map(guess).enumerate().collect();
+        self.run(pieces, rows, &guesses)?;
 
-        let reached = batch.rows().map(lowest);
+        let reached = rows.chunks(buckets).map(lowest);
         let short = guesses.iter().zip(reached).filter(|&(&(_, guess), floor)| floor < guess);
         let floors: Vec<_> = short.map(|(&(row, _), floor)| (row, floor)).collect();
-        if floors.is_empty() { Ok(()) } else { self.run(batch, &floors) }
+        if floors.is_empty() { Ok(()) } else { self.run(pieces, rows, &floors) }
     }
 
     /// Raises each of the given rows by the k-mers that can beat the floor given with it.
-    fn run(&mut self, batch: &mut Batch, floors: &[(usize, u16)]) -> Result<()> {
+    fn run(
+        &mut self,
+        pieces: &[Range<usize>],
+        rows: &mut [u16],
+        floors: &[(usize, u16)],
+    ) -> Result<()> {
         let DeviceSequence { codes, breaks, settings, blacklist } = &self.sequence;
         let Settings { k, buckets, exponent, seed, .. } = *settings;
         let mut tiles = Vec::new();
         for &(row, floor) in floors {
             let limit = (settings.scoring().hash_limit(floor) >> 32) as u32;
             let tile = |[first, end]: [u32; 2]| [first, end, row as u32, limit];
-            tiles.extend(tiles_of(&batch.pieces[row]).map(tile));
+            tiles.extend(tiles_of(&pieces[row]).map(tile));
         }
         self.stream.upload(&tiles, &mut self.tiles)?;
 
@@ -165,9 +175,9 @@ impl CudaSketcher {
         // there is one to spare, and name rows that were zeroed.
         unsafe { launch.launch(shape) }?;
 
-        self.stream.fetch(&mut self.rows, batch.rows.len())?;
+        self.stream.fetch(&mut self.rows, rows.len())?;
         self.stream.wait()?;
-        for (register, &wide) in batch.rows.iter_mut().zip(self.rows.host()) {
+        for (register, &wide) in rows.iter_mut().zip(self.rows.host()) {
             *register = wide as u16;
         }
         Ok(())

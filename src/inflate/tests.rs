@@ -1,0 +1,125 @@
+use std::io::{Cursor, Read, Write};
+
+use fastrand::Rng;
+use sirocco::Format;
+use sirocco::deflate::Level;
+
+use super::*;
+use crate::io::Input;
+use crate::simulate;
+
+/// Bases, noise that is stored as it is, runs, and bytes so uneven that their codes are long.
+fn text(rng: &mut Rng, longest: usize) -> Vec<u8> {
+    let mut text = Vec::new();
+    for _ in 0..rng.usize(..4) {
+        let length = rng.usize(..longest) >> rng.usize(..8);
+        match rng.usize(..4) {
+            0 => text.extend(simulate::bases(rng, length)),
+            1 => text.extend((0..length).map(|_| rng.u8(..))),
+            2 => text.extend(simulate::bases(rng, 1 + length % 40).iter().cycle().take(length)),
+            _ => text.extend((0..length).map(|_| rng.u32(..).leading_zeros() as u8 * 7)),
+        }
+    }
+    // So that the host takes it for neither a byte-order mark nor another compressed file.
+    [b">", &text[..]].concat()
+}
+
+fn compress(rng: &mut Rng, text: &[u8]) -> Vec<u8> {
+    if rng.usize(..4) > 0 {
+        return sirocco::compress(Format::Gzip, Level::new(rng.u8(..=9)), text);
+    }
+    let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
+    writer.write_all(text).unwrap();
+    writer.finish().unwrap()
+}
+
+fn on_host(file: &[u8]) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    Input::new("", Cursor::new(file.to_vec())).ok()?.read_to_end(&mut text).ok().map(|_| text)
+}
+
+fn on_device(files: &[Vec<u8>]) -> Vec<Option<Vec<u8>>> {
+    let gpu = Gpu::open(0).unwrap();
+    let mut stream = Stream::new(&gpu).unwrap();
+    let mut inflater = Inflater::new(&gpu, &stream, 1 << 28).unwrap();
+    inflater.start(&stream, files.iter().map(Vec::len).sum()).unwrap();
+    for file in files {
+        let copy = |target: &mut [u8]| (&file[..]).read_exact(target).is_ok();
+        inflater.add(&mut stream, file.len(), copy).unwrap();
+    }
+    let places = inflater.inflate(&mut stream).unwrap();
+    let mut download = |place: Range<usize>| {
+        let mut text = vec![0; place.len()];
+        stream.download(&inflater.texts, place.start, &mut text).unwrap();
+        stream.wait().unwrap();
+        text
+    };
+    places.into_iter().map(|place| place.map(&mut download)).collect()
+}
+
+fn inflates_whole_files(count: usize, longest: usize) {
+    let mut rng = Rng::with_seed(70);
+    let texts = Vec::from_iter((0..count).map(|_| text(&mut rng, longest)));
+    let files = Vec::from_iter(texts.iter().map(|text| compress(&mut rng, text)));
+    let kind = |file: &Vec<u8>| file[members(file).unwrap()[0].first_byte as usize] >> 1 & 3;
+    assert!(
+        (0..3).all(|block| files.iter().any(|file| kind(file) == block)),
+        "stored, fixed and dynamic"
+    );
+    for (index, (inflated, text)) in on_device(&files).into_iter().zip(texts).enumerate() {
+        assert!(inflated == Some(text), "{index}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_inflates_small_cases() {
+    inflates_whole_files(40, 3000);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_inflates_large_cases() {
+    inflates_whole_files(200, 1_000_000);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_takes_no_damaged_small_cases_that_the_host_refuses() {
+    let mut rng = Rng::with_seed(71);
+    let damaged = |round: usize| {
+        let text = text(&mut rng, 2000);
+        let mut file = compress(&mut rng, &text);
+        let at = rng.usize(2..file.len().min(if round % 8 < 4 { 70 } else { usize::MAX }));
+        match round % 4 {
+            0 => file.truncate(at),
+            1 => file[at..].iter_mut().rev().skip(8).for_each(|byte| *byte = rng.u8(..)),
+            2 if round % 8 == 2 => file.extend(file.clone()),
+            _ => file[at] ^= 1 << rng.u8(..8),
+        }
+        file
+    };
+    let files = Vec::from_iter((0..400).map(damaged));
+    let inflated = on_device(&files);
+    assert!(inflated.iter().flatten().count() < 100);
+    for (file, inflated) in files.iter().zip(inflated) {
+        assert!(inflated.is_none() || inflated == on_host(file));
+    }
+}
+
+#[test]
+fn members_are_found_past_any_header_and_bgzf_needs_its_end() {
+    let plain = sirocco::compress(Format::Gzip, Level::DEFAULT, b"ACGT");
+    let named =
+        [&[0x1f, 0x8b, 8, 28], &plain[4..10], b"\x02\0XYname\0note\0", &plain[10..]].concat();
+    let found = |file: &[u8]| {
+        Some(Vec::from_iter(members(file)?.iter().map(|m| (m.first_byte, m.text_len))))
+    };
+    assert_eq!([found(&plain), found(&named)], [Some(vec![(10, 4)]), Some(vec![(24, 4)])]);
+
+    let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
+    writer.write_all(&[b'A'; 70_000]).unwrap();
+    let blocks = writer.finish().unwrap();
+    assert_eq!(found(&blocks).unwrap().iter().map(|(_, len)| len).sum::<u32>(), 70_000);
+    assert!((0..blocks.len()).all(|end| found(&blocks[..end]).is_none()));
+}
