@@ -18,6 +18,7 @@ from pathlib import Path
 import filtering
 import mapping
 import radseq
+import screening
 import searching
 import sketching
 from harness import Bench, shell
@@ -26,7 +27,7 @@ BACKENDS = ("auto", "cuda", "cpu")
 
 
 def benchmarks(has_gpu: bool) -> Iterator[Callable[[Bench], None]]:
-    for subject in (filtering, sketching, searching, radseq, mapping):
+    for subject in (filtering, sketching, searching, screening, radseq, mapping):
         yield from subject.BENCHMARKS
     if has_gpu:
         yield from sketching.KERNELS + searching.KERNELS
