@@ -70,7 +70,7 @@ impl Claimant {
 
 impl Reporter for Claimant {
     type Item = Claim;
-    const SKIPS_RELATIVES: bool = true;
+    const SKIPS_HITS: bool = true;
 
     fn needs(&self, query: usize) -> bool {
         !self.is_member[query].load(Relaxed)

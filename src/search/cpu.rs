@@ -94,7 +94,15 @@ impl<'a> CpuSearcher<'a> {
                 let scratch = self.scratch.get_or_insert_with(|| Scratch::new(buckets));
                 self.simd.specialise(
                     #[inline(always)]
-                    || part.probe(tile.row(query), min_equal, scratch, &mut found),
+                    || {
+                        part.probe(
+                            tile.row(query),
+                            tile.first_reference(query),
+                            min_equal,
+                            scratch,
+                            &mut found,
+                        )
+                    },
                 );
                 found.drain(..).for_each(|reference| self.recount(tile, query, reference));
             }
@@ -146,7 +154,7 @@ impl<'a> CpuSearcher<'a> {
 }
 
 #[inline(always)]
-fn count(query: &[u16], reference: &[u16]) -> Counts {
+pub(super) fn count(query: &[u16], reference: &[u16]) -> Counts {
     let (mut lower, mut higher, mut both_empty) = (0, 0, 0);
     // Sums as narrow as the registers fill the vectors best, and cannot overflow in a chunk.
     for (query, reference) in query.chunks(1 << 15).zip(reference.chunks(1 << 15)) {

@@ -70,7 +70,7 @@ pub(super) struct Part {
     layout: Layout,
     /// For each bucket, where each cell's list starts, and where the last ends.
     starts: Pages<u16>,
-    /// For each bucket, its lists, with room for every reference.
+    /// For each bucket, its lists, each in ascending order, with room for every reference.
     members: Pages<u16>,
     keys: Pages<u16>,
 }
@@ -121,19 +121,22 @@ impl Part {
         Self { references: first..first + count, layout, starts, members, keys }
     }
 
-    /// Adds to `found` each reference that may have `min_equal` buckets equal to the query's.
+    /// Adds to `found` each reference that may have `min_equal` buckets equal to the query's. Those
+    /// before `first_wanted` may be left out.
     #[inline(always)]
     pub fn probe(
         &self,
         query: &[u16],
+        first_wanted: usize,
         min_equal: u32,
         scratch: &mut Scratch,
         found: &mut Vec<usize>,
     ) {
         self.locate(query, &mut scratch.lists);
+        let unwanted = first_wanted.saturating_sub(self.references.start);
         match self.layout.has_keys {
-            true => self.tally::<true>(query, scratch),
-            false => self.tally::<false>(query, scratch),
+            true => self.tally::<true>(query, unwanted, scratch),
+            false => self.tally::<false>(query, unwanted, scratch),
         }
         let least = min_equal.min(u8::MAX.into()) as u8;
         let runs = scratch.counters.as_chunks_mut::<64>().0.iter_mut();
@@ -167,7 +170,7 @@ impl Part {
     }
 
     #[inline(always)]
-    fn tally<const HAS_KEYS: bool>(&self, query: &[u16], scratch: &mut Scratch) {
+    fn tally<const HAS_KEYS: bool>(&self, query: &[u16], unwanted: usize, scratch: &mut Scratch) {
         let Scratch { counters, lists, gathered } = scratch;
         let (members, keys) = (&*self.members, &*self.keys);
         let mut count = |member: u16| {
@@ -176,20 +179,22 @@ impl Part {
         };
         let mut filled = 0;
         for (&(start, len), &score) in lists.iter().zip(query) {
-            let list = |len| {
+            let list = |start: usize, len| {
                 let keys = if HAS_KEYS { keys } else { members };
                 let entries = members[start..][..len].iter().zip(&keys[start..][..len]);
                 entries
                     .map(|(&member, &key)| if !HAS_KEYS || key == score { member } else { NOBODY })
             };
             if len <= SHORT_LIST {
-                let mut entries = list(SHORT_LIST);
+                let mut entries = list(start, SHORT_LIST);
                 let entries: [u16; SHORT_LIST] =
                     array::from_fn(|_| entries.next().unwrap_or(NOBODY));
                 gathered[filled..][..SHORT_LIST].copy_from_slice(&entries);
                 filled += len;
             } else {
-                list(len).for_each(&mut count);
+                let skipped = members[start..][..len]
+                    .partition_point(|&member| usize::from(member) < unwanted);
+                list(start + skipped, len - skipped).for_each(&mut count);
             }
         }
         gathered[..filled].iter().copied().for_each(count);

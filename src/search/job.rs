@@ -26,8 +26,8 @@ const PIECES_OF_OVERFULL_TILE: usize = 16;
 pub(super) trait Reporter: Send + Sync + 'static {
     /// What the output is made of.
     type Item: Send;
-    /// Whether [`needs`](Self::needs) spares most queries that have close relatives.
-    const SKIPS_RELATIVES: bool = false;
+    /// Whether [`needs`](Self::needs) spares the queries that were an earlier one's hits.
+    const SKIPS_HITS: bool = false;
 
     /// The output of a query that has no hit.
     fn bytes_per_query(&self) -> usize {

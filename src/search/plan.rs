@@ -48,7 +48,7 @@ impl Plan {
         database: Arc<Database>,
         criteria: &Criteria,
         pairing: Pairing,
-        skips_relatives: bool,
+        skips_hits: bool,
     ) -> Self {
         let count = database.len();
         let selection = Selection::new(criteria, database.settings(), pairing.candidates(count));
@@ -56,7 +56,7 @@ impl Plan {
             .then(|| criteria.shard.weighed_range(count, |end| pairing.pairs(0..end, count)));
         Self {
             host: HostDatabase::new(Arc::clone(&database)),
-            overlap: Overlap::sample(&database, selection.min_equal, !skips_relatives),
+            overlap: Overlap::sample(&database, &selection, !skips_hits),
             database,
             pairing,
             selection,

@@ -140,7 +140,7 @@ fn new_job<R: Reporter>(
     pairing: Pairing,
     reporter: R,
 ) -> Arc<SearchJob<R>> {
-    let plan = Plan::new(database, criteria, pairing, R::SKIPS_RELATIVES);
+    let plan = Plan::new(database, criteria, pairing, R::SKIPS_HITS);
     Arc::new(SearchJob::new(engine, plan, reporter))
 }
 

@@ -3,12 +3,10 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::index::{self, Layout};
-use super::{Database, cuda};
+use super::{Database, Selection, cpu, cuda};
 
 /// The overlap is taken from so many buckets: 4,096 pairs of default sketches.
 const SAMPLED_BUCKETS: usize = 1 << 23;
-/// Sketches are relatives if they agree in more than one bucket of so many: about 87% ANI.
-const BUCKETS_PER_MATCH_OF_RELATIVES: usize = 64;
 
 /// How pairs are found. All give the same hits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -39,8 +37,8 @@ impl Overlap {
         Self { touched: 1.0 / Layout::dense(buckets).cells() as f64, recounted: 0.0 }
     }
 
-    /// Compares some pairs, picked at random.
-    pub fn sample(database: &Database, min_equal: u32, counts_relatives: bool) -> Self {
+    /// Compares some pairs, picked at random. Hits count only if they are going to be searched.
+    pub fn sample(database: &Database, selection: &Selection, are_hits_searched: bool) -> Self {
         let (count, buckets) = (database.len(), database.settings().buckets);
         let pairs = (SAMPLED_BUCKETS / buckets).min(4 * count.saturating_sub(1));
         let key_mask = Layout::dense(buckets).cells() as u16 - 1;
@@ -49,12 +47,13 @@ impl Overlap {
             let random = xxh3_64(&pair.to_le_bytes()) as usize;
             let first = random % count;
             let second = (first + 1 + (random >> 32) % (count - 1)) % count;
-            let registers = database.row(first).iter().zip(database.row(second));
+            let rows = (database.row(first), database.row(second));
             let agrees = |(&a, &b): (&u16, &u16)| (a != 0) & (b != 0) & ((a ^ b) & key_mask == 0);
-            let touched: u32 = registers.map(|pair| u32::from(agrees(pair))).sum();
-            if counts_relatives || touched as usize * BUCKETS_PER_MATCH_OF_RELATIVES <= buckets {
+            let touched: u32 = rows.0.iter().zip(rows.1).map(|pair| u32::from(agrees(pair))).sum();
+            let is_recounted = touched >= selection.min_equal;
+            if are_hits_searched || !is_recounted || !selection.passes(cpu::count(rows.0, rows.1)) {
                 overlap.touched += f64::from(touched) / (pairs * buckets) as f64;
-                overlap.recounted += f64::from(touched >= min_equal) / pairs as f64;
+                overlap.recounted += f64::from(is_recounted) / pairs as f64;
             }
         }
         overlap
@@ -95,18 +94,18 @@ impl Costs {
         scan: 0.012,
         insert: 6.0,
         look_up: 24.0,
-        touch: 1.2,
+        touch: 2.2,
         recount: 0.06,
         part_references: index::PART_REFERENCES,
     };
 
     /// An H200.
     pub const GPU: Self = Self {
-        slice: 0.003,
-        scan: 3e-5,
+        slice: 0.002,
+        scan: 2.8e-5,
         insert: 0.03,
         look_up: 0.04,
-        touch: 0.002,
+        touch: 0.006,
         recount: 8e-4,
         part_references: cuda::PART_REFERENCES,
     };

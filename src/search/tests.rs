@@ -234,8 +234,8 @@ fn collection(count: usize, related: usize, buckets: usize) -> Arc<Database> {
 
 #[test]
 fn auto_indexes_a_diverse_collection_for_many_queries_and_scans_a_redundant_one() {
-    let method = |database: &Arc<Database>, pairing, queries, skips_relatives| {
-        Plan::new(Arc::clone(database), &Criteria::default(), pairing, skips_relatives)
+    let method = |database: &Arc<Database>, pairing, queries, skips_hits| {
+        Plan::new(Arc::clone(database), &Criteria::default(), pairing, skips_hits)
             .cpu_method(queries)
     };
     let (diverse, redundant) = (collection(12_000, 20, 256), collection(12_000, 6000, 256));
@@ -247,6 +247,10 @@ fn auto_indexes_a_diverse_collection_for_many_queries_and_scans_a_redundant_one(
     assert_eq!(method(&diverse, Pairing::Later, 12_000, false), index);
     assert_eq!(method(&redundant, Pairing::Later, 12_000, false), Method::Planes);
     assert_eq!(method(&redundant, Pairing::Later, 12_000, true), index);
+
+    let strains = Criteria { min_ani: Some(99.0), ..Criteria::default() };
+    let unclustered = Plan::new(redundant, &strains, Pairing::Later, true);
+    assert_eq!(unclustered.cpu_method(12_000), Method::Planes);
 }
 
 /// Tiles that are given up and searched again yield what any others do.
