@@ -22,13 +22,15 @@ pub struct Annotations<T> {
 }
 
 impl Annotations<String> {
-    /// Reads lines of a name and its text. Further cells are joined to that.
+    /// Reads lines of a name and its text. That ends at a tab, but may hold the other separators.
     pub fn labels(path: &Path, database: &Database) -> Result<Self> {
         let table = NamedRows::read(path, &names(database))?;
         Self::new(&table, database, "label", |row| {
-            let separator =
-                if row.separator == '\t' { "; ".into() } else { row.separator.to_string() };
-            Ok((!row.values.is_empty()).then(|| printable(&row.values.join(&separator)).into()))
+            let text = match row.separator {
+                '\t' => cell(row, 0).map(String::from),
+                separator => cell(row, 0).map(|_| row.values.join(&separator.to_string())),
+            };
+            Ok(text.map(|text| printable(&text).into()))
         })
     }
 }
@@ -43,20 +45,19 @@ impl Annotations<f64> {
                 |title| header[1..].iter().position(|cell| cell.eq_ignore_ascii_case(title));
             Some([column("completeness")?, column("contamination")?])
         });
+        let first_column = columns.unwrap_or_default()[0];
+        let mut first_cells = table.rows.iter().filter_map(|row| cell(row, first_column));
+        let has_commas = first_cells.any(|cell| cell.contains(','));
         Self::new(&table, database, "quality", |row| {
-            let place = || format!("{}: line {}", table.label, row.line);
-            let number = |cell: Option<&str>| number(cell.unwrap_or_default()).with_context(place);
-            match columns {
-                Some(columns) => {
-                    let [completeness, contamination] =
-                        columns.map(|column| number(row.values.get(column).map(String::as_str)));
-                    Ok(Some(completeness? - CONTAMINATION_WEIGHT * contamination?))
-                }
-                None => {
-                    let cell = table.only_value(row, database.name(row.index))?;
-                    cell.filter(|&cell| cell != "NA").map(|cell| number(Some(cell))).transpose()
-                }
-            }
+            let number = |cell: Option<&str>| {
+                let number = cell.filter(|&cell| cell != "NA").map(|cell| number(cell, has_commas));
+                number.transpose().with_context(|| format!("{}: line {}", table.label, row.line))
+            };
+            let Some([completeness, contamination]) = columns else {
+                return number(table.only_value(row, database.name(row.index))?);
+            };
+            let both = number(cell(row, completeness))?.zip(number(cell(row, contamination))?);
+            Ok(both.map(|(complete, foreign)| complete - CONTAMINATION_WEIGHT * foreign))
         })
     }
 }
@@ -85,11 +86,17 @@ impl<T: Clone> Annotations<T> {
     }
 }
 
-/// Takes a decimal comma too, unless it could as well mark thousands.
-fn number(cell: &str) -> Result<f64> {
+/// The cell so many columns after the name, unless it or an earlier one is empty.
+fn cell(row: &NamedRow, column: usize) -> Option<&str> {
+    row.values[..row.unshifted].get(column).map(String::as_str)
+}
+
+/// Takes a decimal comma too. A mark that could as well group thousands is refused.
+fn number(cell: &str, has_commas: bool) -> Result<f64> {
+    let is_group = |(whole, rest): (&str, &str)| whole != "0" && rest.len() == 3;
     ensure!(
-        cell.split_once(',').is_none_or(|(whole, rest)| whole == "0" || rest.len() != 3),
-        "the comma in {cell:?} could mark decimals or thousands; use a point, or nothing"
+        !has_commas || !cell.split_once([',', '.']).is_some_and(is_group),
+        "the mark in {cell:?} could be for decimals or thousands; write only decimal points"
     );
     let number = cell.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
     number.with_context(|| format!("{cell:?} is not a number"))

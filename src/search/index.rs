@@ -13,6 +13,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::pages::Pages;
+use crate::simd::prefetch;
 
 /// One number is left over, for [`NOBODY`].
 pub const PART_REFERENCES: usize = u16::MAX as usize;
@@ -154,14 +155,11 @@ impl Part {
     /// Finds each bucket's list, and has it fetched. Both are cache misses, which have to overlap.
     #[inline(always)]
     fn locate(&self, query: &[u16], lists: &mut [(usize, usize)]) {
-        let (starts, members, count) =
-            (&*self.starts, self.members.as_ptr(), self.references.len());
-        let layout = self.layout;
+        let (starts, members) = (&*self.starts, self.members.as_ptr());
+        let (layout, count, last) = (self.layout, self.references.len(), query.len() - 1);
         let cell = |bucket: usize| bucket * (layout.cells() + 1) + layout.cell(query[bucket]);
         for (bucket, list) in lists.iter_mut().enumerate() {
-            prefetch(
-                starts.as_ptr().wrapping_add(cell((bucket + BUCKETS_AHEAD).min(query.len() - 1))),
-            );
+            prefetch(starts.as_ptr().wrapping_add(cell(last.min(bucket + BUCKETS_AHEAD))));
             let [start, end] = [0, 1].map(|side| usize::from(starts[cell(bucket) + side]));
             *list = (bucket * count + start, (end - start) * usize::from(query[bucket] != 0));
             prefetch(members.wrapping_add(list.0));
@@ -232,15 +230,5 @@ fn sort(scores: &[u16], layout: Layout, starts: &mut [u16], members: &mut [u16],
             keys[usize::from(*cursor)] = score;
         }
         *cursor += 1;
-    }
-}
-
-#[inline(always)]
-fn prefetch(#[allow(unused_variables)] address: *const u16) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
 }

@@ -128,7 +128,7 @@ impl<R: Reporter> SearchJob<R> {
         self.engine.run(self, workload, |output| match output.again.take() {
             Some(source) => self.run(source, report, sink),
             None => {
-                *report += &output.report;
+                report.add(&output.report);
                 sink(&output.items)
             }
         })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -18,10 +18,6 @@ use crate::gpu::Gpu;
 const LEAST_QUERIES_FOR_PLANES: usize = 12;
 /// The planes of this many registers fit in a core's own cache: 128 sketches of 2,048.
 const CPU_TILE_REGISTERS: usize = 1 << 18;
-/// Enough queries to fill a GPU, in few enough pinned bytes.
-const GPU_TILE_REGISTERS: usize = 1 << 21;
-/// References that do not fit on the GPU are uploaded for each tile, so those are larger.
-const GPU_TILE_REGISTERS_FOR_VISITS: usize = 1 << 24;
 const MOST_TILE_QUERIES: usize = 1 << 13;
 /// The CPU takes about as long to index this many registers as the GPU takes to set up.
 const SLOWLY_PREPARED_REGISTERS: usize = 1 << 27;
@@ -40,7 +36,8 @@ pub(super) struct Plan {
     overlap: Overlap,
     /// Kept for the runs that search overfull tiles again.
     searchers: Mutex<Vec<(Gpu, Searchers)>>,
-    has_visitors: AtomicBool,
+    /// The least that any GPU has asked for.
+    gpu_tile_registers: AtomicUsize,
 }
 
 impl Plan {
@@ -62,7 +59,7 @@ impl Plan {
             selection,
             own_queries,
             searchers: Mutex::default(),
-            has_visitors: false.into(),
+            gpu_tile_registers: usize::MAX.into(),
         }
     }
 
@@ -106,10 +103,9 @@ impl Plan {
     }
 
     pub fn tile_capacity(&self, is_for_gpu: bool) -> usize {
-        let (registers, least) = match (is_for_gpu, self.has_visitors.load(Relaxed)) {
-            (false, _) => (CPU_TILE_REGISTERS, planes::LANES),
-            (true, false) => (GPU_TILE_REGISTERS, cuda::KERNEL_TILE),
-            (true, true) => (GPU_TILE_REGISTERS_FOR_VISITS, cuda::KERNEL_TILE),
+        let (registers, least) = match is_for_gpu {
+            true => (self.gpu_tile_registers.load(Relaxed), cuda::KERNEL_TILE),
+            false => (CPU_TILE_REGISTERS, planes::LANES),
         };
         (registers / self.database.settings().buckets).clamp(least, MOST_TILE_QUERIES)
     }
@@ -126,17 +122,13 @@ impl Plan {
         if database.strategy == Strategy::Auto && !fits(index) && fits(None) {
             index = None;
         }
-        self.has_visitors.fetch_or(!fits(index), Relaxed);
 
-        let device = Arc::new(DeviceDatabase::upload(
-            gpu,
-            Arc::clone(database),
-            index,
-            free_bytes,
-            streams,
-        )?);
-        let new =
-            |_| Ok(Arc::new(Mutex::new(CudaSearcher::new(Arc::clone(&device), &self.selection)?)));
+        let device = DeviceDatabase::upload(gpu, Arc::clone(database), index, free_bytes, streams)?;
+        self.gpu_tile_registers.fetch_min(device.tile_registers(), Relaxed);
+        let device = Arc::new(device);
+        let new = |_| {
+            CudaSearcher::new(Arc::clone(&device), &self.selection).map(Mutex::new).map(Arc::new)
+        };
         let searchers = (0..streams).map(new).collect::<Result<Searchers>>()?;
         self.searchers.lock().push((gpu.clone(), searchers.clone()));
         Ok(searchers)

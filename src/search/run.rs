@@ -1,7 +1,6 @@
 //! Whole searches, from a database to its output.
 
 use std::io::Write;
-use std::ops::AddAssign;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -33,8 +32,8 @@ pub struct Report {
     pub hits: u64,
 }
 
-impl AddAssign<&Self> for Report {
-    fn add_assign(&mut self, tile: &Self) {
+impl Report {
+    pub(super) fn add(&mut self, tile: &Self) {
         self.queries += tile.queries;
         self.queries_with_hits += tile.queries_with_hits;
         self.hits += tile.hits;

@@ -233,7 +233,7 @@ fn labels_are_a_last_column_however_their_file_was_saved() {
     let shell = Shell::with_genomes();
     shell.run("sketch . -o refs.ddl");
     for labels in [
-        "a\tE. coli, K-12\nb\td__B;p__C\n",
+        "a\tE. coli, K-12\nb\td__B;p__C\tremark\nnear\t\tremark\n",
         "\u{feff}name,taxon\r\n\r\nA,\"E. coli, K-12\"\r\nother,x\r\nb.fa,d__B;p__C\r\n",
     ] {
         shell.write("labels.txt", labels);
@@ -299,7 +299,7 @@ fn clusters_are_led_by_the_best_or_the_largest_and_never_by_a_fragment() {
     for qualities in [
         "plasmid\t99\ndraft\t80.5\nwhole\t80\n",
         "name;score\r\nplasmid;99\r\ndraft;80,5\r\nwhole;80\r\nfar;NA\r\n",
-        "Name\tCompleteness\tContamination\tNotes\nplasmid\t99\t0\tNone\ndraft\t90\t0\tNone\nwhole\t100\t2.5\tNone\n",
+        "Name\tCompleteness\tContamination\tContigs\nplasmid\t99\t0\t1\ndraft\t90\t0\t7\nwhole\t100\t2.5\t\nfar\t\t99\t0\n",
     ] {
         shell.write("q.tsv", qualities);
         assert_eq!(leaders("--quality q.tsv"), "plasmid draft draft far");

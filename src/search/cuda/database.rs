@@ -10,12 +10,16 @@ use super::slab::{Finder, KERNEL_TILE, Slab};
 use crate::gpu::{Gpu, Stream};
 use crate::search::{Database, Hit, Layout};
 
-/// References may take all but one in so many of the bytes that they are offered.
-const SHARE_KEPT_FOR_TILES: usize = 8;
-/// Visitors take one in so many of those, since residents cost no time.
+/// One in so many of the bytes is kept for queries, and as many for hits. References get the rest.
+const SHARE_OF_QUERIES: usize = 16;
+/// Visitors take one in so many of that, since residents cost no time.
 const SHARE_OF_VISITORS: usize = 4;
 /// A hit is in two buffers, each of which has room to spare and is doubled for a moment when it grows.
 const BYTES_PER_HIT: usize = 5 * size_of::<Hit>();
+/// Enough queries to fill a GPU, in few enough pinned bytes: 1,024 default sketches.
+const TILE_REGISTERS: usize = 1 << 21;
+/// Visitors are uploaded for each tile, so then there are fewer tiles.
+const VISITED_TILE_REGISTERS: usize = 1 << 24;
 /// The kernels number a launch's hits in 32 bits.
 const MOST_HITS: usize = 1 << 30;
 
@@ -31,6 +35,7 @@ pub struct DeviceDatabase {
     pub(in crate::search) has_index: bool,
     pub(super) residents: Slab,
     pub(super) visitors_per_slab: usize,
+    most_query_registers: usize,
     /// What a searcher's buffers may grow to. One query's always fit.
     pub(super) most_hits: usize,
 }
@@ -64,7 +69,11 @@ impl DeviceDatabase {
         };
         let visitors_bytes = searchers * size(visitors_per_slab);
         let resident_count = most_within(for_references(bytes).saturating_sub(visitors_bytes));
-        let left = bytes.saturating_sub(visitors_bytes + size(resident_count));
+        let queries_bytes = bytes / SHARE_OF_QUERIES;
+        let hits_bytes =
+            bytes.saturating_sub(queries_bytes + visitors_bytes + size(resident_count));
+        // With room to spare, as rows and perhaps as planes.
+        let bytes_per_register = if index.is_some() { 3 } else { 6 };
 
         let (finder, mut stream) = (Finder::load(gpu, buckets, index)?, Stream::new(gpu)?);
         let mut residents = finder.allocate(&stream, resident_count)?;
@@ -80,8 +89,16 @@ impl DeviceDatabase {
             has_index: index.is_some(),
             residents,
             visitors_per_slab,
-            most_hits: (left / searchers / BYTES_PER_HIT).clamp(count, MOST_HITS),
+            most_query_registers: queries_bytes / searchers / bytes_per_register,
+            most_hits: (hits_bytes / searchers / BYTES_PER_HIT).clamp(count, MOST_HITS),
         })
+    }
+
+    /// The registers of the queries that a tile should have.
+    pub fn tile_registers(&self) -> usize {
+        let wanted =
+            if self.visitors_per_slab > 0 { VISITED_TILE_REGISTERS } else { TILE_REGISTERS };
+        wanted.min(self.most_query_registers)
     }
 
     pub(super) fn first_resident(&self) -> usize {
@@ -96,5 +113,5 @@ impl DeviceDatabase {
 }
 
 fn for_references(bytes: usize) -> usize {
-    bytes - bytes / SHARE_KEPT_FOR_TILES
+    bytes - 2 * (bytes / SHARE_OF_QUERIES)
 }
