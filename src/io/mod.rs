@@ -1,5 +1,6 @@
 //! Finding, opening, decompressing and parsing input, and writing output whole or not at all.
 
+mod bam;
 pub mod columns;
 pub mod container;
 mod gzip;

@@ -14,8 +14,9 @@ use super::chunk::{Chunk, Found};
 use super::fastx::Text;
 use super::{MOST_RECORD_BYTES, ReadFormat, bam};
 use crate::io::Input;
+use crate::io::bam::{MAGIC, read_header};
 use crate::io::lines::Place;
-use crate::io::sequence::{self, BAM_MAGIC, Section, TextFormat, is_blank};
+use crate::io::sequence::{self, Section, TextFormat, is_blank};
 
 /// Which of an input's records are followed by their mates.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +53,7 @@ impl Splitter {
     /// Reads a whole input. Only one thread at a time can split it, so where there are more, another
     /// keeps the next `bytes` or so ready.
     pub fn new(mut input: Input, mates: Mates, bytes: usize) -> Result<Self> {
-        let header = input.head().starts_with(BAM_MAGIC).then(|| bam::read_header(&mut input));
+        let header = input.head().starts_with(MAGIC).then(|| read_header(&mut input));
         let header = header.transpose().with_context(|| input.label().to_owned())?;
         let (place, format) =
             (Place::start_of(&input), header.map(|bytes| ReadFormat::Bam(bytes.into())));

@@ -168,12 +168,15 @@ fn bam_gives_reads_as_they_were_sequenced_and_pairs_them_by_their_flags() {
         read("a", "NCGGT", "&%$#\"", 2, false),
         read("b", "ACCGN", "\"#$%&", 3, false),
     ];
+    let letters = expected.clone().map(|([name, letters, ..], _)| [name, letters]);
+    assert_eq!(streamed(&text).unwrap(), letters);
     for bytes in [1, 60, 1000] {
         assert_eq!(read_file(&text, Pairing::Flagged, bytes).unwrap(), expected);
     }
     for end in (4..text.len()).filter(|end| end.abs_diff(header.len()) % 50 != 0) {
         let error = read_file(&text[..end], Pairing::Single, 100).unwrap_err();
         assert!(format!("{error:#}").contains("cut short"), "{end}: {error:#}");
+        assert!(format!("{:#}", streamed(&text[..end]).unwrap_err()).contains("cut short"));
     }
 
     let mut reads = Reads::default();

@@ -20,7 +20,6 @@ use crate::simd::Simd;
 use bam::BamReader;
 use fastx::FastxReader;
 
-pub(super) use bam::{LETTERS as BAM_LETTERS, MAGIC as BAM_MAGIC};
 pub(super) use fastx::{Format as TextFormat, is_symbol};
 pub(super) use letters::is_blank;
 pub use sections::{LEAD_IN_LETTERS, Section, sections};
@@ -37,7 +36,7 @@ enum Reader {
 impl SequenceReader {
     /// Tells the format from the content. Empty input has no records.
     pub fn new(input: Input, simd: Simd) -> Result<Self> {
-        Ok(Self(match input.head().starts_with(bam::MAGIC) {
+        Ok(Self(match input.head().starts_with(super::bam::MAGIC) {
             true => Reader::Bam(BamReader::new(input)?),
             false => Reader::Fastx(FastxReader::new(input, simd)),
         }))
