@@ -3,7 +3,7 @@
 //! | Layer | Modules |
 //! |---|---|
 //! | Programs | [`cli`] |
-//! | Subjects | [`search`], [`sketch`], [`blacklist`], [`kmer`]; [`assoc`], [`pca`], [`markers`] |
+//! | Subjects | [`screen`], [`search`], [`sketch`], [`filter`], [`blacklist`]; [`align`], [`assoc`], [`pca`], [`markers`]; [`kmer`] |
 //! | Machinery | [`pipeline`], [`gpu`], [`io`], [`simd`] |
 //!
 //! Imports point down the table, and from left to right. Results never depend on the back end, the

@@ -9,13 +9,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::set::windows::{find_unbroken, kmer_at};
-use super::{KmerSet, spell};
+use super::KmerSet;
 use crate::gpu::Memory;
 use crate::io::Input;
 use crate::io::paths::InputFile;
 use crate::io::sequence::SequenceReader;
-use crate::kmer::{MAX_K, PackedSequence};
+use crate::kmer::windows::{find_unbroken, kmer_at};
+use crate::kmer::{MAX_K, PackedSequence, spell};
 use crate::simd::Simd;
 
 const CHUNK_LETTERS: usize = 128 << 10;

@@ -127,8 +127,3 @@ impl FromStr for Identity {
         Ok(Self { kmers: kmers.parse()?, digest: u128::from_str_radix(digest, 16)? })
     }
 }
-
-/// The letters of a k-mer.
-fn spell(kmer: u64, k: u8) -> impl Iterator<Item = u8> {
-    (0..k).rev().map(move |place| b"ACTG"[(kmer >> (2 * place)) as usize & 3])
-}

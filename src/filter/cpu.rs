@@ -9,7 +9,7 @@ use super::Rule;
 use super::batch::Batch;
 use super::complexity::Complexity;
 use crate::blacklist::set::Tables;
-use crate::blacklist::set::windows::{find_unbroken, kmer_at};
+use crate::kmer::windows::{find_unbroken, kmer_at};
 use crate::pipeline::Stage;
 use crate::simd::Simd;
 

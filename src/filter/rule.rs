@@ -1,5 +1,7 @@
 //! Which reads match a list, and what becomes of them.
 
+use crate::io::number::share;
+
 /// Fractions are taken to this many parts, so that 7 of 700 windows are exactly 0.01.
 const PARTS: f64 = 1e9;
 
@@ -43,11 +45,4 @@ impl Rule {
     pub fn keeps(&self, matches: bool) -> bool {
         self.mask || matches == self.invert
     }
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("expected a number from 0 to 1")
 }

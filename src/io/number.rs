@@ -1,4 +1,4 @@
-//! Numbers as text: sizes as people type them, and reals as C's `%g` writes them, also where they
+//! Numbers as text: sizes and shares as people type them, and reals as C's `%g` writes them, also where they
 //! are too large or small for an `f64`.
 
 use std::f64::consts::LN_10;
@@ -24,6 +24,14 @@ impl fmt::Display for Exp {
         let tens = if is_in_range { 0.0 } else { (self.0 / LN_10).floor() };
         write_scaled(formatter, libm::exp(self.0 - tens * LN_10), tens as i64)
     }
+}
+
+/// A number from 0 to 1.
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("expected a number from 0 to 1")
 }
 
 /// The bytes of a size such as `500M` or `8 GiB`.

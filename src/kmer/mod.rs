@@ -7,11 +7,11 @@
 mod pack;
 mod packed;
 mod scan;
+pub(crate) mod windows;
 
 pub use pack::Composition;
 pub use packed::PackedSequence;
 pub use scan::Scanner;
-pub(crate) use scan::{COMPLEMENT, reverse_codes};
 
 /// The longest k-mer.
 pub const MAX_K: u8 = 31;
@@ -59,6 +59,11 @@ pub fn canonical_kmers(letters: &[u8], k: u8) -> impl Iterator<Item = u64> {
         run = k.min(run + 1);
         (run == k).then_some(forward.max(reverse))
     })
+}
+
+/// The letters of a k-mer.
+pub fn spell(kmer: u64, k: u8) -> impl Iterator<Item = u8> {
+    (0..k).rev().map(move |place| b"ACTG"[(kmer >> (2 * place)) as usize & 3])
 }
 
 #[cfg(test)]

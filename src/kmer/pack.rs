@@ -52,10 +52,9 @@ const BASE_BY_NIBBLE: [u8; 16] = *b"-A-CTU-G--------";
 /// A batch is far larger than the cache, and is written in bursts too short for the hardware to
 /// fetch ahead. This asks for the memory that the next burst will write.
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "sse")]
+#[inline(always)]
 fn prefetch_ahead<T>(item: &T) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-    _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(item).wrapping_byte_add(4096).cast());
+    crate::simd::prefetch(std::ptr::from_ref(item).wrapping_byte_add(4096));
 }
 
 mod portable {

@@ -13,11 +13,11 @@ use rayon::prelude::*;
 
 use super::presence::Shape;
 use super::slice::{self, PADDING, SLICES, key_of, kmer_of, refill, slice_of};
-use super::windows::{STEP_WORDS, Step, kmer_at};
 use super::{Facts, KBL};
 use crate::blacklist::letters::Chunk;
 use crate::blacklist::{Allowance, Identity, Letters};
 use crate::io::container::ContainerWriter;
+use crate::kmer::windows::{STEP_WORDS, Step, kmer_at};
 use crate::simd::Simd;
 
 /// For each key of a pass: the key, its encoding and that of the pass before, and room to grow.

@@ -9,7 +9,6 @@ mod presence;
 mod slice;
 #[cfg(test)]
 mod tests;
-pub(crate) mod windows;
 
 use std::io::Write;
 
@@ -17,11 +16,11 @@ use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::{Identity, Letters, spell};
+use super::{Identity, Letters};
 use crate::UsageError;
 use crate::io::Input;
 use crate::io::container::{Container, Kind};
-use crate::kmer::MAX_K;
+use crate::kmer::{MAX_K, spell};
 use crate::simd::Simd;
 use presence::Shape;
 use slice::{Bucket, PADDING, SLICES, Slice, Widths, key_of, kmer_of, slice_of};

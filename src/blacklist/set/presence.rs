@@ -8,7 +8,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::windows::{Column, STEP_WORDS, Step, kmer_at};
+use crate::kmer::windows::{Column, STEP_WORDS, Step, kmer_at};
 use crate::simd::prefetch;
 
 /// A shorter anchor would be in a human genome by chance too often.

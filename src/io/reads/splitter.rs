@@ -157,7 +157,7 @@ impl Splitter {
         // A header without its line end stays as it is: a sign that the input was cut.
         let last_line = text[range.clone()].rsplit(|byte| b"\r\n".contains(byte)).next();
         let is_open = |line: &[u8]| {
-            !line.is_empty() && !(self.format == Some(ReadFormat::Fasta) && line[0] == b'>')
+            line.first().is_some_and(|&mark| mark != b'>' || self.format != Some(ReadFormat::Fasta))
         };
         if *is_last && !is_bam && last_line.is_some_and(is_open) {
             text[filled] = b'\n';

@@ -56,8 +56,8 @@ impl GzipSketcher {
             };
             self.inflater.add(stream, size(file), read)?;
         }
-        let mut texts = self.inflater.inflate(stream)?;
-        texts.iter_mut().for_each(|text| drop(text.take_if(|text| text.start == text.end)));
+        let texts = self.inflater.inflate(stream)?.into_iter();
+        let texts = Vec::from_iter(texts.map(|text| text.filter(|text| !text.is_empty())));
         let pieces = self.pack(texts.iter().flatten())?;
         let buckets = self.sketcher.sequence.settings.buckets;
         let mut rows = vec![0; pieces.len() * buckets];

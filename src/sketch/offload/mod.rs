@@ -136,7 +136,9 @@ struct Lane<M: Method> {
 
 impl<M: Method> Lane<M> {
     fn serve(mut self, offers: &Mutex<Receiver<Offer<M>>>) {
-        while let Some((job, batch)) = self.gather(offers) {
+        while let Some(batch) = self.gather(offers)
+            && let Some(job) = self.job.upgrade()
+        {
             let files = Vec::from_iter(batch.iter().map(|offer| &job.files[offer.part.file]));
             let sketches = match self.sketcher.sketch(&files) {
                 Ok(sketches) => sketches,
@@ -165,10 +167,7 @@ impl<M: Method> Lane<M> {
     }
 
     /// Waits for a batch of offers. There is none once they have ended.
-    fn gather(
-        &self,
-        offers: &Mutex<Receiver<Offer<M>>>,
-    ) -> Option<(Arc<SketchJob<M>>, Vec<Offer<M>>)> {
+    fn gather(&self, offers: &Mutex<Receiver<Offer<M>>>) -> Option<Vec<Offer<M>>> {
         let offers = offers.lock();
         let (mut next, job) = (Some(offers.recv().ok()?), self.job.upgrade()?);
         let (mut batch, mut bytes) = (Vec::new(), 0);
@@ -179,6 +178,6 @@ impl<M: Method> Lane<M> {
                 && batch.len() * job.basis.settings().buckets < MOST_BATCH_REGISTERS;
             next = has_room.then(|| offers.recv_timeout(PATIENCE).ok()).flatten();
         }
-        Some((job, batch))
+        Some(batch)
     }
 }

@@ -1,6 +1,6 @@
 //! The windows of packed sequence, a few dozen words at a time, in loops that vectorise.
 
-use crate::kmer::{COMPLEMENT, reverse_codes};
+use super::scan::{COMPLEMENT, reverse_codes};
 
 /// The words of a step: few enough that its columns stay in the first-level cache.
 pub const STEP_WORDS: usize = 64;
