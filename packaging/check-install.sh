@@ -9,8 +9,8 @@ set -euo pipefail
 prefix=$(realpath "${1:?usage: $0 PREFIX [CARGO_ARGUMENT...]}")
 shift
 repository=$(realpath "$(dirname "$0")/..")
-# The compiled dependencies are shared, and seqsluice itself is compiled afresh each time.
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$repository/target}
+# In a shared target folder, cargo would take the checkout's library for the one being installed.
+unset CARGO_TARGET_DIR
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
