@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 
-use crate::shell::Shell;
+use crate::shell::{Shell, fasta, fastq};
 
 #[test]
 fn cut_or_corrupt_input_is_an_error() {
@@ -117,6 +117,36 @@ fn a_full_disk_is_an_error_and_spares_the_old_file() {
 }
 
 #[test]
+fn every_tool_spares_the_old_file_when_it_fails_or_is_killed() {
+    let mut shell = Shell::with_study(8, 200, 1.0);
+    let genome = shell.bases(9000);
+    shell.write("a.fa", fasta("a", &genome));
+    shell.write("a.fq", fastq("r", "", &genome));
+    shell.run("marker-map index a.fa -o a.fmi; echo old > out; mkfifo stalled");
+    for (command, input) in [
+        ("kmer-blacklist build", "a.fa"),
+        ("kmer-blacklist common --min-groups 1", "a.fa"),
+        ("kmer-blacklist filter -b a.fa -k 31 --invert", "a.fq"),
+        ("sketch", "a.fq"),
+        ("ddl-search a.fa", "a.fq"),
+        ("marker-table build", "a.fq"),
+        ("assoc-signif -p p.tsv", "t.tsv"),
+        ("assoc-triage -p p.tsv", "t.tsv"),
+        ("gram-pca", "t.tsv"),
+        ("marker-map index", "a.fa"),
+        ("marker-map align a.fmi", "a.fq"),
+    ] {
+        shell.assert_fails(&format!("{command} {input} > /dev/full"), 1, "No space left on device");
+        let cut = format!("{command} <(gzip < {input} | head -c -9) -o out");
+        shell.assert_fails(&cut, 1, "the gzip data is cut short");
+        // The pipe opens only once the tool has opened it, which is after its output.
+        let killed = format!("{command} stalled -o out & exec 3> stalled; kill -9 $!; wait $!");
+        shell.assert_fails(&killed, 137, "");
+        assert_eq!(shell.read("out"), b"old\n", "{command}");
+    }
+}
+
+#[test]
 fn cuda_without_a_gpu_is_an_error() {
     let shell = Shell::with_genomes();
     for command in ["sketch a.fa", "ddl-search a.fa b.fa"] {
@@ -151,9 +181,12 @@ fn bad_usage_has_status_2() {
 #[test]
 fn a_closed_pipe_ends_an_endless_run_quietly() {
     let shell = Shell::with_genomes();
-    for command in ["sketch", "ddl-search a.fa --unfiltered"] {
-        let script =
-            format!("timeout 60 {command} --per record < <(yes $'>r\\nACGTT') | head -c 1");
+    for command in [
+        "sketch --per record",
+        "ddl-search a.fa --unfiltered --per record",
+        "kmer-blacklist filter -b a.fa -k 31",
+    ] {
+        let script = format!("timeout 60 {command} < <(yes $'>r\\nACGTT') | head -c 1");
         let (stdout, stderr) = shell.run(&script);
         assert_eq!((stdout.len(), &*stderr), (1, ""));
     }
@@ -185,14 +218,18 @@ fn a_terminal_is_neither_waited_on_nor_sent_binary_but_shows_progress() {
     let shell = Shell::with_genomes();
     let (mut screen, device) = terminal();
     let device = || device.try_clone().unwrap();
-    for script in ["sketch", "ddl-search a.fa", "ddl-search --all-pairs"] {
+    for script in
+        ["sketch", "ddl-search a.fa", "ddl-search --all-pairs", "kmer-blacklist filter -b a.fa"]
+    {
         let output = shell.command(script).stdin(device()).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
         assert!(String::from_utf8(output.stderr).unwrap().contains("Usage: "));
     }
-    let output = shell.command("sketch a.fa").stdout(device()).output().unwrap();
-    assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8(output.stderr).unwrap().contains("sketches are binary"));
+    for script in ["sketch a.fa", "kmer-blacklist build a.fa", "marker-map index a.fa"] {
+        let output = shell.command(script).stdout(device()).output().unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(String::from_utf8(output.stderr).unwrap().contains(" binary"));
+    }
 
     assert!(
         shell
