@@ -16,6 +16,9 @@ GENOMES = {
 }
 PEERS = {"bwa": "bwa mem", "minibwa": "minibwa map"}
 SPEED_PARTS = 16
+SPEED_READS = 20_000_000
+# Enough for a steady rate, and over in half a minute.
+PEER_READS = {"bwa mem": 1_250_000, "minibwa map": 5_000_000}
 TOLERANCE = 20
 
 
@@ -72,20 +75,24 @@ def peers(bench: Bench, fasta: str) -> dict[str, str]:
 
 
 def mapping(bench: Bench) -> None:
-    """marker-map align: 20 million reads of 94 bases to SAM. The peers get a sixteenth"""
+    """marker-map align: 20 million reads of 94 bases to SAM. The peers get the first of them"""
     if not (fasta := genome(bench, "chrX")):
         return
-    each, reads = 20_000_000 // SPEED_PARTS, scratch(bench, "20M.fq")
+    each, reads = SPEED_READS // SPEED_PARTS, scratch(bench, "20M.fq")
     parts = [Reads(94, 0.011, 11 + part, each) for part in range(SPEED_PARTS)]
     names = [scratch(bench, f"part{part}.fq") for part in range(SPEED_PARTS)]
     made = " & ".join(part.command(fasta, name) for part, name in zip(parts, names, strict=True))
-    joined = f"cat {' '.join(names)} > {reads}; rm {' '.join(names[1:])}"
+    joined = f"cat {' '.join(names)} > {reads}; rm {' '.join(names)}"
     shell(f"test -e {reads} || {{ {made} & wait; {joined}; }}")
 
     print("| Command | Reads | Seconds | Peak MB | Reads/s |\n|---|--:|--:|--:|--:|")
     ours = bench.on_backends(f"marker-map align $ON {fasta}.fmi {reads}")
-    rows = [(peer, f"{run} {names[0]}", each, 1) for peer, run in peers(bench, fasta).items()]
-    rows += [(backend, run, each * SPEED_PARTS, bench.runs) for backend, run in ours.items()]
+    rows = []
+    for peer, run in peers(bench, fasta).items():
+        first = scratch(bench, f"first{PEER_READS[peer]}.fq")
+        shell(f"head -n {4 * PEER_READS[peer]} {reads} > {first}")
+        rows.append((peer, f"{run} {first}", PEER_READS[peer], 1))
+    rows += [(backend, run, SPEED_READS, bench.runs) for backend, run in ours.items()]
     for label, command, count, runs in rows:
         times, peaks = zip(*(measure(command) for _ in range(runs)), strict=True)
         seconds = statistics.median(times)

@@ -1,5 +1,5 @@
-// Read alignment in rounds, after nvBowtie: seed, then select, locate, score and reduce over a queue
-// of reads that shrinks, and at last trace back. src/align/cuda.rs launches these.
+// Read alignment in rounds, after nvBowtie: seed, then select, locate, score and reduce over a
+// queue of reads that shrinks, and at last trace back. src/align/cuda.rs launches these.
 //
 // Atomics only hand out slots in queues, on which no result depends.
 
@@ -43,8 +43,8 @@ __device__ inline void push(u32* queue, u32* len, u32 item) { queue[atomicAdd(le
 
 // Cuts a strand into seeds, as src/align/cpu/seed.rs does. Returns how many hits it has put into
 // `hits`, and counts the seeds that occur nowhere.
-__device__ inline u32 seed_strand(const Fm& fm, const Pass& pass, const Read& read, const u64* words,
-                                  u32 strand, Hit* hits, u32& cleared) {
+__device__ inline u32 seed_strand(const Fm& fm, const Pass& pass, const Read& read,
+                                  const u64* words, u32 strand, Hit* hits, u32& cleared) {
     const u64* opposite = read.strand(words, 1 - strand);
     const u32 prefix_bases = fm.prefix_bases;
     u32 count = 0, start = 0, end = pass.skipped_bases;
@@ -57,7 +57,8 @@ __device__ inline u32 seed_strand(const Fm& fm, const Pass& pass, const Read& re
             const u32 base = code_at(opposite, end) ^ COMPLEMENT;
             next = {fm.step(rows.start, base), fm.step(rows.end, base)};
         } else {
-            const u64 prefix = (codes_from(opposite, end) ^ EACH_CODE * COMPLEMENT) & first_codes(prefix_bases);
+            const u64 prefix =
+                (codes_from(opposite, end) ^ EACH_CODE * COMPLEMENT) & first_codes(prefix_bases);
             if (prefix & EACH_CODE * UNKNOWN) {
                 ++end;
                 continue;
@@ -85,12 +86,14 @@ extern "C" __global__ void seed(const Fm fm, const Work work, const Pass pass, u
     const u32 index = min(global_thread() / 2, reads - 1), strand = global_thread() % 2;
     const Read read = work.reads[index];
     Search& search = work.searches[index];
-    const bool is_active = global_thread() / 2 < reads && !search.is_settled(read, pass.enough_lead);
+    const bool is_active =
+        global_thread() / 2 < reads && !search.is_settled(read, pass.enough_lead);
     Hit* const hits = work.hits + read.first_slot();
     Hit* const reverse_hits = hits + read.strand_words() * SLOTS_PER_WORD;
     u32 count = 0, cleared = 0;
     if (is_active)
-        count = seed_strand(fm, pass, read, work.words, strand, strand ? reverse_hits : hits, cleared);
+        count =
+            seed_strand(fm, pass, read, work.words, strand, strand ? reverse_hits : hits, cleared);
     __syncwarp();
     const u32 reverse_count = __shfl_xor_sync(ALL_LANES, count, 1);
     const u32 reverse_cleared = __shfl_xor_sync(ALL_LANES, cleared, 1);
@@ -116,7 +119,8 @@ extern "C" __global__ void select_rows(const Work work, const Pass pass, Selecti
     Search& search = work.searches[work.queue[slot]];
     Deque deque = search.deque;
     u32 taken = 0;
-    for (u32 tries = search.failures; taken < each && tries < pass.tries && deque.has_more(pass); ++taken) {
+    for (u32 tries = search.failures; taken < each && tries < pass.tries && deque.has_more(pass);
+         ++taken) {
         const Draw draw = deque.select(work.hits + read.first_slot(), read.key, pass, order);
         work.candidates[slot * each + taken].draw = draw;
         tries += draw.is_wide;
@@ -126,7 +130,8 @@ extern "C" __global__ void select_rows(const Work work, const Pass pass, Selecti
 }
 
 __device__ inline bool is_taken(const Work& work, u32 reads, u32 each) {
-    return global_thread() / each < reads && global_thread() % each < work.taken[global_thread() / each];
+    return global_thread() / each < reads &&
+           global_thread() % each < work.taken[global_thread() / each];
 }
 
 // A thread finds the band of a candidate.
@@ -154,7 +159,8 @@ extern "C" __global__ void sift(const Fm fm, const Work work, u32 reads, u32 eac
     for (const Locus& kept : work.searches[owner].kept)
         if (kept.has_band_of(locus)) return settle(kept.points, kept.last_base, kept.last_cell);
     const Read read = work.reads[owner];
-    const Gapless whole = gapless(read.strand(work.words, locus.strand), read.len, fm.genome, locus.start);
+    const Gapless whole =
+        gapless(read.strand(work.words, locus.strand), read.len, fm.genome, locus.start);
     if (whole.edits <= MOST_GAPLESS_EDITS && whole.points != 0)
         return settle(whole.points, read.len - 1, HALF_BAND);
     push(work.banded, work.banded_len, index);
@@ -197,11 +203,11 @@ extern "C" __global__ void place(const Fm fm, const Work work, u32 reads, Placem
     for (u32 rank = 0; rank < KEPT; ++rank) placement.points[rank] = search.kept[rank].points;
     if (best.points >= FEWEST_POINTS) {
         const u64 start = best.position(0, best.last_cell);
-        const Gapless whole = gapless(read.strand(work.words, best.strand), read.len, fm.genome, start);
+        const Gapless whole =
+            gapless(read.strand(work.words, best.strand), read.len, fm.genome, start);
         if (whole.points == best.points)
             placement.trace = {start, 0, u16(read.len - 1), u16(whole.edits), 0};
-        else
-            push(work.banded, work.banded_len, index);
+        else push(work.banded, work.banded_len, index);
     }
     placements[index] = placement;
 }
@@ -214,7 +220,8 @@ extern "C" __global__ void trace(const Fm fm, const Work work, u16* cells, Place
         const u32 index = work.banded[slot];
         const Read read = work.reads[index];
         const Locus best = work.searches[index].kept[0];
-        placements[index].trace = trace_back(read.strand(work.words, best.strand), fm.genome, best,
-                                             cells + global_thread(), threads, gaps + read.first_slot());
+        placements[index].trace =
+            trace_back(read.strand(work.words, best.strand), fm.genome, best,
+                       cells + global_thread(), threads, gaps + read.first_slot());
     }
 }

@@ -45,8 +45,8 @@ __device__ inline Gapless gapless(const u64* strand, u32 len, const u64* genome,
     return {is_void ? 0 : i32(len) + 2 * END_POINTS - lost, edits};
 }
 
-// Calls `visit(base, cell, points)` for each cell with the best alignment that ends by aligning that
-// base, and `end_row(base)` after each row. Points below 0 count as 0.
+// Calls `visit(base, cell, points)` for each cell with the best alignment that ends by aligning
+// that base, and `end_row(base)` after each row. Points below 0 count as 0.
 template <typename Visit, typename EndRow>
 __device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, const Locus& locus,
                                  Visit visit, EndRow end_row) {
@@ -66,7 +66,8 @@ __device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, 
         // The points against each of the genome's eight codes, as signed bytes.
         const u32 code = read & 15;
         const u32 unequal = u8(1 - (code & UNKNOWN ? UNKNOWN_COST : MISMATCH_COST)) * EACH_BYTE;
-        const u32 bases = unequal ^ (code & UNKNOWN ? 0 : u32(u8(1 - MISMATCH_COST) ^ 1) << 8 * code);
+        const u32 bases =
+            unequal ^ (code & UNKNOWN ? 0 : u32(u8(1 - MISMATCH_COST) ^ 1) << 8 * code);
         const u32 others = unequal >> 8 | u32(u8(1 - VOID_COST)) << 24;
         i32 deleting = 0, four_points = 0;
 #pragma unroll
@@ -115,7 +116,9 @@ __device__ inline Trace trace_back(const u64* strand, const u64* genome, const L
     const auto aligned = [&](u32 base, u32 cell) -> u16& {
         return cells[(base * BAND + cell) * stride];
     };
-    const auto visit = [&](u32 base, u32 cell, i32 points) { aligned(base, cell) = max(points, 0); };
+    const auto visit = [&](u32 base, u32 cell, i32 points) {
+        aligned(base, cell) = max(points, 0);
+    };
     fill_band(strand, locus.last_base + 1, genome, locus, visit, [](u32) {});
 
     Trace trace = {0, 0, locus.last_base, 0, 0};
@@ -133,7 +136,8 @@ __device__ inline Trace trace_back(const u64* strand, const u64* genome, const L
             const bool is_deletion = len <= cell && aligned(base, cell - len) == points;
             if (is_deletion) {
                 cell -= len;
-            } else if (len <= base && cell + len < BAND && aligned(base - len, cell + len) == points) {
+            } else if (len <= base && cell + len < BAND &&
+                       aligned(base - len, cell + len) == points) {
                 base -= len, cell += len;
             } else {
                 continue;

@@ -1,4 +1,5 @@
-// The FM-index and the genome's codes, as src/align/index/fm.rs and src/align/codes.rs lay them out.
+// The FM-index and the genome's codes, as src/align/index/fm.rs and src/align/codes.rs lay them
+// out.
 #pragma once
 
 #include "common.cuh"
@@ -13,7 +14,9 @@ __device__ inline u64 bits_from(const u64* words, u64 bit) {
     return __ldg(&words[bit / 64]) >> shift | __ldg(&words[bit / 64 + 1]) << 1 << (63 - shift);
 }
 
-__device__ inline u64 codes_from(const u64* words, u64 place) { return bits_from(words, place * 4); }
+__device__ inline u64 codes_from(const u64* words, u64 place) {
+    return bits_from(words, place * 4);
+}
 
 __device__ inline u32 code_at(const u64* words, u64 place) {
     return __ldg(&words[place / CODES_PER_WORD]) >> (place % CODES_PER_WORD * 4) & 15;
@@ -65,7 +68,8 @@ struct Fm {
         const u64 before = (1ull << row % 64) - 1;
         const bool is_late = row % BLOCK_ROWS >= 64;
         const u32 count =
-            __popcll((early.low ^ low_flip) & (early.high ^ high_flip) & (is_late ? ~0ull : before)) +
+            __popcll((early.low ^ low_flip) & (early.high ^ high_flip) &
+                     (is_late ? ~0ull : before)) +
             __popcll((late.low ^ low_flip) & (late.high ^ high_flip) & (is_late ? before : 0));
         return block.leads_to[base] + count - (base == 0 && row > whole_row);
     }

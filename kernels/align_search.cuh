@@ -65,7 +65,8 @@ struct Deque {
     // `hit` may be one of `hits` beyond the deque's end.
     __device__ void insert(Hit* hits, const Hit hit) {
         u32 slot = len++;
-        for (; slot > 0 && hits[slot - 1].order() > hit.order(); --slot) hits[slot] = hits[slot - 1];
+        for (; slot > 0 && hits[slot - 1].order() > hit.order(); --slot)
+            hits[slot] = hits[slot - 1];
         hits[slot] = hit;
     }
 
@@ -119,7 +120,8 @@ __device__ inline bool is_same_place(const Locus& a, const Locus& b) {
 
 __device__ inline bool outranks(const Locus& a, const Locus& b, u64 key) {
     if (a.points != b.points) return a.points > b.points;
-    return hash_kmer(diagonal(a) << 1 | a.strand, key) > hash_kmer(diagonal(b) << 1 | b.strand, key);
+    return hash_kmer(diagonal(a) << 1 | a.strand, key) >
+           hash_kmer(diagonal(b) << 1 | b.strand, key);
 }
 
 struct Search {
@@ -137,7 +139,8 @@ struct Search {
 
     __device__ bool is_settled(const Read& read, i32 lead) const {
         const i32 best = kept[0].points, rival = kept[1].points, unseen = unseen_points(read);
-        return best > 0 && (best >= unseen + lead || rival > unseen || (rival == best && best >= unseen));
+        return best > 0 &&
+               (best >= unseen + lead || rival > unseen || (rival == best && best >= unseen));
     }
 
     __device__ bool keep(const Locus& locus, u64 key) {
@@ -147,12 +150,14 @@ struct Search {
         u32 slot = min(same, KEPT - 1);
         const bool gains_points = locus.points > kept[slot].points;
         if (!gains_points && (same < KEPT || !outranks(locus, kept[slot], key))) return false;
-        for (; slot > 0 && outranks(locus, kept[slot - 1], key); --slot) kept[slot] = kept[slot - 1];
+        for (; slot > 0 && outranks(locus, kept[slot - 1], key); --slot)
+            kept[slot] = kept[slot - 1];
         kept[slot] = locus;
         return gains_points && slot < 2;
     }
 
-    __device__ bool reduce(const Read& read, const Pass& pass, const Draw& draw, const Locus& locus) {
+    __device__ bool reduce(const Read& read, const Pass& pass, const Draw& draw,
+                           const Locus& locus) {
         const bool is_gain = keep(locus, read.key);
         if (draw.clears_seed) ++cleared[draw.strand], count_differences();
         failures = is_gain ? 0 : failures + draw.is_wide;

@@ -32,10 +32,15 @@ impl Read {
         usize::from(self.len)
     }
 
-    /// The codes of a strand, and whatever follows them in `words`.
+    /// Where strand 0 or 1 starts among the words of the batch.
     #[inline(always)]
-    pub fn strand<'a>(&self, words: &'a [u64], strand: u16) -> &'a [u64] {
-        &words[self.first_word as usize + usize::from(strand) * self.len().div_ceil(PER_WORD)..]
+    pub fn first_word_of(&self, strand: u16) -> u32 {
+        self.first_word + u32::from(strand) * u32::from(self.len).div_ceil(PER_WORD as u32)
+    }
+
+    #[inline(always)]
+    pub fn strand<'a>(&self, words: &'a [u64], strand: u16) -> Strand<'a> {
+        Strand { words: &words[self.first_word_of(strand) as usize..], len: self.len() }
     }
 
     /// Where its hits, or its gaps, start among those of the batch.
@@ -43,6 +48,14 @@ impl Read {
     pub fn first_slot(&self) -> usize {
         self.first_word as usize * SLOTS_PER_WORD
     }
+}
+
+/// A read, or its reverse complement.
+#[derive(Clone, Copy)]
+pub struct Strand<'a> {
+    /// Its codes, and whatever follows them.
+    pub words: &'a [u64],
+    pub len: usize,
 }
 
 /// Some reads, and after an aligner has seen them, their places.

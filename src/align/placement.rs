@@ -64,6 +64,14 @@ pub struct Trace {
     pub gaps: u16,
 }
 
+impl Trace {
+    /// Of a whole read on one diagonal.
+    pub(super) fn gapless(position: usize, len: usize, edits: u32) -> Self {
+        let (last_base, edits) = (len as u16 - 1, edits as u16);
+        Self { position: position as u64, first_base: 0, last_base, edits, gaps: 0 }
+    }
+}
+
 /// The result for a read.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]

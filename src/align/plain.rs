@@ -33,7 +33,7 @@ impl<'a> PlainAligner<'a> {
     pub fn align(&self, batch: &mut Batch, selection: Selection) {
         batch.make_room_for_results();
         for (read, placement) in batch.reads.iter().zip(&mut batch.placements) {
-            let forward = unpack(read.strand(&batch.words, 0), read.len());
+            let forward = unpack(read.strand(&batch.words, 0).words, read.len());
             let reverse = Vec::from_iter(forward.iter().rev().map(|code| code ^ COMPLEMENT));
             let (strands, mut search) = ([forward, reverse], Search::default());
             for pass in Pass::all(self.fm.shape.rows) {
@@ -49,12 +49,9 @@ impl<'a> PlainAligner<'a> {
             let strand = &strands[usize::from(best.strand)];
             let start = scoring::position(best, 0, best.last_cell.into());
             placement.trace = match self.gapless(strand, start) {
-                Some((points, edits)) if points == i32::from(best.points) => Trace {
-                    position: start as u64,
-                    last_base: read.len - 1,
-                    edits,
-                    ..Trace::default()
-                },
+                Some((points, edits)) if points == i32::from(best.points) => {
+                    Trace::gapless(start, read.len(), edits)
+                }
                 _ => {
                     let (band, gaps) =
                         (self.band(strand, best), &mut batch.gaps[read.first_slot()..]);
@@ -158,20 +155,18 @@ impl<'a> PlainAligner<'a> {
             ..self.suffixes.partition_point(|&start| head(start) <= seed)
     }
 
-    fn gapless(&self, strand: &[u8], start: usize) -> Option<(i32, u16)> {
+    fn gapless(&self, strand: &[u8], start: usize) -> Option<(i32, u32)> {
         let text = &self.genome[start..start + strand.len()];
         let costs =
             strand.iter().zip(text).map(|(&read, &text)| i32::from(scoring::cost(read, text)));
         let points = strand.len() as i32 + 2 * i32::from(END_POINTS) - costs.clone().sum::<i32>();
-        (!text.contains(&VOID)).then(|| (points, costs.filter(|&cost| cost > 0).count() as u16))
+        (!text.contains(&VOID)).then(|| (points, costs.filter(|&cost| cost > 0).count() as u32))
     }
 
     fn score(&self, strand: &[u8], locus: Locus) -> Locus {
         let last = strand.len() - 1;
         let (points, base, cell) = match self.gapless(strand, locus.start as usize) {
-            Some((points, edits)) if u32::from(edits) <= MOST_GAPLESS_EDITS => {
-                (points, last, HALF_BAND)
-            }
+            Some((points, edits)) if edits <= MOST_GAPLESS_EDITS => (points, last, HALF_BAND),
             _ => {
                 let band = self.band(strand, &locus);
                 let cells = (0..=last).flat_map(|base| (0..BAND).map(move |cell| (base, cell)));

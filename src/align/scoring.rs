@@ -4,6 +4,7 @@
 //! A match is worth 1 *point*, a mismatch -4, an N of the read -1, and a gap of k bases -(6 + k).
 //! Each end of the read that is not clipped earns 5. A gap has an aligned base on either side.
 
+use super::batch::Strand;
 use super::codes::{self, EACH, PER_WORD, UNKNOWN, VOID};
 use super::placement::{Gap, Trace};
 use super::search::Locus;
@@ -39,9 +40,9 @@ pub fn position(locus: &Locus, base: usize, cell: usize) -> usize {
 
 /// The points and the differences of a whole strand laid at `start`. Off a contig it has no points.
 #[inline(always)]
-pub fn gapless(strand: &[u64], len: usize, genome: &[u64], start: usize) -> (i32, u32) {
+pub fn gapless(Strand { words, len }: Strand, genome: &[u64], start: usize) -> (i32, u32) {
     let (mut differences, mut unknown, mut void) = (0, 0, 0);
-    for (base, &read) in (0..len).step_by(PER_WORD).zip(strand) {
+    for (base, &read) in (0..len).step_by(PER_WORD).zip(words) {
         let (text, within) = (codes::from(genome, start + base), codes::first(len - base) & EACH);
         let unequal = read ^ text;
         differences += ((unequal | unequal >> 1 | unequal >> 2) & within).count_ones();
@@ -59,7 +60,7 @@ pub fn gapless(strand: &[u64], len: usize, genome: &[u64], start: usize) -> (i32
 /// leftmost, and adds them to `gaps` from last to first.
 #[inline(always)]
 pub fn trace_back(
-    strand: &[u64],
+    strand: Strand,
     genome: &[u64],
     locus: &Locus,
     aligned: impl Fn(usize, usize) -> u16,
@@ -68,7 +69,8 @@ pub fn trace_back(
     let (mut base, mut cell) = (usize::from(locus.last_base), usize::from(locus.last_cell));
     let mut trace = Trace { last_base: locus.last_base, ..Trace::default() };
     loop {
-        let lost = cost(codes::at(strand, base), codes::at(genome, position(locus, base, cell)));
+        let lost =
+            cost(codes::at(strand.words, base), codes::at(genome, position(locus, base, cell)));
         let before = aligned(base, cell) + lost - 1;
         trace.edits += u16::from(lost > 0);
         if base == 0 || before == 0 {

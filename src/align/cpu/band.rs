@@ -5,6 +5,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::align::MOST_BASES;
+use crate::align::batch::Strand;
 use crate::align::codes::{self, PER_WORD, UNKNOWN, VOID};
 use crate::align::scoring::*;
 use crate::align::search::Locus;
@@ -67,7 +69,7 @@ pub struct Bands {
 impl Bands {
     pub fn new() -> Self {
         let zero = Lanes::zeroed();
-        let quads = (crate::align::MOST_BASES + BAND).next_multiple_of(PER_WORD) / CODES_PER_LANE;
+        let quads = (MOST_BASES + BAND).next_multiple_of(PER_WORD) / CODES_PER_LANE;
         Self {
             lens: zero,
             reads: vec![zero; quads],
@@ -79,9 +81,15 @@ impl Bands {
         }
     }
 
-    /// Puts a strand of `len` bases, and the band of `locus`, into `lane`.
+    /// Puts a strand, and the band of `locus`, into `lane`.
     #[inline(always)]
-    pub fn load(&mut self, lane: usize, strand: &[u64], len: usize, genome: &[u64], locus: &Locus) {
+    pub fn load(
+        &mut self,
+        lane: usize,
+        Strand { words, len }: Strand,
+        genome: &[u64],
+        locus: &Locus,
+    ) {
         let spread = |quads: &mut [Lanes; 4], word: u64| {
             for (index, quad) in quads.iter_mut().enumerate() {
                 quad.0[lane % LANES] = (word >> (16 * index)) as u16;
@@ -89,7 +97,7 @@ impl Bands {
         };
         self.lens.0[lane] = len as u16;
         for (quads, &word) in
-            self.reads.as_chunks_mut().0.iter_mut().zip(&strand[..len.div_ceil(PER_WORD)])
+            self.reads.as_chunks_mut().0.iter_mut().zip(&words[..len.div_ceil(PER_WORD)])
         {
             spread(quads, word);
         }

@@ -4,9 +4,10 @@
 mod band;
 mod seed;
 
+use std::mem;
 use std::ops::Range;
 
-use super::batch::{Batch, Read};
+use super::batch::{Batch, Read, Strand};
 use super::codes::PER_WORD;
 use super::deque::{Draw, Hit};
 use super::index::{Fm, prefetch};
@@ -46,6 +47,11 @@ struct Reads<'a> {
 }
 
 impl Reads<'_> {
+    #[inline(always)]
+    fn strand(&self, index: u32, locus: &Locus) -> Strand<'_> {
+        self.reads[index as usize].strand(self.words, locus.strand)
+    }
+
     #[inline(always)]
     fn search_and_hits(&mut self, index: u32) -> (&mut Search, &mut [Hit]) {
         let first = self.reads[index as usize].first_slot() - self.reads[0].first_slot();
@@ -87,8 +93,7 @@ impl<'a> CpuAligner<'a> {
     }
 
     fn align_some(&mut self, batch: &mut Batch, some: Range<usize>) {
-        let (mut searches, mut hits) =
-            (std::mem::take(&mut self.searches), std::mem::take(&mut self.hits));
+        let (mut searches, mut hits) = (mem::take(&mut self.searches), mem::take(&mut self.hits));
         let end_slot = batch.reads.get(some.end).map_or(batch.slots(), Read::first_slot);
         let slots = end_slot - batch.reads[some.start].first_slot();
         hits.resize(hits.len().max(slots), Hit::default());
@@ -164,37 +169,33 @@ impl<'a> CpuAligner<'a> {
             let locus = Locus::at(self.fm.locate(candidate.draw.row), &candidate.draw);
             candidate.locus = locus;
             let kept = &reads.searches[candidate.read as usize].kept;
-            let mut recent = earlier
-                .iter()
-                .rev()
-                .take(LOOK_BACK)
-                .take_while(|other| other.read == candidate.read);
+            let is_own = |other: &&Candidate| other.read == candidate.read;
+            let mut recent = earlier.iter().rev().take(LOOK_BACK).take_while(is_own);
             if let Some(known) = kept.iter().find(|kept| kept.has_band_of(&locus)) {
                 candidate.locus = *known;
             } else if let Some(other) = recent.find(|other| other.locus.has_band_of(&locus)) {
                 candidate.twin = other.twin;
             } else {
-                let (first, len) =
-                    (scoring::position(&locus, 0, 0), reads.reads[candidate.read as usize].len());
+                let first = scoring::position(&locus, 0, 0);
+                let end = first + reads.strand(candidate.read, &locus).len + BAND;
                 prefetch(self.fm.genome, first / PER_WORD);
-                prefetch(self.fm.genome, (first + len + BAND) / PER_WORD + 1);
+                prefetch(self.fm.genome, end / PER_WORD + 1);
                 self.banded.push(index as u32);
             }
         }
     }
 
+    /// Aligns the listed candidates: on their diagonal if that will do, else in their band.
     #[inline(always)]
     fn score(&mut self, reads: &Reads) {
         let Self { fm, candidates, banded, bands, .. } = self;
         let mut left = 0;
         for slot in 0..banded.len() {
             let Candidate { locus, read, .. } = &mut candidates[banded[slot] as usize];
-            let read = &reads.reads[*read as usize];
-            let strand = read.strand(reads.words, locus.strand);
-            let (points, edits) =
-                scoring::gapless(strand, read.len(), fm.genome, locus.start as usize);
-            (locus.points, locus.last_base, locus.last_cell) =
-                (points as u16, read.len - 1, HALF_BAND as u16);
+            let strand = reads.strand(*read, locus);
+            let (points, edits) = scoring::gapless(strand, fm.genome, locus.start as usize);
+            let (last_base, last_cell) = (strand.len as u16 - 1, HALF_BAND as u16);
+            *locus = Locus { points: points as u16, last_base, last_cell, ..*locus };
             banded[left] = banded[slot];
             left += usize::from(edits > MOST_GAPLESS_EDITS || points == 0);
         }
@@ -204,14 +205,7 @@ impl<'a> CpuAligner<'a> {
         for group in banded.chunks(LANES) {
             for (lane, &index) in group.iter().enumerate() {
                 let Candidate { locus, read, .. } = &candidates[index as usize];
-                let read = &reads.reads[*read as usize];
-                bands.load(
-                    lane,
-                    read.strand(reads.words, locus.strand),
-                    read.len(),
-                    fm.genome,
-                    locus,
-                );
+                bands.load(lane, reads.strand(*read, locus), fm.genome, locus);
             }
             bands.align::<false>(group.len());
             for (lane, &index) in group.iter().enumerate() {
@@ -235,47 +229,41 @@ impl<'a> CpuAligner<'a> {
         }
     }
 
+    /// Writes each read's result. Only one with a gap or a clipped end needs its band again.
     #[inline(always)]
     fn trace(&mut self, reads: &Reads, placements: &mut [Placement], gaps: &mut [Gap]) {
         let Self { fm, banded, bands, .. } = self;
         let best = |index: u32| {
-            let (read, locus) =
-                (&reads.reads[index as usize], &reads.searches[index as usize].kept[0]);
-            (read, read.strand(reads.words, locus.strand), locus)
+            let locus = &reads.searches[index as usize].kept[0];
+            (reads.strand(index, locus), locus)
         };
         banded.clear();
-        for (index, placement) in (0..).zip(placements.iter_mut()) {
-            let (read, strand, locus) = best(index);
-            *placement = Placement::of(&reads.searches[index as usize], read);
+        for (index, placement) in placements.iter_mut().enumerate() {
+            *placement = Placement::of(&reads.searches[index], &reads.reads[index]);
             if placement.is_mapped() {
+                let (strand, locus) = best(index as u32);
                 let start = scoring::position(locus, 0, locus.last_cell.into());
-                let (points, edits) = scoring::gapless(strand, read.len(), fm.genome, start);
-                if points == i32::from(locus.points) {
-                    let (position, last_base) = (start as u64, read.len - 1);
-                    placement.trace =
-                        Trace { position, last_base, edits: edits as u16, ..Trace::default() };
-                } else {
-                    banded.push(index);
+                match scoring::gapless(strand, fm.genome, start) {
+                    (points, edits) if points == i32::from(locus.points) => {
+                        placement.trace = Trace::gapless(start, strand.len, edits);
+                    }
+                    _ => banded.push(index as u32),
                 }
             }
         }
         banded.sort_by_key(|&index| reads.reads[index as usize].len);
         for group in banded.chunks(LANES) {
             for (lane, &index) in group.iter().enumerate() {
-                let (read, strand, locus) = best(index);
-                bands.load(lane, strand, read.len(), fm.genome, locus);
+                let (strand, locus) = best(index);
+                bands.load(lane, strand, fm.genome, locus);
             }
             bands.align::<true>(group.len());
             for (lane, &index) in group.iter().enumerate() {
-                let (read, strand, locus) = best(index);
+                let (strand, locus) = best(index);
                 let aligned = |base, cell| bands.aligned(lane, base, cell);
-                placements[index as usize].trace = scoring::trace_back(
-                    strand,
-                    fm.genome,
-                    locus,
-                    aligned,
-                    &mut gaps[read.first_slot()..],
-                );
+                let gaps = &mut gaps[reads.reads[index as usize].first_slot()..];
+                placements[index as usize].trace =
+                    scoring::trace_back(strand, fm.genome, locus, aligned, gaps);
             }
         }
     }

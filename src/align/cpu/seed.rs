@@ -43,8 +43,7 @@ impl Seeder {
             reads.searches[index as usize].start_pass();
             let (read, end) = (&reads.reads[index as usize], pass.skipped_bases as u16);
             for strand in 0..2 {
-                let first_word =
-                    (reads.words.len() - read.strand(reads.words, 1 - strand).len()) as u32;
+                let first_word = read.first_word_of(1 - strand);
                 let walk = Walk {
                     rows: 0..0,
                     read: index,
