@@ -17,6 +17,7 @@ use crate::assoc::{Cell, Report, Study, TestOptions};
 use crate::gpu::{Gpu, Memory};
 use crate::io::Output;
 use crate::io::number::{Exp, General};
+use crate::io::text::bare;
 use crate::markers::{Rows, Table};
 use crate::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
 
@@ -99,6 +100,11 @@ fn cells(verdict: &Verdict) -> String {
     format!("\t{}\t{p}\t{corrected}\t{is_significant}\n", General(verdict.bias))
 }
 
+/// R writes text in quotes, which would be aligned as Ns and shift the position.
+fn unquoted(cell: &[u8]) -> &[u8] {
+    str::from_utf8(cell).map_or(cell, |cell| bare(cell).as_bytes())
+}
+
 struct MarkersJob {
     mapper: Mapper,
     /// With their [`cells`].
@@ -142,7 +148,7 @@ impl Job for MarkersJob {
         batch.clear();
         while rows.left() > before.saturating_sub(*bytes as u64) {
             let cell = rows.read(&mut line)?;
-            let ([id, sequence, _], start) = (Rows::fields(&line), records.ids.len());
+            let ([id, sequence, _], start) = (Rows::fields(&line).map(unquoted), records.ids.len());
             records.ids.extend(id);
             records.each.push((cell, start..records.ids.len(), sequence.len()));
             batch.push(sequence);
