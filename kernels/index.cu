@@ -88,14 +88,6 @@ extern "C" __global__ void __launch_bounds__(BUILD_THREADS)
         starts[cell + 1] = cursors[cell / 2] >> cell % 2 * 16;
 }
 
-__device__ inline u32 running_sum(u32 value) {
-    for (u32 distance = 1; distance < WARP; distance *= 2) {
-        const u32 earlier = __shfl_up_sync(ALL_LANES, value, distance);
-        if (threadIdx.x % WARP >= distance) value += earlier;
-    }
-    return value;
-}
-
 // A warp visits the members of its lanes' lists, in consecutive buckets. The lists are laid end to
 // end and dealt out evenly, so that each is read in one piece and a long one keeps no lane waiting.
 template <typename Visit>
@@ -104,7 +96,7 @@ __device__ inline void for_each_member(const Index& index, Part part, u32 bucket
     const u32 lane = threadIdx.x % WARP;
     const u16* const cell = part.starts(index, bucket) + (score & (index.cells - 1));
     const u32 start = __ldg(&cell[0]), length = score == 0 ? 0 : __ldg(&cell[1]) - start;
-    const u32 end = running_sum(length), total = __shfl_sync(ALL_LANES, end, WARP - 1);
+    const u32 end = warp_prefix_sum(length), total = __shfl_sync(ALL_LANES, end, WARP - 1);
     const u32 origin = lane * part.count + start - (end - length);
     const u64 entries = part.entries(bucket - lane);
     for (u32 first = lane; first - lane < total; first += LOADS_AT_ONCE * WARP) {
