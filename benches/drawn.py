@@ -31,7 +31,7 @@ def draw(rng: Generator, kmers: int) -> Registers:
     least = rng.standard_exponential(BUCKETS, np.float32) * np.float32(BUCKETS / kmers)
     # A score is the leading bits of a float, inverted.
     leading = np.maximum(least, np.float32(2**-32)).view(np.uint32) >> (23 - MANTISSA)
-    return ((127 << MANTISSA) - 1 - leading).astype(np.uint16)
+    return np.asarray((127 << MANTISSA) - 1 - leading, np.uint16)
 
 
 def sketch(index: int, species: int, kmers: int, ancestor: Registers, rng: Generator) -> bytes:

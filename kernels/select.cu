@@ -1,8 +1,8 @@
 // Applies the thresholds and each query's limit to the pairs that were found.
 // src/search/cuda/select.rs launches these.
 //
-// The arithmetic is that of src/search/statistics.rs. It has no sum of a product, which the compiler
-// could fuse, so it rounds as the host's does.
+// The arithmetic is that of src/search/statistics.rs. It has no sum of a product, which the
+// compiler could fuse, so it rounds as the host's does.
 
 #include "search.cuh"
 

@@ -91,10 +91,10 @@ impl Costs {
     /// One of 16 busy threads of an Emerald Rapids.
     pub const CPU: Self = Self {
         slice: 2.0,
-        scan: 0.012,
+        scan: 0.015,
         insert: 6.0,
         look_up: 24.0,
-        touch: 2.2,
+        touch: 1.0,
         recount: 0.06,
         part_references: index::PART_REFERENCES,
     };
