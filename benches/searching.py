@@ -57,9 +57,8 @@ def phylip(bench: Bench) -> None:
 
 def million(bench: Bench) -> None:
     """ddl-search --all-pairs: 1,000,000 drawn sketches"""
-    command = f"ddl-search $ON --all-pairs {drawn(bench, 1_000_000)}"
-    clusters = f"ON='-q -T {bench.threads}'; {command} --format clusters"
-    bench.compare(None, bench.on_backends(command) | {"clusters": clusters})
+    command = f"ddl-search -q -T {bench.threads} --all-pairs {drawn(bench, 1_000_000)}"
+    bench.compare(None, {"hits": command, "clusters": f"{command} --format clusters"})
 
 
 def strategies(bench: Bench) -> None:

@@ -1,5 +1,8 @@
 """The benchmarks of sketch."""
 
+import os
+from dataclasses import replace
+
 from harness import Bench, kernel_rates
 
 SIMD_SKETCH = "--fwd -k 25 -s 2048 -b 16"  # its --fwd is inverted, and selects canonical k-mers
@@ -26,6 +29,17 @@ def gzip(bench: Bench) -> None:
     sketch_genomes(bench, "genomes.gz.txt", None)
 
 
+def four_cores(bench: Bench) -> None:
+    """sketch: the same genomes, plain and then gzip, with all threads held to four CPUs"""
+    bench.workload("genomes", "genomes.txt")
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:4])
+    for made in ("genomes.txt", "genomes.gz.txt"):
+        sketch_genomes(replace(bench, threads=4, backends=bench.backends[:1]), made, None)
+        print()
+    os.sched_setaffinity(0, allowed)
+
+
 def min_count(bench: Bench) -> None:
     """sketch: 20 M reads, with their k-mers counted and without"""
     command = f"sketch $ON {bench.workload('reads', 'reads.fq')}"
@@ -42,5 +56,5 @@ def sketch_kernel(bench: Bench) -> None:
     kernel_rates("Gbases/s", f"sketch {genomes} {bench.blacklist or ''}")
 
 
-BENCHMARKS = (plain, gzip, min_count)
+BENCHMARKS = (plain, gzip, four_cores, min_count)
 KERNELS = (sketch_kernel,)

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
 use seqsluice::UsageError;
 use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
-use seqsluice::io::{names, paths};
+use seqsluice::io::{names, number, paths};
 use seqsluice::screen;
 use seqsluice::search::{self, Annotations, Clustering, Criteria, Database, Shard, Strategy};
 use seqsluice::sketch::{self, Basis, Grouping, Inputs, Options};
@@ -65,7 +65,7 @@ struct DdlSearch {
     #[arg(long, value_name = "FILE", help_heading = "Clusters")]
     quality: Option<PathBuf>,
     /// The least ratio of the smaller genome to the larger, for one to represent the other [default: 0.5]
-    #[arg(long, value_name = "RATIO", value_parser = ratio, help_heading = "Clusters")]
+    #[arg(long, value_name = "RATIO", value_parser = number::share, help_heading = "Clusters")]
     min_size_ratio: Option<f64>,
     #[command(flatten)]
     criteria: Criteria,
@@ -80,8 +80,8 @@ struct DdlSearch {
 }
 
 impl Program for DdlSearch {
-    /// As many as `sketch` has, since either side may be sequences.
-    const STREAMS: usize = 8;
+    /// Either side may be sequences.
+    const STREAMS: usize = sketch::STREAMS;
 
     fn shared(&self) -> &Shared {
         &self.shared
@@ -321,13 +321,6 @@ impl DdlSearch {
         warnings.extend(queries.and_then(|queries| queries.warning()));
         Summary { line, records: report.queries, counts, warnings }
     }
-}
-
-fn ratio(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|ratio| (0.0..=1.0).contains(ratio))
-        .ok_or("expected a number from 0 to 1")
 }
 
 fn main() {
