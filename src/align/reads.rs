@@ -17,8 +17,8 @@ use crate::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
 
 /// A plain file is divided so that a source nearly always fits in one large batch.
 const SOURCE_BYTES: usize = LARGE_BATCH_BYTES - (64 << 10);
-/// Plain FASTQ, on a fast core and a small genome.
-const BYTES_PER_CORE_SECOND: f64 = 100e6;
+/// Plain FASTQ of short reads on a human chromosome, with every core of a server busy.
+const BYTES_PER_CORE_SECOND: f64 = 25e6;
 
 /// What is written.
 #[derive(Clone, Debug, Default)]
