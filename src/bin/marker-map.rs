@@ -99,8 +99,8 @@ struct MarkerOptions {
     #[arg(short = 'G', long, value_name = "A,B")]
     groups: Option<String>,
     /// Map only the markers that this share of the individuals has
-    #[arg(short = 'Q', long, value_name = "SHARE", default_value_t = 0.1, value_parser = share)]
-    min_frequency: f32,
+    #[arg(short = 'Q', long, value_name = "SHARE", default_value_t = 0.1, value_parser = number::share)]
+    min_frequency: f64,
     /// Draw the Manhattan plot
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -118,13 +118,6 @@ fn share_test_flag(flag: Arg) -> Arg {
 fn sampling_shift(text: &str) -> Result<u32, String> {
     let shift = (0..=MOST_SAMPLING_SHIFT).find(|shift| text.parse() == Ok(1 << shift));
     shift.ok_or(format!("expected a power of two, up to {}", 1 << MOST_SAMPLING_SHIFT))
-}
-
-fn share(text: &str) -> Result<f32, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("expected a number from 0 to 1")
 }
 
 impl Program for MarkerMap {
@@ -223,7 +216,8 @@ impl Align {
             *min_depth,
             groups.as_deref(),
         )?;
-        let filters = Filters { min_quality: self.min_quality, min_frequency: *min_frequency };
+        let filters =
+            Filters { min_quality: self.min_quality, min_frequency: *min_frequency as f32 };
         let (outcomes, report) = markers::map(
             session.engine,
             mapper,
