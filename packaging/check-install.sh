@@ -4,7 +4,8 @@
 # `cargo install`. All but the archive's programs are built from the last commit.
 #
 #   packaging/check-install.sh PREFIX [--debug]
-set -euo pipefail
+set -Eeuo pipefail
+trap 'echo "$0: line $LINENO failed" >&2' ERR
 
 prefix=$(realpath "${1:?usage: $0 PREFIX [CARGO_ARGUMENT...]}")
 shift

@@ -34,7 +34,9 @@ fn write_files(mut command: Command, share: &Path) -> Result<()> {
         // `generate` panics if a write fails, so it gets memory to write to.
         let mut script = Vec::new();
         generate(shell, &mut command, &name, &mut script);
-        fs::write(path, script)?;
+        // For bash it spells a dash in the name in two ways, so no subcommand would complete.
+        let (wrong, right) = (name.replace('-', "__subcmd__"), name.replace('-', "__"));
+        fs::write(path, String::from_utf8(script)?.replace(&wrong, &right))?;
     }
     Ok(())
 }
