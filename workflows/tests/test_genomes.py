@@ -91,10 +91,14 @@ def test_a_changed_sheet_reruns_only_its_batch_with_no_host(engine: Engine) -> N
         return engine.run("genomes", {"samples": sheet, "batch_size": 2}).executed
 
     run("alpha", "alpha_draft", "alpha_strain", "beta")
+    first = (engine.results / "hits.tsv").read_text()
     again = run("alpha", "alpha_draft", "beta", "alpha_strain")
     assert len([task for task in again if task.lower().startswith("sketch")]) == 1
     hits = {(hit["query"], hit["reference"]) for hit in read_table(engine.results / "hits.tsv")}
     assert {("g0", "g3"), ("g0", "gut")} <= hits and ("g0", "g2") not in hits
+    # Nextflow now finds every result among its old ones, and still has to publish them.
+    run("alpha", "alpha_draft", "alpha_strain", "beta")
+    assert (engine.results / "hits.tsv").read_text() == first
 
 
 def test_a_filter_that_fails_in_mid_pipe_fails_the_run(engine: Engine) -> None:
