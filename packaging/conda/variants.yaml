@@ -1,3 +1,3 @@
-# conda-forge and Bioconda supply these themselves.
+# The programs call memfd_create, which glibc has had since 2.27.
 c_stdlib: [sysroot]
-c_stdlib_version: ["2.17"]
+c_stdlib_version: ["2.28"]
