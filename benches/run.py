@@ -3,7 +3,7 @@
 
     run.py WORK [BENCHMARK...] [--blacklist FILE] [--runs N]
 
-The workloads are written to WORK, which should be a RAM disk with 40 GB free, unless they are there
+The workloads are written to WORK, which should be a RAM disk with 70 GB free, unless they are there
 already. Our tools, kernels and the peers are taken from the PATH; a peer that is not there is
 left out.
 """
