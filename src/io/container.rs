@@ -12,7 +12,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::os::fd::FromRawFd;
+use std::os::fd::{FromRawFd, RawFd};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::Pod;
@@ -127,11 +127,13 @@ impl Container {
         kind: &Kind,
         write: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<Self> {
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"seqsluice".as_ptr(), libc::MFD_CLOEXEC) };
+        // SAFETY: the name is a C string. glibc has no function for this call before 2.27.
+        let descriptor = unsafe {
+            libc::syscall(libc::SYS_memfd_create, c"seqsluice".as_ptr(), libc::MFD_CLOEXEC)
+        };
         ensure!(descriptor >= 0, "cannot hold {label}: {}", io::Error::last_os_error());
         // SAFETY: the descriptor is open, and has no other owner.
-        let mut file = unsafe { File::from_raw_fd(descriptor) };
+        let mut file = unsafe { File::from_raw_fd(descriptor as RawFd) };
         write(&mut file)?;
         Self::map(label, &file, kind)
     }
