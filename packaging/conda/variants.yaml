@@ -1,3 +1,3 @@
-# The programs call memfd_create, which glibc has had since 2.27.
+# The oldest glibc that the package runs on.
 c_stdlib: [sysroot]
 c_stdlib_version: ["2.28"]
