@@ -87,8 +87,15 @@ impl Write for Output {
     }
 }
 
+/// A broken pipe ends a program quietly, which is right only for stdout.
 fn name_in(error: io::Error, label: &str) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot write {label}: {error}"))
+    let kind = match error.kind() {
+        io::ErrorKind::BrokenPipe if !["stdout", "/dev/stdout"].contains(&label) => {
+            io::ErrorKind::Other
+        }
+        kind => kind,
+    };
+    io::Error::new(kind, format!("cannot write {label}: {error}"))
 }
 
 fn open(path: &Path) -> io::Result<(File, Option<AtomicWriteFile>)> {

@@ -193,6 +193,14 @@ fn a_closed_pipe_ends_an_endless_run_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_other_than_stdout_is_a_failed_write() {
+    let filter =
+        "timeout 60 kmer-blacklist filter -b a.fa -k 31 --interleaved < <(yes $'>r\\nACGTT')";
+    let script = format!("{filter} -o first.fa -O >(head -c 1)");
+    Shell::with_genomes().assert_fails(&script, 1, "Broken pipe");
+}
+
+#[test]
 fn an_error_does_not_wait_for_a_silent_pipe() {
     let shell = Shell::new();
     shell.run("mkfifo silent.fa; echo junk > bad.fa");
