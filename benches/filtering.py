@@ -1,29 +1,24 @@
 """The benchmarks of kmer-blacklist."""
 
-import shlex
 import shutil
 
 from harness import Bench, shell
 
 
-def scratch(bench: Bench, name: str) -> str:
-    return shlex.quote(str(bench.work / name))
-
-
 def host_list(bench: Bench) -> str:
-    made = scratch(bench, "host.kbl")
+    made = bench.scratch("host.kbl")
     host = bench.workload("reads", "host.fa")
     shell(f"test -e {made} || kmer-blacklist build -q {host} -o {made}")
     return made
 
 
 def deacon_build(bench: Bench, window: int) -> str:
-    host, index = bench.workload("reads", "host.fa"), scratch(bench, f"host-{window}.idx")
+    host, index = bench.workload("reads", "host.fa"), bench.scratch(f"host-{window}.idx")
     return f"deacon index build -q -t {bench.threads} -k 31 -w {window} {host} -o {index}"
 
 
 def beside_deacon(bench: Bench, made: str, window: int, backends: tuple[str, ...]) -> None:
-    reads, index = bench.workload("reads", made), scratch(bench, f"host-{window}.idx")
+    reads, index = bench.workload("reads", made), bench.scratch(f"host-{window}.idx")
     if shutil.which("deacon"):
         shell(f"test -e {index} || {deacon_build(bench, window)}")
     thresholds = "-a 1 -r 0" if window == 1 else ""
@@ -34,7 +29,7 @@ def beside_deacon(bench: Bench, made: str, window: int, backends: tuple[str, ...
 
 def list_build(bench: Bench) -> None:
     """kmer-blacklist build: 100 Mb to a file, beside deacon with every k-mer"""
-    host, made = bench.workload("reads", "host.fa"), scratch(bench, "host.kbl")
+    host, made = bench.workload("reads", "host.fa"), bench.scratch("host.kbl")
     ours = {"auto": f"kmer-blacklist build -q -T {bench.threads} {host} -o {made}"}
     bench.compare(deacon_build(bench, 1), ours)
     print(f"\n{shell(f'kmer-blacklist show -q {made} --format info | cut -f 2-4')}")
@@ -57,7 +52,7 @@ def filter_gzip(bench: Bench) -> None:
 
 def large_host(bench: Bench) -> None:
     """kmer-blacklist: a list of 3 Gb, and the same reads against it"""
-    genome, made = bench.workload("mammal", "mammal.fa"), scratch(bench, "mammal.kbl")
+    genome, made = bench.workload("mammal", "mammal.fa"), bench.scratch("mammal.kbl")
     build = f"kmer-blacklist build -q -T {bench.threads} {genome} -o {made}"
     bench.compare(None, {"build": build}, runs=1)
     print(f"\n{shell(f'kmer-blacklist show -q {made} --format info | cut -f 2-4')}")

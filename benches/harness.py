@@ -20,6 +20,10 @@ class Bench:
     threads: int
     backends: tuple[str, ...]
 
+    def scratch(self, name: str) -> str:
+        """The quoted path of a file in the work folder."""
+        return shlex.quote(str(self.work / name))
+
     def workload(self, name: str, made: str, scale: int = 1) -> str:
         """The quoted path of the file `made` of a workload, which is written if need be."""
         folder = self.work / f"{name}-{scale}"

@@ -50,7 +50,7 @@ SETS = {
 
 def scratch(bench: Bench, name: str) -> str:
     (bench.work / "human").mkdir(parents=True, exist_ok=True)
-    return shlex.quote(str(bench.work / "human" / name))
+    return bench.scratch(f"human/{name}")
 
 
 def genome(bench: Bench, name: str) -> str | None:

@@ -47,7 +47,7 @@ def wide_pca(bench: Bench) -> None:
 def long_table(bench: Bench) -> None:
     """50 million markers of 96 individuals: the table's rows ten times over"""
     table, popmap = (bench.workload("markers", made) for made in ("markers.tsv", "popmap.tsv"))
-    long = shlex.quote(str(bench.work / "long.tsv"))
+    long = bench.scratch("long.tsv")
     shell(f"(sed -n '2p;2q' {table}; for n in {{1..10}}; do tail -n +3 {table}; done) > {long}")
     tools = ["assoc-signif", "assoc-triage", "assoc-signif --correction permutation", "gram-pca"]
     flags = f"{long} -p {popmap} -d 5 -q -T {bench.threads} --backend cpu"

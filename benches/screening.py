@@ -1,6 +1,5 @@
 """The benchmarks of screening."""
 
-import shlex
 import shutil
 
 from harness import Bench, shell
@@ -16,7 +15,7 @@ def screen(bench: Bench) -> None:
 def screen_beside_mash(bench: Bench) -> None:
     """ddl-search: 20 M reads screened for 20,000 sketches"""
     reads, listed = bench.workload("reads", "reads.fq"), bench.workload("catalog", "catalog.txt")
-    ours, theirs = catalog(bench, 1), shlex.quote(str(bench.work / "catalog-1.msh"))
+    ours, theirs = catalog(bench, 1), bench.scratch("catalog-1.msh")
     if shutil.which("mash"):
         shell(f"mash sketch -k 25 -s 2048 -p {bench.threads} -l {listed} -o {theirs} 2>&1")
     peer = f"mash screen -p {bench.threads} {theirs} {reads}"

@@ -12,7 +12,7 @@ CROWDS = (0, 0.1, 0.2, 0.5)
 
 def stored(bench: Bench, name: str, maker: str) -> str:
     """The quoted path of the sketches that the command `maker` prints, which runs if need be."""
-    path = shlex.quote(str(bench.work / f"{name}.ddl"))
+    path = bench.scratch(f"{name}.ddl")
     shell(f"test -e {path} || {{ {maker} > {path}.part && mv {path}.part {path}; }}")
     return path
 

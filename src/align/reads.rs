@@ -46,7 +46,6 @@ pub fn map(
     output: &mut Output,
 ) -> Result<Outcomes> {
     if options.format == Format::Bam {
-        ensure!(!output.is_terminal(), UsageError("BAM is binary; give -o FILE or a pipe".into()));
         output.compress_as_bam(engine.threads())?;
     }
     let sam = Sam::new(&mapper, options)?;

@@ -11,6 +11,7 @@ use super::correction::{Corrected, level};
 use super::diagnosis::Diagnosis;
 use super::scan::{Hold, Screen, strongest_first};
 use super::{Cell, Evaluator, ModelOptions, Report, Study, TestOptions};
+use crate::io::number::positive;
 use crate::io::number::{Exp, General};
 use crate::markers::{Rows, Table};
 use crate::pipeline::Engine;
@@ -44,10 +45,6 @@ pub struct Options {
     /// The model.
     #[command(flatten)]
     pub model: ModelOptions,
-}
-
-fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&value| value > 0.0).ok_or("expected a number above 0")
 }
 
 /// From the strongest down.

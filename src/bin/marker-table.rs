@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand};
 use seqsluice::assoc::filter::{self, Bounds, RowOptions};
 use seqsluice::assoc::{ModelOptions, Study, StudyOptions, TestOptions, distrib};
 use seqsluice::cli::{self, Program, Session, Shared, Summary, count};
-use seqsluice::io::paths;
+use seqsluice::io::{number::share, paths};
 use seqsluice::markers::build::{self, ReadOptions, TableOptions};
 use seqsluice::markers::{Popmap, TableArgument, depth};
 
@@ -120,13 +120,6 @@ struct Subset {
     test: TestOptions,
     #[command(flatten)]
     rows: RowOptions,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("expected a number from 0 to 1")
 }
 
 impl Program for MarkerTable {

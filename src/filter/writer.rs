@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::num::NonZero;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::Passed;
-use crate::UsageError;
+
 use crate::io::Output;
 use crate::io::reads::ReadFormat;
 
@@ -52,10 +52,6 @@ impl<'a> ReadWriter<'a> {
     fn begin(&mut self, label: &str, format: &ReadFormat) -> Result<()> {
         if let ReadFormat::Bam(header) = format {
             for output in &mut self.outputs {
-                ensure!(
-                    !output.is_terminal(),
-                    UsageError("BAM is binary: give -o FILE or a pipe".into())
-                );
                 output.compress_as_bam(self.threads)?;
                 output.write_all(header)?;
             }

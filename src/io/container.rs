@@ -102,7 +102,6 @@ impl<W: Write> Write for ContainerWriter<W> {
 pub struct Container {
     label: String,
     bytes: Mmap,
-    version: u32,
     sections: Vec<Range<usize>>,
 }
 
@@ -157,17 +156,12 @@ impl Container {
         );
         let sections = sections(checked)
             .with_context(|| format!("{label} is corrupt: its sections do not add up"))?;
-        Ok(Self { label: label.into(), bytes, version, sections })
+        Ok(Self { label: label.into(), bytes, sections })
     }
 
     /// What messages call this file.
     pub fn label(&self) -> &str {
         &self.label
-    }
-
-    /// The version of its format.
-    pub fn version(&self) -> u32 {
-        self.version
     }
 
     /// Its length.

@@ -1,5 +1,5 @@
-//! Numbers as text: sizes and shares as people type them, and reals as C's `%g` writes them, also where they
-//! are too large or small for an `f64`.
+//! Numbers as text: sizes and shares as people type them, and reals as C's `%g` writes them, also
+//! where they are too large or small for an `f64`.
 
 use std::f64::consts::LN_10;
 use std::fmt;
@@ -32,6 +32,11 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|share| (0.0..=1.0).contains(share))
         .ok_or("expected a number from 0 to 1")
+}
+
+/// A number above 0.
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&value| value > 0.0).ok_or("expected a number above 0")
 }
 
 /// The bytes of a size such as `500M` or `8 GiB`.

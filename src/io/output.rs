@@ -7,11 +7,12 @@ use std::num::NonZero;
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use atomic_write_file::AtomicWriteFile;
 use noodles_bgzf::io::MultithreadedWriter;
 
 use super::paths;
+use crate::UsageError;
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -55,6 +56,7 @@ impl Output {
 
     /// Makes the output BGZF, as BAM has to be, whatever its name. Nothing may have been written.
     pub fn compress_as_bam(&mut self, threads: NonZero<usize>) -> Result<()> {
+        ensure!(!self.is_terminal, UsageError("BAM is binary: give -o FILE or a pipe".into()));
         match &self.encoder {
             Encoder::Plain(writer) => {
                 self.encoder = Encoder::gzip(writer.get_ref().try_clone()?, threads)

@@ -80,11 +80,6 @@ impl Engine {
         }
     }
 
-    /// Uses this GPU.
-    pub fn with_device(self, device: usize) -> Self {
-        self.with_devices(&[device])
-    }
-
     /// Uses these GPUs, which take batches from one queue. Panics if there are none.
     pub fn with_devices(self, devices: &[usize]) -> Self {
         assert!(!devices.is_empty());
@@ -152,11 +147,6 @@ impl Engine {
     /// The GPUs, if they are open already.
     pub fn open_gpus(&self) -> &[Gpu] {
         self.shared.gpus.get().and_then(|gpus| gpus.as_deref().ok()).unwrap_or_default()
-    }
-
-    /// The first of the [`open_gpus`](Self::open_gpus).
-    pub fn open_gpu(&self) -> Option<&Gpu> {
-        self.open_gpus().first()
     }
 
     /// The back end that was asked for.

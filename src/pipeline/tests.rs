@@ -205,7 +205,7 @@ fn a_stalled_sink_pauses_the_readers_and_a_failed_one_stops_them() {
 
 #[test]
 fn auto_stays_on_the_cpu_when_the_gpu_cannot_be_opened() {
-    let engine = engine(Backend::Auto, 1).with_device(999);
+    let engine = engine(Backend::Auto, 1).with_devices(&[999]);
     let job = Squares { batch_micros: 9_000, ..Squares::default() };
     assert_maps_and_reduces(&engine, job, 100, 10);
     assert_eq!(engine.tally().cpu_batches, 100);
@@ -228,7 +228,7 @@ fn gpu_takes_over_a_long_run_unless_its_setup_fails() {
 
 #[test]
 fn a_job_that_waits_for_a_gpu_gets_the_cpu_when_there_is_none() {
-    let engine = engine(Backend::Auto, 3).with_device(999);
+    let engine = engine(Backend::Auto, 3).with_devices(&[999]);
     engine.expect(f64::INFINITY);
     assert_maps_and_reduces(&engine, Squares { waits_for_gpu: true, ..Squares::default() }, 50, 10);
     assert_eq!(engine.tally().cpu_batches, 50);

@@ -2,6 +2,7 @@
 
 use super::Shard;
 use super::row::millionths;
+use crate::io::number::positive;
 
 /// Thresholds for a hit, and a limit on each query's hits.
 #[derive(Clone, Debug, clap::Args)]
@@ -11,7 +12,7 @@ pub struct Criteria {
     #[arg(long, value_name = "N", default_value_t = Self::default().min_matches)]
     pub min_matches: u32,
     /// The most references that may be expected to match as well by chance
-    #[arg(long, value_name = "E", default_value_t = Self::default().max_evalue, value_parser = evalue)]
+    #[arg(long, value_name = "E", default_value_t = Self::default().max_evalue, value_parser = positive)]
     pub max_evalue: f64,
     /// ANI that a hit needs, such as 95
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
@@ -55,10 +56,6 @@ impl Criteria {
         let ani = self.min_ani.map(|ani| format!(", ANI >= {ani}")).unwrap_or_default();
         format!("matches >= {}, E <= {:?}{ani}", self.min_matches, self.max_evalue)
     }
-}
-
-fn evalue(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&evalue| evalue > 0.0).ok_or("expected a number above 0")
 }
 
 fn percent(text: &str) -> Result<f64, String> {

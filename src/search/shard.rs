@@ -23,11 +23,6 @@ impl Shard {
     /// The one shard of a search that is not divided.
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
-    /// Its place among the shards, from 0.
-    pub fn index(self) -> usize {
-        self.index as usize
-    }
-
     /// The number of shards.
     pub fn count(self) -> usize {
         self.count as usize
@@ -39,7 +34,7 @@ impl Shard {
     }
 
     /// Its share of `queries` that take equal work.
-    pub fn range(self, queries: usize) -> Range<usize> {
+    fn range(self, queries: usize) -> Range<usize> {
         self.weighed_range(queries, |first| first as u64)
     }
 

@@ -13,7 +13,7 @@ use anyhow::Result;
 use super::assemble::Assembler;
 use super::collect::Method;
 use super::format::SketchReader;
-use super::job::{Content, Entry, Part, SketchJob, Source, holds_reads};
+use super::job::{Content, Entry, Part, SketchJob, Source};
 use super::min_count::Counting;
 use super::offload::Offload;
 use super::pending::Pending;
@@ -70,7 +70,7 @@ impl Inputs {
             Content::Sequences(reader) if reader.input().head().is_empty() => {
                 !names::is_named_fasta(path)
             }
-            Content::Sequences(reader) => holds_reads(reader),
+            Content::Sequences(reader) => reader.holds_reads(),
             Content::Sketches(_) => false,
         };
         if !self.files.is_empty() {

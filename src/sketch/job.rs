@@ -98,12 +98,6 @@ impl<M: Method> Source<M> {
     }
 }
 
-/// Whether the records are FASTQ or BAM.
-pub(super) fn holds_reads(reader: &SequenceReader) -> bool {
-    let head = reader.input().head().trim_ascii_start();
-    reader.is_fastq() || head.starts_with(b"@") || head.starts_with(b"BAM\x01")
-}
-
 impl Content {
     pub fn open(file: &InputFile, simd: Simd) -> Result<Self> {
         let input = file.open()?;
@@ -189,7 +183,7 @@ impl<M: Method> SketchJob<M> {
 
         part.sample.add_read_names(side, read_names);
 
-        let are_reads = holds_reads(reader);
+        let are_reads = reader.holds_reads();
         let sample = self.method.collects(are_reads).then(|| match kind {
             Kind::Records => {
                 let sample = record.take().unwrap_or_else(Pending::new);

@@ -77,6 +77,13 @@ impl SequenceReader {
         matches!(&self.0, Reader::Fastx(reader) if reader.is_fastq())
     }
 
+    /// Whether the records are FASTQ or BAM, even before the first is read.
+    pub fn holds_reads(&self) -> bool {
+        matches!(self.0, Reader::Bam(_))
+            || self.is_fastq()
+            || self.input().head().trim_ascii_start().starts_with(b"@")
+    }
+
     /// What is being read.
     pub fn input(&self) -> &Input {
         match &self.0 {
