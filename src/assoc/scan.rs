@@ -224,11 +224,12 @@ impl Job for Scan {
             }
             Hold::Promising(screen) => {
                 let ln_cutoff = self.ln_cutoff(screen, tested.clone().count() as u64);
-                let exact = |&row: &usize| self.evaluator.evidence(cells[row]);
+                let exact = |row: usize| (row, self.evaluator.evidence(cells[row]));
                 let best = screen
                     .holds_best
-                    .then(|| tested.clone().min_by(|a, b| strongest_first(exact(a), exact(b))))
-                    .flatten();
+                    .then(|| tested.clone().map(exact).min_by(|a, b| strongest_first(a.1, b.1)))
+                    .flatten()
+                    .map(|(row, _)| row);
                 let is_promising = |&row: &usize| {
                     evidence[row].ln_p < ln_cutoff + SLACK
                         || evidence[row].log_odds > screen.log_odds - SLACK

@@ -155,11 +155,11 @@ impl Splitter {
         }
         let is_bam = matches!(self.format, Some(ReadFormat::Bam(_)));
         // A header without its line end stays as it is: a sign that the input was cut.
-        let last_line = text[range.clone()].rsplit(|byte| b"\r\n".contains(byte)).next();
+        let last_line = || text[range.clone()].rsplit(|byte| b"\r\n".contains(byte)).next();
         let is_open = |line: &[u8]| {
             line.first().is_some_and(|&mark| mark != b'>' || self.format != Some(ReadFormat::Fasta))
         };
-        if *is_last && !is_bam && last_line.is_some_and(is_open) {
+        if *is_last && !is_bam && last_line().is_some_and(is_open) {
             text[filled] = b'\n';
             filled += 1;
         }

@@ -58,6 +58,9 @@ impl Thinning {
     /// How many of `depth` copies of a sequence are kept.
     pub fn thin(&self, sequence: &[u8], column: u32, depth: u32) -> u32 {
         let cutoff = self.cutoffs[column as usize];
+        if cutoff == u64::MAX {
+            return depth;
+        }
         lots(self.seeds[column as usize], sequence, depth).filter(|&lot| lot <= cutoff).count()
             as u32
     }
