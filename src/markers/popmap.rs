@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::Header;
 use crate::UsageError;
 use crate::io::columns::{NamedRows, Names, split};
+use crate::io::names::printable;
 use crate::io::text::some_of;
 
 /// A map, matched to the columns of a table.
@@ -107,9 +108,10 @@ impl Popmap {
     }
 
     fn assign(&mut self, column: usize, name: &str) {
-        let known = self.groups.iter().position(|group| group == name);
+        let name = printable(name);
+        let known = self.groups.iter().position(|group| *group == name);
         self.group_of[column] = Some(known.unwrap_or(self.groups.len()));
-        self.groups.extend(known.is_none().then(|| crate::io::names::printable(name).into()));
+        self.groups.extend(known.is_none().then(|| name.into_owned()));
     }
 
     fn find_group(&self, name: &str) -> Result<usize, UsageError> {

@@ -95,6 +95,13 @@ fn a_bad_table_is_an_error_with_its_line_and_column() {
 }
 
 #[test]
+fn a_group_with_a_control_character_in_its_name_is_one_group() {
+    let shell = Shell::with_study(12, 300, 1.0);
+    let rows = |popmap| format!("assoc-signif t.tsv -p {popmap} | tail -n +2");
+    shell.assert_same(&rows("<(sed 's/M$/M\\x01a/' p.tsv)"), &rows("p.tsv"));
+}
+
+#[test]
 fn popmaps_read_alike_however_they_were_saved() {
     let shell = Shell::with_study(12, 300, 1.0);
     for saved in [
