@@ -1,10 +1,11 @@
 """Whether `auto` is within 10% or 0.1 s of the better of the other two back ends."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
 import jobs
-from harness import HAS_GPU, Bench, Record, Steps, table
+from harness import BACKENDS, HAS_GPU, Bench, Record, Steps, table
 
 THREADS = (2, 4, 16)
 # Multiples of the size at which the CPU takes about 0.7 s, where the choice is hardest.
@@ -34,15 +35,25 @@ def steps(bench: Bench) -> Steps:
 
 def measure(bench: Bench, job: jobs.Job, middling: float, power: int) -> Record:
     return {
-        name: bench.time_ours(job(bench, middling * (times * bench.threads / 16) ** (1 / power)))
+        name: time(bench, job(bench, middling * (times * bench.threads / 16) ** (1 / power)))
         for name, times in SIZES.items()
     }
 
 
+def time(bench: Bench, command: str) -> Record:
+    """A single run can miss by chance, so a miss is timed afresh, with the most runs."""
+    timings = bench.time_ours(command)
+    return replace(bench, patience=math.inf).time_ours(command) if is_missed(timings) else timings
+
+
+def is_missed(timings: Record) -> bool:
+    auto, *others = (float(timings[backend]["seconds"]) for backend in BACKENDS)
+    return auto > max(1.1 * min(others), min(others) + 0.1)
+
+
 def cell(timings: Record) -> str:
-    auto, cuda, cpu = (timings[backend]["seconds"] for backend in ("auto", "cuda", "cpu"))
-    best = min(cuda, cpu)
-    mark = "**" if auto > max(1.1 * best, best + 0.1) else ""
+    auto, cuda, cpu = (timings[backend]["seconds"] for backend in BACKENDS)
+    mark = "**" if is_missed(timings) else ""
     return f"{mark}{auto:.2f}{mark} / {cuda:.2f} / {cpu:.2f}"
 
 

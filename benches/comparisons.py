@@ -8,8 +8,10 @@ from functools import cache, partial
 import inputs
 import jobs
 import peers
-from harness import BACKENDS, Bench, Record, Steps, cost, table
+from harness import BACKENDS, PASSING, Bench, Record, Steps, cost, table
 from peers import Peer
+
+MAMMAL_LIST = f"{PASSING}/mammal.kbl"
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,13 @@ def list_build(bench: Bench) -> Contest:
 
 def large_list_build(bench: Bench) -> Contest:
     genome = inputs.workload(bench, "mammal", "mammal.fa")
-    command = f"kmer-blacklist build $ON {genome} -o {bench.scratch('mammal.kbl')}"
+    command = f"kmer-blacklist build $ON {genome} -o {bench.scratch(MAMMAL_LIST)}"
     return Contest(command, genome, backends=BACKENDS[:1])
 
 
 def filter_with_large_list(bench: Bench) -> Contest:
     genome, reads = inputs.workload(bench, "mammal", "mammal.fa"), inputs.reads(bench)
-    made = bench.kept("mammal.kbl", f"kmer-blacklist build -q {genome}")
+    made = bench.kept(MAMMAL_LIST, f"kmer-blacklist build -q {genome}")
     command = f"kmer-blacklist filter $ON -b {made} {reads}"
     # The first run to map a new file is slower, and `auto` would always be that one.
     bench.output(bench.on("cpu", f"{command} > /dev/null"))

@@ -22,6 +22,8 @@ HAS_GPU = shutil.which("nvidia-smi") is not None
 BACKENDS = ("auto", "cuda", "cpu") if HAS_GPU else ("cpu",)
 CPUS = sorted(os.sched_getaffinity(0))
 MOST_RUNS = 3
+# The folder, within the work folder, of large files that only one table needs.
+PASSING = "passing"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Bench:
     def kept(self, name: str, command: str) -> str:
         """The quoted path of what `command` prints, which runs only if that is not there."""
         path = self.scratch(name)
+        (self.work / PASSING).mkdir(exist_ok=True)
         shell(f"test -e {path} || {{ ({command}) > {path}.part && mv {path}.part {path}; }}")
         return path
 

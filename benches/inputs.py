@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Bench, shell
+from harness import PASSING, Bench, shell
 
 # From Debian's smalt-examples and vt-examples. A copy in the work folder is taken first.
 CHROMOSOMES = {
@@ -71,17 +71,19 @@ def resized(bench: Bench, name: str, whole: str, size: float) -> str:
     if size >= 1:
         return " ".join([whole] * round(size))
     count = round(READS * size)
-    return bench.kept(f"{name}.{count}.fq", f"head -n {4 * count} {whole}")
+    return bench.kept(f"{PASSING}/{name}.{count}.fq", f"head -n {4 * count} {whole}")
 
 
 def gzip_reads(bench: Bench, size: int = 1) -> str:
     whole = workload(bench, "reads", "reads.fq.gz")
-    return whole if size == 1 else bench.kept(f"reads.{size}.fq.gz", "cat" + f" {whole}" * size)
+    if size == 1:
+        return whole
+    return bench.kept(f"{PASSING}/reads.{size}.fq.gz", "cat" + f" {whole}" * size)
 
 
 def host(bench: Bench, size: float) -> str:
     whole, length = workload(bench, "mammal", "mammal.fa"), round(101_250_000 * size)
-    return bench.kept(f"mammal.{length}.fa", f"head -c {length} {whole}")
+    return bench.kept(f"{PASSING}/mammal.{length}.fa", f"head -c {length} {whole}")
 
 
 def host_list(bench: Bench) -> str:
@@ -95,7 +97,8 @@ def catalog(bench: Bench, scale: int) -> str:
 
 
 def drawn(bench: Bench, count: int, crowd: float = 0) -> str:
-    return bench.kept(f"drawn-{count}-{crowd}.ddl", f"{script('drawn.py')} {count} --crowd {crowd}")
+    command = f"{script('drawn.py')} {count} --crowd {crowd}"
+    return bench.kept(f"{PASSING}/drawn-{count}-{crowd}.ddl", command)
 
 
 def marker_table(bench: Bench, name: str, size: float = 1) -> str:
@@ -106,7 +109,7 @@ def marker_table(bench: Bench, name: str, size: float = 1) -> str:
     copies, rest = divmod(rows, TABLE_ROWS[name])
     parts = [f"sed -n '2p;2q' {whole}", *[f"tail -n +3 {whole}"] * copies]
     parts.append(f"head -n {rest + 2} {whole} | tail -n +3")
-    return bench.kept(f"{name}.{rows}.tsv", "; ".join(parts))
+    return bench.kept(f"{PASSING}/{name}.{rows}.tsv", "; ".join(parts))
 
 
 def chromosome(bench: Bench, name: str) -> str:

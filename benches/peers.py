@@ -46,9 +46,9 @@ def skani(bench: Bench, listed: str) -> Peer:
 def mash_screen(bench: Bench, listed: str) -> Peer:
     """Its time is not scaled, since some of it goes to loading the references."""
     sketches = bench.scratch("catalog.msh")
-    command = f"mash screen -p {bench.threads} {sketches} {inputs.reads(bench, 1 / 4)}"
+    command = f"mash screen -p {bench.threads} {sketches} {inputs.reads(bench, 1 / 16)}"
     before = f"mash sketch -k 25 -s 2048 -p {bench.threads} -l {listed} -o {sketches}"
-    return Peer("Mash, a quarter", command, before)
+    return Peer("Mash, a sixteenth", command, before)
 
 
 def deacon_build(bench: Bench, window: int) -> Peer:

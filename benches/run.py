@@ -10,6 +10,7 @@ import argparse
 import json
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -18,7 +19,7 @@ import comparisons
 import growth
 import profiles
 import rates
-from harness import CPUS, HAS_GPU, Bench, Record, shell
+from harness import CPUS, HAS_GPU, PASSING, Bench, Record, shell
 
 SECTIONS = {module.__name__: module for module in (comparisons, rates, growth, choices, profiles)}
 
@@ -36,12 +37,14 @@ def measure(bench: Bench, only: str) -> Record:
     results: Record = json.loads(path.read_text()) if path.exists() else {"hardware": hardware()}
     for name, section in SECTIONS.items():
         records, steps = results.get(name, {}), section.steps(bench)
+        (bench.work / PASSING).mkdir(exist_ok=True)
         for title, step in steps.items():
             if title not in records and re.search(only, f"{name}: {title}"):
                 print(f"{name}: {title}", file=sys.stderr)
                 records[title] = step()
                 results[name] = {title: records[title] for title in steps if title in records}
                 path.write_text(json.dumps(results, indent=1))
+        shutil.rmtree(bench.work / PASSING)
     return results
 
 
