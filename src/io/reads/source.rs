@@ -11,7 +11,7 @@ use crossbeam_channel::Receiver;
 use super::chunk::Chunk;
 use super::splitter::{Lent, Mates, Splitter};
 use super::{ReadFormat, Reads, Run};
-use crate::error::THREAD_PANICKED;
+use crate::error::{NO_THREAD, THREAD_PANICKED};
 use crate::io::Input;
 use crate::io::paths::InputFile;
 use crate::io::sequence::{Section, sections};
@@ -171,7 +171,7 @@ impl Feed {
             };
             let _ = send_all().map_err(|error| sender.send(Err(error)));
         };
-        thread::Builder::new().name("mates".into()).spawn(feed).context("cannot start a thread")?;
+        thread::Builder::new().name("mates".into()).spawn(feed).context(NO_THREAD)?;
         Ok(Self { chunks, unread: Run::default() })
     }
 

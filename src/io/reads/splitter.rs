@@ -13,6 +13,7 @@ use super::blocks::{Blocks, HEADROOM};
 use super::chunk::{Chunk, Found};
 use super::fastx::Text;
 use super::{MOST_RECORD_BYTES, ReadFormat, bam};
+use crate::error::NO_THREAD;
 use crate::io::Input;
 use crate::io::bam::{MAGIC, read_header};
 use crate::io::lines::Place;
@@ -59,7 +60,7 @@ impl Splitter {
             (Place::start_of(&input), header.map(|bytes| ReadFormat::Bam(bytes.into())));
         let mut splitter = Self::at(input, place, format, mates);
         if rayon::current_num_threads() > 1 {
-            splitter.blocks = splitter.blocks.ahead(bytes).context("cannot start a thread")?;
+            splitter.blocks = splitter.blocks.ahead(bytes).context(NO_THREAD)?;
         }
         Ok(splitter)
     }

@@ -24,6 +24,7 @@ use super::collect::Method;
 use super::cuda::GzipSketcher;
 use super::job::{Entry, Part, SketchJob};
 use super::samples::Kind;
+use crate::error::NO_THREAD;
 use crate::gpu::{Gpu, OutOfMemory};
 use crate::inflate::MOST_FILE_BYTES;
 use crate::io::names;
@@ -108,7 +109,7 @@ impl<M: Method> SketchJob<M> {
             let offers = Arc::clone(&self.offload.gathered);
             let builder = thread::Builder::new().name("lane".into());
             let thread =
-                builder.spawn(move || lane.serve(&offers)).context("cannot start a thread")?;
+                builder.spawn(move || lane.serve(&offers)).context(NO_THREAD)?;
             self.offload.lanes.lock().push(thread);
         }
         Ok(())
