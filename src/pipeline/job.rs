@@ -56,8 +56,8 @@ pub trait Job: Send + Sync + 'static {
         false
     }
 
-    /// What [`cuda_stages`](Self::cuda_stages) would upload, which `auto` weighs against the CPU's
-    /// time.
+    /// What [`cuda_stages`](Self::cuda_stages) and their first batches would upload or set aside,
+    /// which `auto` weighs against the CPU's time.
     fn upload_bytes(&self) -> u64 {
         0
     }

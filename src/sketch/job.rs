@@ -18,7 +18,7 @@ use crate::io::names;
 use crate::io::paths::InputFile;
 use crate::io::sequence::{LEAD_IN_LETTERS, Section, SequenceReader};
 use crate::kmer::Composition;
-use crate::pipeline::{BoxedStage, Filled, Job, Stage, boxed};
+use crate::pipeline::{BoxedStage, Filled, Job, STREAMS, Stage, boxed};
 use crate::simd::Simd;
 
 /// A piece starts only where its lead-in and at least some new letters fit.
@@ -304,7 +304,10 @@ impl<M: Method> Job for SketchJob<M> {
     }
 
     fn upload_bytes(&self) -> u64 {
-        self.lane_bytes()
+        let collects = |file: &InputFile| self.method.collects(!names::is_named_fasta(&file.path));
+        // A stream that collects needs room for a hash of each letter.
+        let hashes = if self.files.iter().any(collects) { STREAMS * self.batch_letters } else { 0 };
+        self.lane_bytes() + (hashes * size_of::<u64>()) as u64
     }
 
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, JobBatch<M>>>> {
