@@ -108,8 +108,7 @@ impl<M: Method> SketchJob<M> {
             let lane = Lane { job: Weak::clone(&self.offload.job), sketcher, batch_bytes };
             let offers = Arc::clone(&self.offload.gathered);
             let builder = thread::Builder::new().name("lane".into());
-            let thread =
-                builder.spawn(move || lane.serve(&offers)).context(NO_THREAD)?;
+            let thread = builder.spawn(move || lane.serve(&offers)).context(NO_THREAD)?;
             self.offload.lanes.lock().push(thread);
         }
         Ok(())
