@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import jobs
-from harness import BACKENDS, HAS_GPU, Bench, Record, Steps, table
+from harness import HAS_GPU, Bench, Record, Steps, table
 
 THREADS = (2, 4, 16)
 # Multiples of the size at which the CPU takes about 0.7 s, where the choice is hardest.
@@ -47,12 +47,12 @@ def time(bench: Bench, command: str) -> Record:
 
 
 def is_missed(timings: Record) -> bool:
-    auto, *others = (float(timings[backend]["seconds"]) for backend in BACKENDS)
+    auto, *others = (float(timing["seconds"]) for timing in timings.values())
     return auto > max(1.1 * min(others), min(others) + 0.1)
 
 
 def cell(timings: Record) -> str:
-    auto, cuda, cpu = (timings[backend]["seconds"] for backend in BACKENDS)
+    auto, cuda, cpu = (timing["seconds"] for timing in timings.values())
     mark = "**" if is_missed(timings) else ""
     return f"{mark}{auto:.2f}{mark} / {cuda:.2f} / {cpu:.2f}"
 
