@@ -4,7 +4,9 @@
 use std::ops::Range;
 
 use super::chunk::{Found, Record, Span};
-use crate::io::sequence::{is_blank, is_symbol, may_wrap, name_fits, without_indent};
+use crate::io::sequence::{
+    FourLines, all, is_blank, is_symbol, may_wrap, name_fits, without_indent,
+};
 
 /// Some text, which ends with a line end if it is the end of the input.
 pub struct Text<'a> {
@@ -27,9 +29,17 @@ impl Text<'_> {
 
     #[inline]
     pub fn fastq_at(&self, start: usize, spelled: &mut Vec<u8>) -> Found {
-        self.record_at(start, b'@', |header, first| match self.four_lines(start, first, &header) {
-            Some(record) => Some(Found::Record(record)),
-            None => self.any_fastq(start, header, first, spelled),
+        let Some(FourLines { header, letters, qualities, end }) = FourLines::at(self.bytes, start)
+        else {
+            let rest = |header, first| self.any_fastq(start, header, first, spelled);
+            return self.record_at(start, b'@', rest);
+        };
+        Found::Record(Record {
+            whole: (start..end).into(),
+            header: header.into(),
+            letters: letters.into(),
+            qualities: qualities.into(),
+            ..Record::default()
         })
     }
 
@@ -50,30 +60,6 @@ impl Text<'_> {
             byte if is_blank(byte) => Found::Blanks(start + 1),
             _ => Found::Fault,
         }
-    }
-
-    /// The record that nearly all files consist of, if this is one.
-    #[inline(always)]
-    fn four_lines(&self, start: usize, first: usize, header: &Range<usize>) -> Option<Record> {
-        let Line(letters, plus) = self.line_at(first)?;
-        let second = match self.bytes.get(plus..plus + 2)? {
-            b"+\n" => plus + 2,
-            [b'+', _] => self.line_at(plus)?.1,
-            _ => return None,
-        };
-        let (qualities, end) = (second..second + letters.len(), second + plus - first);
-        let is_usual =
-            self.bytes.get(qualities.end..end)?.iter().eq(&self.bytes[letters.end..plus])
-                && self.bytes[end - 1] == b'\n'
-                && all(&self.bytes[letters.clone()], |byte| (byte | 0x20).wrapping_sub(b'a') < 26)
-                && all(&self.bytes[qualities.clone()], |byte| byte > b' ');
-        is_usual.then(|| Record {
-            whole: (start..end).into(),
-            header: header.clone().into(),
-            letters: letters.into(),
-            qualities: qualities.into(),
-            ..Record::default()
-        })
     }
 
     #[inline(never)]
@@ -166,16 +152,6 @@ fn trimmed(line: &[u8]) -> &[u8] {
     without_indent(
         &line[..line.iter().rposition(|&byte| !is_blank(byte)).map_or(0, |last| last + 1)],
     )
-}
-
-/// [`Iterator::all`] in whole vectors, the last of which overlaps the one before.
-#[inline(always)]
-fn all(bytes: &[u8], holds: impl Fn(u8) -> bool) -> bool {
-    let vector_holds = |vector: &[u8; 32]| vector.iter().fold(true, |all, &byte| all & holds(byte));
-    match bytes.last_chunk() {
-        Some(last) => bytes.as_chunks().0.iter().all(vector_holds) && vector_holds(last),
-        None => bytes.iter().all(|&byte| holds(byte)),
-    }
 }
 
 pub fn mask(record: &mut [u8], length: usize, is_masked: impl Fn(usize) -> bool) {

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 
-use super::Section;
 use super::letters::{self, is_blank};
+use super::{FourLines, Section};
 use crate::io::Input;
 use crate::io::lines::Place;
 use crate::simd::Simd;
@@ -75,6 +75,14 @@ pub struct FastxReader {
     /// While inside a sequence, its letters so far.
     letters: Option<usize>,
     newlines_before_sequence: usize,
+    /// Stands in for `letters` in a record that has been checked whole.
+    checked: Option<Rest>,
+}
+
+/// The part of a record that is still in the input's buffer: letters, and then what is not needed.
+struct Rest {
+    letters: usize,
+    bytes: usize,
 }
 
 impl FastxReader {
@@ -95,6 +103,7 @@ impl FastxReader {
             header: Vec::new(),
             letters: None,
             newlines_before_sequence: 0,
+            checked: None,
         }
     }
 
@@ -106,7 +115,7 @@ impl FastxReader {
     }
 
     pub fn next_record(&mut self) -> Result<bool> {
-        self.read_header().map_err(|error| self.locate(error))
+        self.begin_record().map_err(|error| self.locate(error))
     }
 
     pub fn name(&self) -> &[u8] {
@@ -139,6 +148,23 @@ impl FastxReader {
         &self.input
     }
 
+    fn begin_record(&mut self) -> Result<bool> {
+        if !self.is_fastq() {
+            return self.read_header();
+        }
+        self.skip_blanks()?;
+        let text = self.input.fill_buf()?;
+        let Some(FourLines { header, letters, end, .. }) = FourLines::at(text, 0) else {
+            return self.read_header();
+        };
+        self.header.clear();
+        self.header.extend_from_slice(&text[header]);
+        self.input.consume(letters.start);
+        self.checked = Some(Rest { letters: letters.len(), bytes: end - letters.start });
+        self.newlines += 4;
+        Ok(true)
+    }
+
     fn read_header(&mut self) -> Result<bool> {
         let Some(mark) = self.skip_blanks()? else {
             return Ok(false);
@@ -166,6 +192,14 @@ impl FastxReader {
     }
 
     fn read_sequence(&mut self, target: &mut [u8]) -> Result<usize> {
+        if let Some(Rest { letters, bytes }) = self.checked.take() {
+            let count = letters.min(target.len());
+            target[..count].copy_from_slice(&self.input.fill_buf()?[..count]);
+            let rest = Rest { letters: letters - count, bytes: bytes - count };
+            self.checked = (count < letters).then_some(rest);
+            self.input.consume(if count < letters { count } else { bytes });
+            return Ok(count);
+        }
         let Some(earlier) = self.letters else {
             return Ok(0);
         };

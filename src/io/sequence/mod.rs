@@ -5,6 +5,7 @@
 
 mod bam;
 mod fastx;
+mod four_lines;
 mod letters;
 mod sections;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use fastx::FastxReader;
 pub(super) use fastx::{
     Format as TextFormat, is_symbol, may_wrap, name_fits, name_in, without_indent,
 };
+pub(super) use four_lines::{FourLines, all};
 pub(super) use letters::is_blank;
 #[doc(hidden)]
 pub use sections::{LEAD_IN_LETTERS, Section, sections};

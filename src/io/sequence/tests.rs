@@ -68,6 +68,35 @@ fn fastq_reads_alike_however_it_was_saved() {
 }
 
 #[test]
+fn fastq_reads_alike_whole_and_a_byte_at_a_time_even_if_damaged() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for round in 0..3000 {
+        let record = |number| {
+            let length = rng.usize(..70);
+            let (letters, qualities) = ("c".repeat(length), "@".repeat(length));
+            let plus = ["+", "+again"][rng.usize(..2)];
+            [&format!("@r{number} words"), &letters, plus, &qualities, ""]
+                .join(["\n", "\r\n"][round % 2])
+        };
+        let mut text = String::from_iter((0..5).map(record)).into_bytes();
+        let at = rng.usize(..text.len());
+        text[at] = b"\n\r \t@+-7A"[rng.usize(..9)];
+        let read = |input, room| {
+            let mut records = Vec::new();
+            let drained =
+                drain(SequenceReader::new(input, Simd::best()).unwrap(), room, &mut records);
+            // What an error quotes depends on how much has been read.
+            drained
+                .map(|()| records)
+                .map_err(|error| error.to_string().split('"').next().map(String::from))
+        };
+        let whole = read(Input::verbatim("x", Cursor::new(text.clone())), rng.usize(1..100));
+        let trickled = read(Input::verbatim("x", Trickle(Cursor::new(text.clone()))), 3);
+        assert_eq!(whole, trickled, "{}", text.escape_ascii());
+    }
+}
+
+#[test]
 fn errors_give_the_line_and_the_cause() {
     for (text, expected) in [
         ("name\tpath\n", "line 1: this is not FASTA, FASTQ or BAM: found \"name\\tpath\""),
