@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time seqsluice beside its peers, and write the tables and the chart of docs/performance.md.
 
-Workloads and results are kept in WORK, which should be a RAM disk with 110 GB free. A row that is in
+Workloads and results are kept in WORK, which should be a RAM disk with 90 GB free. A row that is in
 WORK/results.json is not measured again. Our tools and the peers are taken from the PATH, and a peer
 that is not there is left out. Needs numpy and matplotlib.
 """
