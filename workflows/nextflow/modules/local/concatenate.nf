@@ -5,7 +5,7 @@ process CONCATENATE {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_single'
-    container 'seqsluice:0.3.1'
+    container 'seqsluice:0.3.2'
 
     input:
     tuple val(meta), path(parts, stageAs: 'parts/*', arity: '1..*')

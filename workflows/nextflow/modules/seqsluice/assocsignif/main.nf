@@ -5,7 +5,7 @@ process ASSOCSIGNIF {
     label 'seqsluice'
     label 'process_low'
     label 'process_gpu'
-    container 'seqsluice:0.3.1'
+    container 'seqsluice:0.3.2'
 
     input:
     tuple val(meta), path(table, stageAs: 'table/*')

@@ -4,7 +4,7 @@ process KMERBLACKLIST_SHOW {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_single'
-    container 'seqsluice:0.3.1'
+    container 'seqsluice:0.3.2'
 
     input:
     tuple val(meta), path(list, stageAs: 'list/*')

@@ -4,7 +4,7 @@ process MARKERTABLE_DEPTH {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_low'
-    container 'seqsluice:0.3.1'
+    container 'seqsluice:0.3.2'
 
     input:
     tuple val(meta), path(table, stageAs: 'table/*')
