@@ -115,7 +115,7 @@ impl FastxReader {
     }
 
     pub fn next_record(&mut self) -> Result<bool> {
-        self.begin_record().map_err(|error| self.locate(error))
+        self.read_header().map_err(|error| self.locate(error))
     }
 
     pub fn name(&self) -> &[u8] {
@@ -148,14 +148,11 @@ impl FastxReader {
         &self.input
     }
 
-    fn begin_record(&mut self) -> Result<bool> {
-        if !self.is_fastq() {
-            return self.read_header();
-        }
-        self.skip_blanks()?;
+    /// Begins the next record if it is of the usual kind, and whole in the buffer.
+    fn begin_four_lines(&mut self) -> io::Result<bool> {
         let text = self.input.fill_buf()?;
         let Some(FourLines { header, letters, end, .. }) = FourLines::at(text, 0) else {
-            return self.read_header();
+            return Ok(false);
         };
         self.header.clear();
         self.header.extend_from_slice(&text[header]);
@@ -169,6 +166,9 @@ impl FastxReader {
         let Some(mark) = self.skip_blanks()? else {
             return Ok(false);
         };
+        if self.is_fastq() && self.begin_four_lines()? {
+            return Ok(true);
+        }
         let found = Format::starting_with(mark);
         match self.format {
             None if found.is_none() => bail!("this is not FASTA, FASTQ or BAM: {}", self.quote()?),

@@ -1,5 +1,7 @@
 //! Copies the letters out of sequence lines, leaving line ends and other blanks behind.
 
+use std::ops::Range;
+
 use crate::simd::{Simd, dispatch};
 
 /// How far [`copy`] got.
@@ -12,6 +14,33 @@ pub struct Copied {
 
 pub fn is_blank(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r' | b' ' | b'\t')
+}
+
+/// The bytes from `start` up to the first that fails.
+#[inline(always)]
+pub fn run(text: &[u8], start: usize, holds: impl Fn(u8) -> bool) -> Range<usize> {
+    let (mut end, (vectors, rest)) = (start, text[start..].as_chunks::<16>());
+    for vector in vectors {
+        // With no early exit inside it, the compiler tests it as one vector.
+        let fails = vector.map(|byte| if holds(byte) { 0 } else { u8::MAX });
+        if fails.iter().fold(0, |any, fails| any | fails) != 0 {
+            return start..end + u128::from_le_bytes(fails).trailing_zeros() as usize / 8;
+        }
+        end += 16;
+    }
+    start..end + rest.iter().take_while(|&&byte| holds(byte)).count()
+}
+
+/// [`Iterator::all`] in whole vectors, the last of which overlaps the one before.
+#[inline(always)]
+pub fn all(bytes: &[u8], holds: impl Fn(u8) -> bool) -> bool {
+    let vector_holds = |vector: &[u8; 32]| vector.iter().fold(true, |all, &byte| all & holds(byte));
+    match bytes.last_chunk() {
+        Some(last) => {
+            bytes.as_chunks().0.iter().fold(vector_holds(last), |all, one| all & vector_holds(one))
+        }
+        None => bytes.iter().all(|&byte| holds(byte)),
+    }
 }
 
 /// Copies letters from `text` to `target`, up to the first byte that is neither letter nor blank.
@@ -37,27 +66,17 @@ impl Copied {
 }
 
 mod portable {
-    use super::Copied;
+    use super::{Copied, run};
 
     pub fn copy(text: &[u8], target: &mut [u8], mut done: Copied) -> Copied {
         loop {
-            let rest = &text[done.consumed..];
-            let run = letter_run(rest);
-            target[done.letters..][..run].copy_from_slice(&rest[..run]);
-            done.add_letters(run);
+            let letters = &text[run(text, done.consumed, |byte| byte.is_ascii_alphabetic())];
+            target[done.letters..][..letters.len()].copy_from_slice(letters);
+            done.add_letters(letters.len());
             if !done.skip_blank(text) {
                 return done;
             }
         }
-    }
-
-    fn letter_run(text: &[u8]) -> usize {
-        // With no early exit inside a chunk, the compiler tests it as one vector.
-        let is_all_letters = |chunk: &&[u8; 16]| {
-            chunk.iter().fold(true, |all, byte| all & byte.is_ascii_alphabetic())
-        };
-        let whole = 16 * text.as_chunks().0.iter().take_while(is_all_letters).count();
-        whole + text[whole..].iter().take_while(|byte| byte.is_ascii_alphabetic()).count()
     }
 }
 

@@ -24,8 +24,8 @@ use fastx::FastxReader;
 pub(super) use fastx::{
     Format as TextFormat, is_symbol, may_wrap, name_fits, name_in, without_indent,
 };
-pub(super) use four_lines::{FourLines, all};
-pub(super) use letters::is_blank;
+pub(super) use four_lines::FourLines;
+pub(super) use letters::{all, is_blank};
 #[doc(hidden)]
 pub use sections::{LEAD_IN_LETTERS, Section, sections};
 

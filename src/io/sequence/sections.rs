@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::fastx::Format;
-use super::letters::is_blank;
+use super::letters::{all, is_blank};
 use crate::io::{Input, paths};
 
 /// Enough letters to complete any k-mer that reaches across a cut.
@@ -65,8 +65,7 @@ fn cut_fasta(window: &[u8]) -> Option<Cut> {
     if let Some(line_end) = memchr::memmem::find(window, b"\n>") {
         return Some((line_end + 1, None));
     }
-    let is_sequence = |all, &byte: &u8| all & (byte.is_ascii_alphabetic() | is_blank(byte));
-    if !window.iter().fold(true, is_sequence) {
+    if !all(window, |byte| byte.is_ascii_alphabetic() | is_blank(byte)) {
         return None;
     }
     let last = window.iter().rposition(u8::is_ascii_alphabetic)?;
