@@ -35,7 +35,7 @@ apt_install() {
 
 # A source that is not Debian's may be out of reach. If Debian's is, the next step says so.
 apt-get update --quiet=2 || true
-apt_install --no-upgrade buildah g++ mmdebstrap procps
+apt_install --no-upgrade buildah g++ libdeflate-tools mmdebstrap pigz procps tabix
 command -v mvn >/dev/null || apt_install maven
 
 conda_install cuda cuda-nvcc-tools cuda-nvcc-impl cuda-version=12.0

@@ -1,9 +1,34 @@
 //! Seeded random input for the unit tests.
 
+use std::process::Command;
+
 use fastrand::Rng;
+use libdeflater::{CompressionLvl, Compressor};
+use sirocco::Format;
+use sirocco::deflate::Level;
 use tempfile::NamedTempFile;
 
 use crate::markers::{Header, Table};
+
+/// The programs that users' gzip comes from, at their fastest, usual and slowest.
+pub const ENCODERS: [&str; 16] = [
+    "gzip -1",
+    "gzip -6",
+    "gzip -9",
+    "gzip --rsyncable",
+    "pigz -0",
+    "pigz -1",
+    "pigz -6",
+    "pigz -9 --independent",
+    "pigz --huffman",
+    "bgzip -l 0",
+    "bgzip -l 1",
+    "bgzip -l 6",
+    "bgzip -l 9",
+    "libdeflate-gzip -1",
+    "libdeflate-gzip -6",
+    "libdeflate-gzip -12",
+];
 
 /// Uniformly random bases.
 pub fn bases(rng: &mut Rng, length: usize) -> Vec<u8> {
@@ -17,6 +42,44 @@ pub fn messy_letters(rng: &mut Rng, length: usize) -> Vec<u8> {
         letters[rng.usize(..length)] = b"acgtuUNR-"[rng.usize(..9)];
     }
     letters
+}
+
+/// Bases, noise that deflate stores as it is, runs, and bytes so uneven that their codes are long.
+pub fn uneven_text(rng: &mut Rng, longest: usize) -> Vec<u8> {
+    // So that it is taken for neither a byte-order mark nor a compressed file.
+    let mut text = b">".to_vec();
+    for _ in 0..rng.usize(..6) {
+        let length = rng.usize(..longest) >> rng.usize(..8);
+        match rng.usize(..4) {
+            0 => text.extend(bases(rng, length)),
+            1 => text.extend((0..length).map(|_| rng.u8(..))),
+            2 => text.extend(bases(rng, 1 + length % 40).iter().cycle().take(length)),
+            _ => text.extend((0..length).map(|_| rng.u32(..).leading_zeros() as u8 * 7)),
+        }
+    }
+    text
+}
+
+/// One gzip member, from either of two libraries at any level.
+pub fn deflated(rng: &mut Rng, text: &[u8]) -> Vec<u8> {
+    if rng.bool() {
+        return sirocco::compress(Format::Gzip, Level::new(rng.u8(..=9)), text);
+    }
+    let mut compressor = Compressor::new(CompressionLvl::new(rng.i32(0..=9)).unwrap());
+    let mut member = vec![0; compressor.gzip_compress_bound(text.len())];
+    let length = compressor.gzip_compress(text, &mut member).unwrap();
+    member[..length].into()
+}
+
+/// What one of the [`ENCODERS`] makes of a file with this text.
+pub fn with_program(encoder: &str, text: &[u8]) -> Vec<u8> {
+    let (file, mut words) = (NamedTempFile::new().unwrap(), encoder.split(' '));
+    std::fs::write(&file, text).unwrap();
+    let output =
+        Command::new(words.next().unwrap()).args(words).arg("-c").arg(file.path()).output();
+    let output = output.unwrap_or_else(|error| panic!("{encoder}: {error}"));
+    assert!(output.status.success(), "{encoder}: {}", output.stderr.escape_ascii());
+    output.stdout
 }
 
 /// A marker table with these rows, and the file that holds it.

@@ -6,27 +6,11 @@ use sirocco::deflate::Level;
 
 use super::*;
 use crate::io::Input;
-use crate::simulate;
-
-/// Bases, noise that is stored as it is, runs, and bytes so uneven that their codes are long.
-fn text(rng: &mut Rng, longest: usize) -> Vec<u8> {
-    let mut text = Vec::new();
-    for _ in 0..rng.usize(..4) {
-        let length = rng.usize(..longest) >> rng.usize(..8);
-        match rng.usize(..4) {
-            0 => text.extend(simulate::bases(rng, length)),
-            1 => text.extend((0..length).map(|_| rng.u8(..))),
-            2 => text.extend(simulate::bases(rng, 1 + length % 40).iter().cycle().take(length)),
-            _ => text.extend((0..length).map(|_| rng.u32(..).leading_zeros() as u8 * 7)),
-        }
-    }
-    // So that the host takes it for neither a byte-order mark nor another compressed file.
-    [b">", &text[..]].concat()
-}
+use crate::simulate::{ENCODERS, deflated, uneven_text, with_program};
 
 fn compress(rng: &mut Rng, text: &[u8]) -> Vec<u8> {
     if rng.usize(..4) > 0 {
-        return sirocco::compress(Format::Gzip, Level::new(rng.u8(..=9)), text);
+        return deflated(rng, text);
     }
     let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
     writer.write_all(text).unwrap();
@@ -59,7 +43,7 @@ fn on_device(files: &[Vec<u8>]) -> Vec<Option<Vec<u8>>> {
 
 fn inflates_whole_files(count: usize, longest: usize) {
     let mut rng = Rng::with_seed(70);
-    let texts = Vec::from_iter((0..count).map(|_| text(&mut rng, longest)));
+    let texts = Vec::from_iter((0..count).map(|_| uneven_text(&mut rng, longest)));
     let files = Vec::from_iter(texts.iter().map(|text| compress(&mut rng, text)));
     let kind = |file: &Vec<u8>| file[members(file).unwrap()[0].first_byte as usize] >> 1 & 3;
     assert!(
@@ -84,11 +68,23 @@ fn gpu_inflates_large_cases() {
 }
 
 #[test]
+#[ignore = "needs a GPU, and gzip, pigz, bgzip and libdeflate-gzip"]
+fn gpu_inflates_what_other_programs_write() {
+    let mut rng = Rng::with_seed(72);
+    let texts =
+        [100, 3000, 100_000, 100_000, 1_000_000, 1_000_000].map(|most| uneven_text(&mut rng, most));
+    for encoder in ENCODERS {
+        let files = texts.each_ref().map(|text| with_program(encoder, text));
+        assert!(on_device(&files) == texts.clone().map(Some), "{encoder}");
+    }
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn gpu_takes_no_damaged_small_cases_that_the_host_refuses() {
     let mut rng = Rng::with_seed(71);
     let damaged = |round: usize| {
-        let text = text(&mut rng, 2000);
+        let text = uneven_text(&mut rng, 2000);
         let mut file = compress(&mut rng, &text);
         let at = rng.usize(2..file.len().min(if round % 8 < 4 { 70 } else { usize::MAX }));
         match round % 4 {

@@ -4,7 +4,7 @@ mod bam;
 pub(crate) mod cells;
 pub(crate) mod columns;
 pub(crate) mod container;
-mod gzip;
+pub(crate) mod gzip;
 mod input;
 #[doc(hidden)]
 pub mod lines;

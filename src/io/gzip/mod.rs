@@ -1,5 +1,7 @@
 //! gzip with any number of members, BGZF included, checked to its very end.
 
+mod member;
+mod midstream;
 mod parallel;
 
 use std::io::{self, BufRead, Read};
@@ -8,6 +10,7 @@ use std::ops::Range;
 use sirocco::Format;
 use sirocco::inflate::{Decoder, Error};
 
+pub use member::{Header, Trailer};
 pub use parallel::ParallelReader;
 
 pub const MAGIC: [u8; 2] = [0x1f, 0x8b];

@@ -1,0 +1,49 @@
+//! What stands before and after a member's deflate stream (RFC 1952).
+
+const EXTRA: u8 = 4;
+const NAME: u8 = 8;
+const COMMENT: u8 = 16;
+/// A checksum of the header, which hardly any program writes, and the reserved bits.
+const UNUSUAL: u8 = 0b1110_0010;
+
+pub struct Header {
+    pub bytes: usize,
+    /// In BGZF, the length of the whole member.
+    pub block_bytes: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Trailer {
+    pub crc: u32,
+    /// Modulo 2³².
+    pub text_len: u32,
+}
+
+impl Header {
+    /// Returns nothing if it is cut short, wrong or unusual.
+    pub fn of(member: &[u8]) -> Option<Self> {
+        let &[0x1f, 0x8b, 8, flags, ..] = member else { return None };
+        let number_at =
+            |at: usize| Some(usize::from(u16::from_le_bytes(*member.get(at..)?.first_chunk()?)));
+        let (mut bytes, mut block_bytes) = (10, None);
+        if flags & EXTRA != 0 {
+            bytes = 12 + number_at(10)?;
+            if member.get(12..14)? == b"BC" {
+                block_bytes = Some(number_at(16)? + 1);
+            }
+        }
+        for _text in [NAME, COMMENT].into_iter().filter(|text| flags & text != 0) {
+            bytes += memchr::memchr(0, member.get(bytes..)?)? + 1;
+        }
+        (flags & UNUSUAL == 0 && bytes <= member.len()).then_some(Self { bytes, block_bytes })
+    }
+}
+
+impl Trailer {
+    pub const BYTES: usize = 8;
+
+    pub fn new(bytes: [u8; Self::BYTES]) -> Self {
+        let [crc, text_len] = bytemuck::cast(bytes);
+        Self { crc, text_len }
+    }
+}

@@ -1,0 +1,148 @@
+use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
+
+use fastrand::Rng;
+
+use super::super::midstream::Stop;
+use super::super::tests::{bgzf, gzip, inflate};
+use super::*;
+use crate::simulate::{ENCODERS, bases, deflated, uneven_text, with_program};
+
+fn file_of(stored: &[u8]) -> Arc<File> {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(stored).unwrap();
+    file.into()
+}
+
+/// With pieces that are far smaller than a block, or hold several.
+fn reader(rng: &mut Rng, stored: &[u8], progress: &Arc<AtomicU64>) -> Option<ParallelReader> {
+    let (file, header) = (file_of(stored), Header::of(stored)?);
+    let plan = Plan {
+        file_bytes: stored.len() as u64,
+        threads: rng.usize(1..5),
+        text_bytes: 4096 << rng.usize(..9),
+        simd: rng.choice(Simd::available()).unwrap(),
+    };
+    Some(ParallelReader::new(&file, Dealer::start(&file, &header, plan, progress).unwrap()))
+}
+
+fn outcome(reader: &mut ParallelReader) -> Result<Vec<u8>, String> {
+    let mut text = Vec::new();
+    reader.read_to_end(&mut text).map(|_| text).map_err(|error| error.to_string())
+}
+
+fn assert_threads_inflate(rng: &mut Rng, stored: &[u8], text: &[u8], case: &str) {
+    let progress = Arc::default();
+    let mut reader = reader(rng, stored, &progress).unwrap();
+    assert!(outcome(&mut reader).unwrap() == text, "{case}");
+    assert!(matches!(reader.inflater, Inflater::Parallel(_)), "{case} was left to one thread");
+    assert_eq!(progress.load(Relaxed), stored.len() as u64, "{case}");
+}
+
+#[test]
+fn threads_inflate_any_blocks_and_members() {
+    let mut rng = Rng::with_seed(2);
+    for round in 0..120 {
+        let (mut stored, mut text) = (Vec::new(), Vec::new());
+        for _ in 0..rng.usize(1..4) {
+            let mut part = uneven_text(&mut rng, 600_000);
+            if round % 6 == 1 {
+                // Its blocks are stored as they are, where they pass for the file's own.
+                part = gzip(&part);
+            }
+            stored.extend(if round % 6 == 0 { bgzf(&part) } else { deflated(&mut rng, &part) });
+            stored.extend(vec![
+                0;
+                if round % 6 == 2 {
+                    rng.usize(..200_000) >> rng.usize(..18)
+                } else {
+                    0
+                }
+            ]);
+            text.extend(part);
+        }
+        assert_threads_inflate(&mut rng, &stored, &text, &format!("round {round}"));
+    }
+}
+
+#[test]
+#[ignore = "needs gzip, pigz, bgzip and libdeflate-gzip"]
+fn threads_inflate_what_other_programs_write() {
+    let mut rng = Rng::with_seed(3);
+    for encoder in ENCODERS.iter().cycle().take(3 * ENCODERS.len()) {
+        let text = uneven_text(&mut rng, 2_000_000);
+        assert_threads_inflate(&mut rng, &with_program(encoder, &text), &text, encoder);
+    }
+}
+
+#[test]
+fn a_guess_finds_the_next_block_and_marks_what_lies_before() {
+    let text = bases(&mut Rng::with_seed(4), 2_000_000);
+    let stored = gzip(&text);
+    let (file, bits) = (file_of(&stored), 8 * stored.len() as u64);
+    let mut decoder = Decoder::new(&file, bits / 8, text.len(), Simd::best());
+    for goal in (1..6).map(|eighths| bits * eighths / 8) {
+        assert!(decoder.decode_from(80, goal) == Some(Stop::Goal));
+        let (start, (before, after)) = (decoder.place(), text.split_at(decoder.symbols().len()));
+        assert!(decoder.guess(goal..bits) == Some((start, Stop::EndOfFile)));
+        let byte = |&symbol: &u16| {
+            u8::try_from(symbol)
+                .unwrap_or_else(|_| before[before.len() + usize::from(symbol) - 2 * WINDOW])
+        };
+        assert!(decoder.symbols().iter().map(byte).eq(after.iter().copied()));
+    }
+}
+
+#[test]
+fn threads_change_neither_the_text_nor_the_error() {
+    let mut rng = Rng::with_seed(5);
+    for round in 0..1500 {
+        let text = uneven_text(&mut rng, if round % 10 == 0 { 400_000 } else { 4000 });
+        let (whole, blocks) = (deflated(&mut rng, &text), bgzf(&text));
+        let mut stored = match rng.usize(..8) {
+            0 => [whole, blocks].concat(),
+            1 => [blocks, whole].concat(),
+            2 | 3 => blocks,
+            _ => whole,
+        };
+        let at = rng.usize(..stored.len().min([80, usize::MAX][round % 2]));
+        match rng.usize(..8) {
+            0 => stored.truncate(at),
+            1 => stored.truncate(stored.len().saturating_sub([1, 8, 28][round % 3])),
+            2 => stored.extend([&b"more"[..], &[0; 9], &[0x1f]][round % 3]),
+            3 => stored[at..].iter_mut().take(40).for_each(|byte| *byte = rng.u8(..)),
+            4 => {}
+            _ => stored[at] ^= 1 << rng.u8(..8),
+        }
+        if let Some(mut reader) = reader(&mut rng, &stored, &Arc::default()) {
+            assert!(outcome(&mut reader) == inflate(&stored, 999), "round {round}");
+        }
+    }
+}
+
+#[test]
+fn one_thread_goes_on_only_from_text_that_it_finds_too() {
+    let mut rng = Rng::with_seed(6);
+    let [first, second] = [0; 2].map(|_| gzip(&bases(&mut rng, 3_000_000)));
+    let mut reader =
+        reader(&mut Rng::with_seed(1), &first[..first.len() - 1], &Arc::default()).unwrap();
+    reader.read_exact(&mut [0; 100]).unwrap();
+    reader.file.write_all_at(&[second, vec![0; first.len()]].concat(), 0).unwrap();
+    assert_eq!(outcome(&mut reader).unwrap_err(), "the gzip data changed while it was read");
+}
+
+#[test]
+fn a_file_is_divided_only_if_its_blocks_can_be_found() {
+    let mut rng = Rng::with_seed(7);
+    let text = Vec::from_iter((0..1 << 20).map(|_| rng.u8(..64)));
+    let stored_as_it_is =
+        sirocco::compress(sirocco::Format::Gzip, sirocco::deflate::Level::new(0), &text);
+    for (member, is_divided) in [(gzip(&text), true), (bgzf(&text), true), (stored_as_it_is, false)]
+    {
+        let file = file_of(&member.repeat(24));
+        assert_eq!(
+            ParallelReader::worthwhile(&file, 4, &Arc::default()).unwrap().is_some(),
+            is_divided
+        );
+    }
+}
