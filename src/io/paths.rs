@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::thread::available_parallelism;
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
@@ -59,8 +60,10 @@ pub fn expand_with_list(arguments: &[PathBuf], list: Option<&Path>) -> Result<Ve
 
 fn share_threads(mut files: Vec<InputFile>) -> Vec<InputFile> {
     let total: u64 = files.iter().filter_map(|file| file.size).sum();
+    // Dividing a file is more work in all, which pays only on threads that have a CPU.
+    let threads = rayon::current_num_threads().min(available_parallelism().map_or(1, usize::from));
     for file in &mut files {
-        let share = rayon::current_num_threads() as u64 * file.size.unwrap_or(0) / total.max(1);
+        let share = threads as u64 * file.size.unwrap_or(0) / total.max(1);
         file.threads = share.max(1) as usize;
     }
     files

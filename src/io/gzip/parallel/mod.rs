@@ -23,8 +23,9 @@ use crate::simd::Simd;
 use dealer::Dealer;
 use piece::Checksum;
 
-/// Inflating from the middle of a stream is over twice the work, so fewer threads gain little.
-const LEAST_THREADS: usize = 4;
+/// Inflating from the middle of a stream is nearly three times the work, so fewer threads can lose.
+const LEAST_THREADS: usize = 6;
+const LEAST_BGZF_THREADS: usize = 3;
 const LEAST_BYTES: u64 = 16 << 20;
 /// With less text in a piece, the search for its first block would count.
 const TEXT_BYTES: usize = 4 << 20;
@@ -67,15 +68,15 @@ impl ParallelReader {
         stored_bytes: &Arc<AtomicU64>,
     ) -> io::Result<Option<Self>> {
         let (file_bytes, simd) = (file.metadata()?.len(), Simd::best());
-        if threads < LEAST_THREADS || file_bytes < LEAST_BYTES {
+        if threads < LEAST_BGZF_THREADS || file_bytes < LEAST_BYTES {
             return Ok(None);
         }
         let mut head = [0; 1 << 10];
         file.read_exact_at(&mut head, 0)?;
         let middle = 8 * (file_bytes / 2)..8 * (file_bytes / 2 + PROBE_BYTES);
+        let has_blocks = || Decoder::new(file, file_bytes, WINDOW, simd).guess(middle).is_some();
         let can_be_divided = |header: &Header| {
-            header.block_bytes.is_some()
-                || Decoder::new(file, file_bytes, WINDOW, simd).guess(middle).is_some()
+            header.block_bytes.is_some() || threads >= LEAST_THREADS && has_blocks()
         };
         let Some(header) = Header::of(&head).filter(can_be_divided) else { return Ok(None) };
         let plan = Plan { file_bytes, threads, text_bytes: TEXT_BYTES, simd };

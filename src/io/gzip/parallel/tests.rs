@@ -6,6 +6,7 @@ use fastrand::Rng;
 use super::super::midstream::Stop;
 use super::super::tests::{bgzf, gzip, inflate};
 use super::*;
+use crate::io::Input;
 use crate::simulate::{ENCODERS, bases, deflated, uneven_text, with_program};
 
 fn file_of(stored: &[u8]) -> Arc<File> {
@@ -132,17 +133,21 @@ fn one_thread_goes_on_only_from_text_that_it_finds_too() {
 }
 
 #[test]
-fn a_file_is_divided_only_if_its_blocks_can_be_found() {
+fn a_file_is_divided_only_among_enough_threads_and_if_its_blocks_can_be_found() {
     let mut rng = Rng::with_seed(7);
     let text = Vec::from_iter((0..1 << 20).map(|_| rng.u8(..64)));
     let stored_as_it_is =
         sirocco::compress(sirocco::Format::Gzip, sirocco::deflate::Level::new(0), &text);
-    for (member, is_divided) in [(gzip(&text), true), (bgzf(&text), true), (stored_as_it_is, false)]
-    {
-        let file = file_of(&member.repeat(24));
-        assert_eq!(
-            ParallelReader::worthwhile(&file, 4, &Arc::default()).unwrap().is_some(),
-            is_divided
-        );
+    for (member, least_threads) in [(gzip(&text), 6), (bgzf(&text), 3), (stored_as_it_is, 99)] {
+        let mut named = tempfile::NamedTempFile::new().unwrap();
+        named.write_all(&member.repeat(24)).unwrap();
+        let file = named.reopen().unwrap().into();
+        for threads in 2..8 {
+            let reader = ParallelReader::worthwhile(&file, threads, &Arc::default()).unwrap();
+            assert_eq!(reader.is_some(), threads >= least_threads);
+        }
+        let mut read = Vec::new();
+        Input::open_with(named.path(), 6).unwrap().read_to_end(&mut read).unwrap();
+        assert!(read == text.repeat(24));
     }
 }
