@@ -118,6 +118,26 @@ fn build_and_merge_give_the_plain_count_in_any_memory() {
 }
 
 #[test]
+fn a_wide_table_of_many_runs_is_written_in_parts_without_a_gap() {
+    let mut shell = Shell::new();
+    let (common, mut expected) = (shell.bases(30), BTreeMap::<String, Vec<u8>>::new());
+    for individual in 0..1000 {
+        let own = Vec::from_iter((0..20).map(|_| shell.bases(30)));
+        let all = [&own[..], &own[..12], &vec![common.clone(); 3]].concat();
+        for read in &all {
+            expected.entry(read.clone()).or_insert_with(|| b"\t0".repeat(1000))
+                [2 * individual + 1] += 1;
+        }
+        shell.write(&format!("r/i{individual:03}.fq"), reads(&all.join(" "), "r", ""));
+    }
+    let kept = expected.iter().filter(|(_, cells)| !cells.contains(&b'1')).enumerate();
+    let rows =
+        kept.map(|(id, (read, cells))| format!("{id}\t{read}{}\n", str::from_utf8(cells).unwrap()));
+    let expected = format!("#Number of markers : 12001\n{}", String::from_iter(rows));
+    assert!(shell.text("marker-table build r -d 2 --memory 100K | sed 2d") == expected);
+}
+
+#[test]
 fn downsampling_is_exact_fair_and_blind_to_order() {
     let shell = Shell::new();
     shell.write("deep.fq", reads(&("AAAA CCCC CCCC CCCC ".repeat(10_000)), "r", ""));

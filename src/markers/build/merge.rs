@@ -8,14 +8,17 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::Report;
-use super::runs::{Count, Entries, SequenceRange, Store};
+use super::pool::Pool;
+use super::runs::{Count, SequenceRange, Store};
 use super::thin::Thinning;
 use crate::gpu::Memory;
 use crate::markers::Header;
 use crate::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
 
-/// About the text of a range, if none of its entries share a row.
-const RANGE_BYTES: usize = 8 << 20;
+/// About the letters and counts of a range.
+const RANGE_BYTES: usize = 2 << 20;
+/// About the most text that is made at once. A range of a wide table is written in several parts.
+const PART_BYTES: usize = 8 << 20;
 
 pub struct Merger {
     store: Store,
@@ -35,7 +38,7 @@ impl Merger {
         column_of: Vec<Option<u32>>,
         min_depth: NonZero<u32>,
     ) -> Self {
-        let boundaries = store.boundaries(RANGE_BYTES, 2 * names.len());
+        let boundaries = store.boundaries(RANGE_BYTES);
         Self { store, names, column_of, min_depth: min_depth.get(), thinning: None, boundaries }
     }
 
@@ -46,16 +49,15 @@ impl Merger {
         output: &mut impl Write,
         report: Report,
     ) -> Result<Report> {
-        // The number of rows comes first, and ids run on from range to range, so rows are counted first.
-        let rows_by_range =
-            self.fold_ranges(|| 0, |rows, _, counts| *rows += u64::from(self.keeps(counts)))?;
-        let mut markers = 0;
-        let range_with_first_id = |(range, rows)| {
-            markers += rows;
-            (range, markers - rows)
-        };
-        let sources: Vec<_> =
-            rows_by_range.into_iter().enumerate().map(range_with_first_id).collect();
+        // The number of rows comes first, and ids run on from part to part, so rows are counted first.
+        let mut sources = Vec::from_iter(self.parts()?.into_iter().flatten());
+        let (mut markers, mut end) = (0, None);
+        for part in &mut sources {
+            (part.first_id, markers) = (markers, markers + part.rows);
+        }
+        for part in sources.iter_mut().rev() {
+            part.end = end.replace(part.start.clone());
+        }
         writeln!(output, "#Number of markers : {markers}\n{}", Header::column_line(&self.names))?;
         let workload = Workload { activity: "writing", total: Some(sources.len() as u64), sources };
         engine.run(&self, workload, |text| Ok(output.write_all(text)?))?;
@@ -67,15 +69,29 @@ impl Merger {
         })
     }
 
+    /// For each range, the starts and the sizes of its parts.
+    fn parts(&self) -> Result<Vec<Vec<Part>>> {
+        self.fold_ranges(Vec::<Part>::new, |parts, sequence, counts| {
+            let row_bytes = (sequence.len() + 2 * self.names.len()) as u64;
+            let rows = u64::from(self.keeps(counts));
+            match parts.last_mut().filter(|part| part.rows * row_bytes < PART_BYTES as u64) {
+                Some(part) => part.rows += rows,
+                None => parts.push(Part { start: sequence.into(), rows, ..Part::default() }),
+            }
+        })
+    }
+
     /// For each range, what `visit` makes of its sequences and their counts by column.
     pub fn fold_ranges<T: Send>(
         &self,
         new: impl Fn() -> T + Sync,
         visit: impl Fn(&mut T, &[u8], &[Count]) + Sync,
     ) -> Result<Vec<T>> {
-        let fold = |entries: &mut Entries, range| {
+        let fold = |pool: &mut Pool, index: usize| {
+            let end = self.boundaries.get(index + 1).map(|end| &**end);
+            let range = SequenceRange { start: &self.boundaries[index], end };
             let mut folded = new();
-            self.for_each_marker(range, entries, |sequence, counts| {
+            self.for_each_marker(range, pool, |sequence, counts| {
                 visit(&mut folded, sequence, counts)
             })?;
             Ok(folded)
@@ -85,30 +101,31 @@ impl Merger {
         (0..self.boundaries.len())
             .into_par_iter()
             .with_min_len(stretch)
-            .map_init(Entries::default, fold)
+            .map_init(Pool::default, fold)
             .collect()
     }
 
     fn for_each_marker(
         &self,
-        range: usize,
-        entries: &mut Entries,
+        range: SequenceRange,
+        pool: &mut Pool,
         mut visit: impl FnMut(&[u8], &[Count]),
     ) -> Result<()> {
-        let end = self.boundaries.get(range + 1).map(|end| &**end);
-        self.store.load(SequenceRange { start: &self.boundaries[range], end }, entries)?;
-        let (mut parts, mut counts) = (Vec::<Count>::new(), Vec::new());
-        for (sequence, sources) in entries.by_sequence() {
-            parts.clear();
-            parts.extend(
+        pool.load(&self.store, range)?;
+        let (mut shares, mut counts) = (Vec::<Count>::new(), Vec::new());
+        for (sequence, sources) in pool.by_sequence() {
+            shares.clear();
+            shares.extend(
                 sources
                     .filter_map(|[source, depth]| Some([self.column_of[source as usize]?, depth])),
             );
-            parts.sort_unstable();
+            shares.sort_unstable();
             counts.clear();
-            for same in parts.chunk_by(|a, b| a[0] == b[0]) {
-                let (column, depth) =
-                    (same[0][0], same.iter().try_fold(0u32, |sum, part| sum.checked_add(part[1])));
+            for same in shares.chunk_by(|a, b| a[0] == b[0]) {
+                let (column, depth) = (
+                    same[0][0],
+                    same.iter().try_fold(0u32, |sum, share| sum.checked_add(share[1])),
+                );
                 let depth = depth.with_context(|| {
                     format!("a depth of {} would exceed {}", self.names[column as usize], u32::MAX)
                 })?;
@@ -129,16 +146,23 @@ impl Merger {
     }
 }
 
+/// Rows that are written at once.
+#[derive(Default)]
+pub struct Part {
+    start: Box<[u8]>,
+    end: Option<Box<[u8]>>,
+    rows: u64,
+    first_id: u64,
+}
+
 #[derive(Default)]
 pub struct Batch {
-    range: usize,
-    first_id: u64,
+    part: Part,
     text: Vec<u8>,
 }
 
 impl Job for Merger {
-    /// A range, and the id of its first row.
-    type Source = (usize, u64);
+    type Source = Part;
     type Batch = Batch;
     type Output = Vec<u8>;
 
@@ -146,15 +170,15 @@ impl Job for Merger {
         Ok(Batch::default())
     }
 
-    fn read(&self, source: &mut (usize, u64), batch: &mut Batch) -> Result<Filled> {
-        (batch.range, batch.first_id) = *source;
+    fn read(&self, source: &mut Part, batch: &mut Batch) -> Result<Filled> {
+        batch.part = std::mem::take(source);
         Ok(Filled { work: 1, more: false })
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, Batch> {
         Box::new(Formatter {
             merger: self,
-            entries: Entries::default(),
+            pool: Pool::default(),
             zeros: b"\t0".repeat(self.names.len()),
         })
     }
@@ -167,16 +191,17 @@ impl Job for Merger {
 
 struct Formatter<'a> {
     merger: &'a Merger,
-    entries: Entries,
+    pool: Pool,
     /// A row of empty cells, from which the gaps between counts are copied.
     zeros: Vec<u8>,
 }
 
 impl Stage<Batch> for Formatter<'_> {
-    fn process(&mut self, Batch { range, first_id, text }: &mut Batch) -> Result<()> {
-        let (mut id, mut number) = (*first_id, itoa::Buffer::new());
+    fn process(&mut self, Batch { part, text }: &mut Batch) -> Result<()> {
+        let (mut id, mut number) = (part.first_id, itoa::Buffer::new());
         text.clear();
-        self.merger.for_each_marker(*range, &mut self.entries, |sequence, counts| {
+        let range = SequenceRange { start: &part.start, end: part.end.as_deref() };
+        self.merger.for_each_marker(range, &mut self.pool, |sequence, counts| {
             if !self.merger.keeps(counts) {
                 return;
             }

@@ -5,6 +5,7 @@
 
 mod individuals;
 mod merge;
+mod pool;
 mod reads;
 mod runs;
 mod tables;

@@ -6,6 +6,7 @@
 use std::cmp::Ordering;
 use std::fs::File;
 use std::io::Write;
+use std::iter;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::io::temp;
 use crate::simd::gather_pairs;
@@ -22,6 +24,9 @@ pub const MOST_LETTERS: usize = u16::MAX as usize;
 /// A run can be entered at every this many entries.
 const BLOCK_ENTRIES: usize = 64;
 const PACKED: u16 = 1 << 15;
+/// Ranges are stretched once for each so many runs, up to a limit that bounds their memory.
+const RUNS_PER_RANGE: usize = 256;
+const MOST_STRETCH: usize = 8;
 
 /// The letters of each packed byte, first lowest.
 const UNPACKED: [[u8; 4]; 256] = {
@@ -64,6 +69,7 @@ pub fn sorted<T>(
 pub struct Run {
     bytes: Vec<u8>,
     entries: usize,
+    counts: usize,
     /// The first sequence and the first byte of each block.
     blocks: Vec<(Box<[u8]>, usize)>,
     /// Where the bytes are in the store's file, if they were moved there.
@@ -77,6 +83,7 @@ impl Run {
             self.blocks.push((sequence.into(), self.bytes.len()));
         }
         self.entries += 1;
+        self.counts += counts.len();
         let is_plain = sequence.iter().fold(0, |others, &letter| {
             others | u8::from(b"ACGT".iter().fold(true, |all, &base| all & (letter != base)))
         }) == 0;
@@ -119,56 +126,46 @@ pub struct SequenceRange<'a> {
     pub end: Option<&'a [u8]>,
 }
 
-/// Entries, decoded.
-#[derive(Default)]
-pub struct Entries {
-    letters: Vec<u8>,
-    counts: Vec<Count>,
-    /// The ranges of each one's letters and counts.
-    entries: Vec<(Range<usize>, Range<usize>)>,
-    spilled: Vec<u8>,
+/// An entry, as a run holds it.
+pub struct Entry<'a> {
+    length: usize,
+    is_packed: bool,
+    letters: &'a [u8],
+    counts: &'a [u8],
 }
 
-impl Entries {
-    /// Each sequence, in order, with the counts of all its entries.
-    pub fn by_sequence(&self) -> impl Iterator<Item = (&[u8], impl Iterator<Item = Count>)> {
-        let sequence = |(letters, _): &(Range<usize>, _)| &self.letters[letters.clone()];
-        self.entries.chunk_by(move |a, b| sequence(a) == sequence(b)).map(move |same| {
-            (
-                sequence(&same[0]),
-                same.iter().flat_map(|(_, counts)| self.counts[counts.clone()].iter().copied()),
-            )
+impl<'a> Entry<'a> {
+    /// Those of some whole blocks.
+    pub fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        iter::from_fn(move || {
+            let [length, flagged]: [u16; 2] =
+                bytemuck::cast(*bytes.split_off(..4)?.first_chunk::<4>()?);
+            let [length, counts] = [length, flagged & !PACKED].map(usize::from);
+            let is_packed = flagged & PACKED != 0;
+            let letters = bytes.split_off(..if is_packed { length.div_ceil(4) } else { length })?;
+            let counts = bytes.split_off(..counts * size_of::<Count>())?;
+            Some(Self { length, is_packed, letters, counts })
         })
     }
 
-    fn decode(&mut self, mut bytes: &[u8], range: &SequenceRange) {
-        let earlier = self.entries.len();
-        while let Some((&[l0, l1, c0, c1], rest)) = bytes.split_first_chunk() {
-            let (length, counts) =
-                (usize::from(u16::from_le_bytes([l0, l1])), u16::from_le_bytes([c0, c1]));
-            let (letters, rest) =
-                rest.split_at(if counts & PACKED == 0 { length } else { length.div_ceil(4) });
-            let starts = (self.letters.len(), self.counts.len());
-            if counts & PACKED == 0 {
-                self.letters.extend(letters);
-            } else {
-                self.letters.extend(letters.iter().flat_map(|&byte| UNPACKED[usize::from(byte)]));
-                self.letters.truncate(starts.0 + length);
-            }
-            let numbers;
-            (numbers, bytes) = rest.split_at(size_of::<Count>() * usize::from(counts & !PACKED));
-            let numbers = numbers.as_chunks::<4>().0.as_chunks::<2>().0;
-            self.counts.extend(numbers.iter().map(|count| count.map(u32::from_le_bytes)));
-            self.entries.push((starts.0..self.letters.len(), starts.1..self.counts.len()));
+    /// Adds its sequence to `letters`, and returns that.
+    pub fn spell<'b>(&self, letters: &'b mut Vec<u8>) -> &'b [u8] {
+        let start = letters.len();
+        if self.is_packed {
+            letters.extend(self.letters.iter().flat_map(|&byte| UNPACKED[usize::from(byte)]));
+            letters.truncate(start + self.length);
+        } else {
+            letters.extend(self.letters);
         }
-        // Only the first and the last block can reach outside the range.
-        let new = &self.entries[earlier..];
-        let before = |bound: &[u8]| {
-            new.partition_point(|(letters, _)| order(&self.letters[letters.clone()], bound).is_lt())
-        };
-        let (first, end) = (before(range.start), range.end.map_or(new.len(), before));
-        self.entries.truncate(earlier + end);
-        self.entries.drain(earlier..earlier + first);
+        &letters[start..]
+    }
+
+    pub fn hash(&self) -> u64 {
+        xxh3_64(self.letters)
+    }
+
+    pub fn counts(&self) -> impl Iterator<Item = Count> {
+        self.counts.chunks_exact(size_of::<Count>()).map(bytemuck::pod_read_unaligned)
     }
 }
 
@@ -207,44 +204,40 @@ impl Store {
         Ok(())
     }
 
-    /// The sequences at which to cut, so that a range has about `bytes` to work on. An entry's row
-    /// is `row_bytes` long, apart from its sequence.
-    pub fn boundaries(&self, bytes: usize, row_bytes: usize) -> Vec<Box<[u8]>> {
-        let mut firsts: Vec<_> =
-            self.runs.iter().flat_map(|run| &run.blocks).map(|(first, _)| first).collect();
-        firsts.par_sort_unstable_by(|a, b| order(a, b));
+    /// The first sequences of ranges that have about `bytes` of letters and counts each.
+    pub fn boundaries(&self, bytes: usize) -> Vec<Box<[u8]>> {
+        let mut blocks = Vec::from_iter(self.runs.iter().flat_map(|run| {
+            let counts = run.counts * size_of::<Count>() / run.blocks.len().max(1);
+            run.blocks.iter().map(move |(first, _)| (first, BLOCK_ENTRIES * first.len() + counts))
+        }));
+        blocks.par_sort_unstable_by(|a, b| order(a.0, b.0));
+        // A range costs a search of every run, so more runs need longer ranges.
+        let bytes = bytes * self.runs.len().div_ceil(RUNS_PER_RANGE).min(MOST_STRETCH);
         let (mut boundaries, mut held) = (vec![Box::default()], 0);
-        for first in firsts {
+        for (first, block_bytes) in blocks {
             if held >= bytes && boundaries.last() != Some(first) {
                 boundaries.push(first.clone());
                 held = 0;
             }
-            held += BLOCK_ENTRIES * (first.len() + row_bytes);
+            held += block_bytes;
         }
         boundaries
     }
 
-    /// Replaces `entries` with those of all runs in `range`.
-    pub fn load(&self, range: SequenceRange, entries: &mut Entries) -> Result<()> {
-        entries.letters.clear();
-        entries.counts.clear();
-        entries.entries.clear();
-        let mut spilled = std::mem::take(&mut entries.spilled);
+    /// Calls `visit` with each run's blocks that can hold sequences of `range`.
+    pub fn for_each_run(&self, range: &SequenceRange, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        let mut spilled = Vec::new();
         for run in &self.runs {
-            let bytes = run.bytes_around(&range);
+            let bytes = run.bytes_around(range);
             let Some((place, file)) = run.spilled.as_ref().zip(self.file.as_ref()) else {
-                entries.decode(&run.bytes[bytes], &range);
+                visit(&run.bytes[bytes]);
                 continue;
             };
             spilled.resize(bytes.len(), 0);
             file.read_exact_at(&mut spilled, place.start + bytes.start as u64)
                 .context(temp::UNREADABLE)?;
-            entries.decode(&spilled, &range);
+            visit(&spilled);
         }
-        entries.spilled = spilled;
-        // The stable sort finds the runs, and merges them.
-        let letters = &entries.letters;
-        entries.entries.sort_by(|a, b| order(&letters[a.0.clone()], &letters[b.0.clone()]));
         Ok(())
     }
 }
