@@ -4,20 +4,22 @@
 //! costs less than a temporary file of keys would, and needs no disk.
 
 use std::io::Write;
+use std::iter::once;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 
 use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 use rayon::prelude::*;
 
 use super::presence::Shape;
-use super::slice::{self, PADDING, SLICES, key_of, kmer_of, refill, slice_of};
+use super::slice::{self, PADDING, SLICES, key_of, kmer_of, slice_of};
+use super::sort::{Grouped, Sorter};
 use super::{Facts, KBL};
 use crate::blacklist::letters::Chunk;
 use crate::blacklist::{Allowance, Identity, Letters};
 use crate::io::container::ContainerWriter;
 use crate::kmer::windows::{STEP_WORDS, Step, kmer_at};
+use crate::pages::Pages;
 use crate::simd::Simd;
 
 /// For each key of a pass: the key, its encoding and that of the pass before, and room to grow.
@@ -48,13 +50,6 @@ pub struct Built {
     pub identity: Identity,
     /// How often the sequence was scanned for keys.
     pub passes: u64,
-}
-
-/// The keys that some chunks have in the slices of one pass, by slice.
-#[derive(Default)]
-struct Share {
-    keys: Vec<u64>,
-    starts: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -127,9 +122,10 @@ impl Builder {
                 writer.write_all(&slice.bytes)
             })
         };
-        // A share then has about as many keys as a chunk has letters, which fit in the cache.
+        // A share holds a group's keys of one pass, by slice. They are then about as many as a chunk
+        // has letters, which fit in the cache.
         let groups = letters.chunks.par_chunks(passes);
-        let mut shares: Vec<_> = groups.clone().map(|_| Share::default()).collect();
+        let mut shares: Vec<_> = groups.clone().map(|_| Grouped::default()).collect();
         let (mut encoded, mut unwritten) = (Vec::new(), Vec::new());
         for slices in parts(SLICES, passes) {
             encoded.resize_with(slices.len(), Encoded::default);
@@ -140,11 +136,11 @@ impl Builder {
                         #[inline(always)]
                         || collect_keys(chunks, k, slices.clone(), keys),
                     );
-                    share.arrange(keys, slices.clone());
+                    share.fill(once(&keys[..]), slices.len(), |key| slice_of(key) - slices.start);
                 });
                 let tasks = encoded.par_iter_mut().enumerate();
-                tasks.for_each_init(Vec::new, |keys, (index, slice)| {
-                    slice.fill(&shares, index, k, keys)
+                tasks.for_each_init(Sorter::default, |sorter, (index, slice)| {
+                    slice.fill(&shares, index, k, sorter)
                 });
             };
             rayon::join(|| write(&unwritten), encode).0?;
@@ -155,15 +151,16 @@ impl Builder {
         Ok((places, identity))
     }
 
-    fn presence(self, letters: &Letters, k: u8, shape: Shape, part: Range<usize>) -> Vec<u64> {
-        let map: Vec<_> = part.clone().into_par_iter().map(|_| AtomicU64::new(0)).collect();
+    fn presence(self, letters: &Letters, k: u8, shape: Shape, part: Range<usize>) -> Pages<u64> {
+        let mut words = Pages::zeroed(part.len());
+        let map = words.shared();
         letters.chunks.par_iter().for_each(|chunk| {
             self.simd.specialise(
                 #[inline(always)]
-                || shape.insert(&chunk.codes, &chunk.unbroken(k), part.clone(), &map),
+                || shape.insert(&chunk.codes, &chunk.unbroken(k), part.clone(), map),
             )
         });
-        map.into_iter().map(AtomicU64::into_inner).collect()
+        words
     }
 }
 
@@ -203,33 +200,10 @@ fn collect_keys(chunks: &[Chunk], k: u8, slices: Range<usize>, keys: &mut Vec<u6
     }
 }
 
-impl Share {
-    fn arrange(&mut self, keys: &[u64], slices: Range<usize>) {
-        self.starts.clear();
-        self.starts.resize(slices.len() + 1, 0);
-        keys.iter().for_each(|&key| self.starts[slice_of(key) - slices.start] += 1);
-        for index in 1..self.starts.len() {
-            self.starts[index] += self.starts[index - 1];
-        }
-        refill(&mut self.keys, keys.len());
-        // Each slice fills from its end, which leaves its start.
-        for &key in keys {
-            let start = &mut self.starts[slice_of(key) - slices.start];
-            *start -= 1;
-            self.keys[*start] = key;
-        }
-    }
-}
-
 impl Encoded {
-    /// Becomes the slice with this index in its pass. `keys` is for its own use.
-    fn fill(&mut self, shares: &[Share], index: usize, k: u8, keys: &mut Vec<u64>) {
-        keys.clear();
-        for share in shares {
-            keys.extend(&share.keys[share.starts[index]..share.starts[index + 1]]);
-        }
-        keys.sort_unstable();
-        keys.dedup();
+    /// Becomes the slice with this index in its pass.
+    fn fill(&mut self, shares: &[Grouped], index: usize, k: u8, sorter: &mut Sorter) {
+        let keys = sorter.distinct(shares.iter().map(|share| share.group(index)));
         self.bucket_bits = slice::encode(keys, k, &mut self.bytes).bucket_bits;
         self.identity = Identity::of(k, keys.iter().map(|&key| kmer_of(key, k)));
     }

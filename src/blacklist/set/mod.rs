@@ -7,6 +7,7 @@ mod build;
 mod cuda;
 mod presence;
 mod slice;
+mod sort;
 #[cfg(test)]
 mod tests;
 
