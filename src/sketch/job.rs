@@ -94,7 +94,8 @@ pub(super) struct JobBatch<M: Method> {
 
 impl<M: Method> Source<M> {
     pub fn new() -> Self {
-        Self { parts: VecDeque::new(), cursor: None }
+        // Most have one part, and there may be a million of them.
+        Self { parts: VecDeque::with_capacity(1), cursor: None }
     }
 }
 

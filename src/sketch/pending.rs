@@ -17,7 +17,8 @@ struct Side<Collector> {
     collector: Option<Arc<Collector>>,
     /// Whether the collector was given nothing but reads.
     are_reads: bool,
-    read_names: ReadNames,
+    /// Boxed, since every file has sides and few have mates.
+    read_names: Option<Box<ReadNames>>,
 }
 
 /// What became of a sample. The outcome of mates is on side 0.
@@ -30,7 +31,7 @@ pub(super) struct Settled<Outcome> {
 
 impl<M: Method> Pending<M> {
     pub fn new() -> Arc<Self> {
-        let side = || Side { collector: None, are_reads: true, read_names: ReadNames::default() };
+        let side = || Side { collector: None, are_reads: true, read_names: None };
         Arc::new(Self([side().into(), side().into()]))
     }
 
@@ -47,15 +48,16 @@ impl<M: Method> Pending<M> {
     }
 
     pub fn add_read_names(&self, side: usize, names: ReadNames) {
-        self.0[side].lock().read_names.merge(names);
+        self.0[side].lock().read_names.get_or_insert_default().merge(names);
     }
 
     /// Returns a share. If it was the last, and there is anything to tell, settles the sample.
     pub fn release(self: Arc<Self>, method: &M) -> Option<Settled<M::Outcome>> {
         let [first, mut second] = Arc::into_inner(self)?.0.map(Mutex::into_inner);
-        let read_names =
-            (!first.read_names.is_empty()).then(|| [first.read_names, second.read_names].into());
-        let are_mates = first.read_names.agree(second.read_names);
+        let names =
+            [&first, &second].map(|side| side.read_names.as_deref().copied().unwrap_or_default());
+        let (read_names, are_mates) =
+            ((!names[0].is_empty()).then(|| names.into()), names[0].agree(names[1]));
         if let (Some(first), Some(second)) =
             (&first.collector, second.collector.take_if(|_| are_mates))
         {
