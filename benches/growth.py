@@ -3,7 +3,7 @@
 from functools import partial
 
 import jobs
-from harness import BACKENDS, Bench, Record, Steps, cost, table
+from harness import BACKENDS, HAS_GPU, Bench, Record, Steps, cost, table
 
 JOBS: dict[str, jobs.Job] = {
     "Build a list": jobs.list_build,
@@ -24,13 +24,21 @@ JOBS: dict[str, jobs.Job] = {
     "Map reads": jobs.align,
 }
 
+# `auto` starts CUDA only for their longer runs, which would hide how their own memory grows.
+ALSO_ON_CPU = ("Sketch reads", "10,000 permutations", "PCA of 96")
+
 
 def steps(bench: Bench) -> Steps:
-    return {title: partial(measure, bench, job) for title, job in JOBS.items()}
+    rows: Steps = {}
+    for title, job in JOBS.items():
+        rows[title] = partial(measure, bench, BACKENDS[0], job)
+        if HAS_GPU and title in ALSO_ON_CPU:
+            rows[f"{title}, `cpu`"] = partial(measure, bench, "cpu", job)
+    return rows
 
 
-def measure(bench: Bench, job: jobs.Job) -> Record:
-    once, tenfold = (bench.time(bench.on(BACKENDS[0], job(bench, size))) for size in (1, 10))
+def measure(bench: Bench, backend: str, job: jobs.Job) -> Record:
+    once, tenfold = (bench.time(bench.on(backend, job(bench, size))) for size in (1, 10))
     return {"once": once, "tenfold": tenfold}
 
 

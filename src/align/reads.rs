@@ -117,6 +117,10 @@ impl Job for ReadsJob {
         self.mapper.cpu_stage()
     }
 
+    fn waits_for_gpu(&self) -> bool {
+        true
+    }
+
     fn upload_bytes(&self) -> u64 {
         self.mapper.index.bytes()
     }

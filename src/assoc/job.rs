@@ -187,6 +187,10 @@ impl Job for Scan {
         Box::new(CpuStage::new(self))
     }
 
+    fn pinned_text_bytes(&self, batch: &Batch) -> usize {
+        batch.rows.text().len()
+    }
+
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
         CudaStage::for_streams(self, gpu, streams).map(boxed)
     }

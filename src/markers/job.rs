@@ -56,6 +56,10 @@ where
         Box::new(CpuParser::new(self.simd))
     }
 
+    fn pinned_text_bytes(&self, (rows, _): &Batch) -> usize {
+        rows.text().len()
+    }
+
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
         CudaParser::for_streams(gpu, streams).map(boxed)
     }

@@ -167,7 +167,7 @@ impl Rows {
         (0..self.len()).find_map(|row| self.parse_row(row, &mut depths).err())
     }
 
-    pub(super) fn text(&self) -> &[u8] {
+    pub(crate) fn text(&self) -> &[u8] {
         &self.text[..self.len]
     }
 

@@ -75,6 +75,10 @@ impl Job for GramJob {
         Box::new((CpuParser::new(self.simd), CpuAccumulator::new(&self.gram, self.simd)))
     }
 
+    fn pinned_text_bytes(&self, (rows, _): &Batch) -> usize {
+        rows.text().len()
+    }
+
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
         CudaAccumulator::for_streams(gpu, &self.gram, streams).map(boxed)
     }

@@ -11,6 +11,14 @@ const COST_SECONDS: f64 = 0.2;
 const LARGE_UPLOAD_BYTES: u64 = 64 << 20;
 const UPLOAD_SETUP_SECONDS: f64 = 0.1;
 const UPLOAD_BYTES_PER_SECOND: f64 = 15e9;
+/// What a thread loses by reading into pinned memory.
+const PINNED_SECONDS_PER_BYTE: f64 = 0.2e-9;
+
+/// How much of a batch's time in the CPU stage the GPU could have saved.
+pub(super) fn saving(stage_time: Duration, pinned_bytes: usize) -> Duration {
+    stage_time
+        .saturating_sub(Duration::from_secs_f64(pinned_bytes as f64 * PINNED_SECONDS_PER_BYTE))
+}
 
 /// What is left of a run, if it stays on the CPU.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -99,6 +107,12 @@ mod tests {
             assert_eq!(forecast.add(10, None, 5 * second), Outlook::default());
             assert_eq!(forecast.add(10, quarter, 6 * second), Outlook { seconds, stage_seconds });
         }
+    }
+
+    #[test]
+    fn a_stage_saves_nothing_if_pinned_memory_costs_as_much() {
+        let millis = |bytes| saving(Duration::from_millis(3), bytes).as_secs_f64() * 1e3;
+        assert_eq!([0, 5_000_000, 20_000_000].map(|bytes| millis(bytes).round()), [3.0, 2.0, 0.0]);
     }
 
     #[test]

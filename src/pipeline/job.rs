@@ -50,8 +50,8 @@ pub trait Job: Send + Sync + 'static {
     /// Makes one worker's stage.
     fn cpu_stage(&self) -> BoxedStage<'_, Self::Batch>;
 
-    /// Whether the CPU stage takes so long to set up that `auto`, if it has chosen the GPU before
-    /// the run, had better leave the workers idle until that is ready.
+    /// Whether the CPU stage is so slow, to set up or to run, that `auto` had better leave the workers
+    /// idle until the GPU is ready, if it has chosen that before the run.
     fn waits_for_gpu(&self) -> bool {
         false
     }
@@ -59,6 +59,12 @@ pub trait Job: Send + Sync + 'static {
     /// What [`cuda_stages`](Self::cuda_stages) and their first batches would upload or set aside,
     /// which `auto` weighs against the CPU's time.
     fn upload_bytes(&self) -> u64 {
+        0
+    }
+
+    /// The text of a CPU's batch that a GPU's would have had to read into pinned memory. That is
+    /// slower than reading into a core's cache, and `auto` counts it against the GPU.
+    fn pinned_text_bytes(&self, _batch: &Self::Batch) -> usize {
         0
     }
 

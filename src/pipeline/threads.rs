@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use indicatif::ProgressBar;
 use parking_lot::Mutex;
 
-use super::forecast::Forecast;
+use super::forecast::{Forecast, saving};
 use super::schedule::{Receipt, Schedule, Task, Ticket};
 use super::{Backend, BoxedStage, Engine, Job, Workload, side_by_side};
 use crate::error::{NO_THREAD, THREAD_PANICKED};
@@ -113,7 +113,8 @@ impl<J: Job> Run<J> {
                     let outcome = self.read(ticket, source, batch).and_then(|(receipt, work)| {
                         let start = Instant::now();
                         stage.process(batch)?;
-                        self.consider_gpu(work, is_typical.then(|| start.elapsed()));
+                        let saving = saving(start.elapsed(), self.job.pinned_text_bytes(batch));
+                        self.consider_gpu(work, is_typical.then_some(saving));
                         self.engine.count(|tally| tally.cpu_batches += 1);
                         self.finish(receipt, batch)
                     });

@@ -19,8 +19,8 @@ const LEAST_QUERIES_FOR_PLANES: usize = 12;
 /// The planes of this many registers fit in a core's own cache: 128 sketches of 2,048.
 const CPU_TILE_REGISTERS: usize = 1 << 18;
 const MOST_TILE_QUERIES: usize = 1 << 13;
-/// The CPU takes about as long to index this many registers as the GPU takes to set up.
-const SLOWLY_PREPARED_REGISTERS: usize = 1 << 27;
+/// A thread takes about as long to index this many registers as the GPU takes to set up.
+const SLOWLY_PREPARED_REGISTERS: usize = 1 << 23;
 /// A stream of queries that reaches a GPU has gone on for a while, and is taken to be this long.
 const QUERIES_OF_LONG_STREAM: usize = 1 << 14;
 
@@ -98,8 +98,9 @@ impl Plan {
         Costs::CPU.seconds(self.work(queries), matches!(self.cpu_method(queries), Method::Index(_)))
     }
 
-    pub fn is_slow_to_prepare(&self) -> bool {
-        self.database.rows().len() >= SLOWLY_PREPARED_REGISTERS && self.own_queries.is_some()
+    pub fn is_slow_to_prepare(&self, threads: usize) -> bool {
+        self.database.rows().len() >= threads * SLOWLY_PREPARED_REGISTERS
+            && self.own_queries.is_some()
     }
 
     pub fn tile_capacity(&self, is_for_gpu: bool) -> usize {
