@@ -1,6 +1,6 @@
 # One image for GPU and CPU nodes. From the root of the repository:
 #
-#   docker build -f containers/Dockerfile -t seqsluice:0.3.2 .
+#   docker build -f containers/Dockerfile -t seqsluice:0.3.3 .
 ARG RUST_BASE=docker.io/library/rust:1.95-slim-bookworm
 ARG BUILD_BASE=docker.io/nvidia/cuda:12.9.1-devel-ubuntu22.04
 ARG RUN_BASE=docker.io/nvidia/cuda:12.9.1-base-ubuntu22.04

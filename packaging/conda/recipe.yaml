@@ -1,6 +1,6 @@
 # rattler-build build --recipe packaging/conda --channel conda-forge
 context:
-  version: "0.3.2"
+  version: "0.3.3"
 
 package:
   name: seqsluice

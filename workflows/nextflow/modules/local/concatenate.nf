@@ -5,7 +5,7 @@ process CONCATENATE {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_single'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(parts, stageAs: 'parts/*', arity: '1..*')

@@ -7,7 +7,7 @@ process SKETCH_READS {
     label 'seqsluice'
     label 'process_medium'
     label 'process_gpu'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), val(name), path(reads, stageAs: 'reads?/*', arity: '1..*'), val(files_per_run)
@@ -40,7 +40,7 @@ process SCREEN_READS {
     label 'seqsluice'
     label 'process_medium'
     label 'process_gpu'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), val(name), path(reads, stageAs: 'reads?/*', arity: '1..*'), val(files_per_run)

@@ -5,7 +5,7 @@ process ASSOCSIGNIF {
     label 'seqsluice'
     label 'process_low'
     label 'process_gpu'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(table, stageAs: 'table/*')

@@ -4,7 +4,7 @@ process KMERBLACKLIST_BUILD {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_high'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(sequences, stageAs: 'sequences?/*', arity: '1..*')

@@ -5,7 +5,7 @@ process KMERBLACKLIST_COMMON {
     label 'seqsluice'
     label 'process_medium'
     label 'process_gpu'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(genomes, stageAs: 'genomes/*', arity: '1..*')

@@ -4,7 +4,7 @@ process KMERBLACKLIST_SHOW {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_single'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(list, stageAs: 'list/*')

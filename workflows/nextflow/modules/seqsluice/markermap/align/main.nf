@@ -5,7 +5,7 @@ process MARKERMAP_ALIGN {
     label 'seqsluice'
     label 'process_medium'
     label 'process_gpu'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(queries, stageAs: 'queries/*')

@@ -4,7 +4,7 @@ process MARKERTABLE_BUILD {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_medium'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(reads, stageAs: 'reads?/*', arity: '1..*'), val(names)

@@ -4,7 +4,7 @@ process MARKERTABLE_DISTRIB {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_low'
-    container 'seqsluice:0.3.2'
+    container 'seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(table, stageAs: 'table/*')
