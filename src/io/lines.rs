@@ -84,7 +84,8 @@ pub struct LineSource {
 }
 
 enum State {
-    Open(Input),
+    /// Boxed, since a large file has thousands of ranges and few are open.
+    Open(Box<Input>),
     /// The lines that start in this range. A file can have more ranges than may be open at once.
     Unopened(Arc<Path>, Range<u64>),
 }
@@ -111,7 +112,7 @@ impl LineSource {
     ) -> Vec<Self> {
         let new = |input, place| Self { input, place, carried: Vec::new() };
         let Some(size) = file.size.filter(|&size| input.is_verbatim() && size > step as u64) else {
-            return vec![new(State::Open(input), place)];
+            return vec![new(State::Open(input.into()), place)];
         };
         let path: Arc<Path> = file.path.as_path().into();
         let range_from =
@@ -129,7 +130,7 @@ impl LineSource {
             State::Unopened(path, range) => {
                 let bytes = whole_lines(path, range).with_context(|| paths::label(path))?;
                 self.place = Place::within(path, bytes.start);
-                self.input = State::Open(Input::range(path, bytes)?);
+                self.input = State::Open(Input::range(path, bytes)?.into());
                 return self.read(batch);
             }
         };

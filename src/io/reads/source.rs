@@ -36,12 +36,13 @@ pub enum Pairing<'a> {
 /// Reads that have to be taken in order. Nothing is opened before it is read.
 pub struct ReadSource(State);
 
+/// What is large is boxed, since a large file has thousands of sections.
 enum State {
     File(InputFile, Mates),
-    Input(Option<Input>),
+    Input(Option<Box<Input>>),
     Section(PathBuf, Section),
     Open(Box<Splitter>),
-    MateFiles([InputFile; 2]),
+    MateFiles(Box<[InputFile; 2]>),
     OpenMateFiles([Feed; 2]),
 }
 
@@ -76,7 +77,7 @@ impl ReadSource {
                 assert_eq!(files.len(), seconds.len());
                 let halved =
                     |file: &InputFile| InputFile { threads: file.threads / 2, ..file.clone() };
-                let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved));
+                let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved).into());
                 return Ok(pairs.map(State::MateFiles).map(Self).collect());
             }
         };
@@ -99,7 +100,7 @@ impl ReadSource {
 
     /// The single reads of an input that is open already.
     pub fn of_input(input: Input) -> Self {
-        Self(State::Input(Some(input)))
+        Self(State::Input(Some(input.into())))
     }
 
     /// Replaces `reads` with those in about the next `bytes` of each file. Mates have to be named
@@ -119,12 +120,12 @@ impl ReadSource {
             }
             State::Input(input) => {
                 let input = input.take().context("the input has failed already")?;
-                State::Open(Splitter::new(input, Mates::None, bytes)?.into())
+                State::Open(Splitter::new(*input, Mates::None, bytes)?.into())
             }
             State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
-            State::MateFiles([first, second]) => State::OpenMateFiles([
-                Feed::start(first.clone(), bytes)?,
-                Feed::start(second.clone(), bytes)?,
+            State::MateFiles(files) => State::OpenMateFiles([
+                Feed::start(files[0].clone(), bytes)?,
+                Feed::start(files[1].clone(), bytes)?,
             ]),
         };
         self.read(reads, bytes)
