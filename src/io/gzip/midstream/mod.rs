@@ -16,7 +16,7 @@ use std::ops::Range;
 use super::{Header, Trailer};
 use crate::pages::Pages;
 use crate::simd::Simd;
-use bits::{Bits, lowest};
+use bits::{Bits, LOOK_AHEAD_BYTES, lowest};
 use codes::{Codes, END_OF_BLOCK, Span};
 use steps::{SLACK, Steps, copy_match};
 
@@ -100,6 +100,10 @@ impl<'a> Decoder<'a> {
             )?;
             match self.decode_from(start, places.end) {
                 Some(stop) => return Some((start, stop)),
+                // Past the longest header, the fault lies ahead of every start that was passed.
+                None if self.place() > start + 8 * LOOK_AHEAD_BYTES as u64 => {
+                    places.start = self.place();
+                }
                 None => places.start = start + 1,
             }
         }

@@ -94,6 +94,16 @@ fn a_guess_finds_the_next_block_and_marks_what_lies_before() {
     }
 }
 
+/// Decoding from each of these blocks to the cut would be hundreds of millions of blocks' work.
+#[test]
+fn a_guess_does_not_meet_one_fault_again_from_every_block_before_it() {
+    let stored = gzip(&bases(&mut Rng::with_seed(8), 400)).repeat(30_000);
+    let (file, whole) = (file_of(&stored), stored.len() as u64);
+    let guess = |bytes| Decoder::new(&file, bytes, 1 << 24, Simd::best()).guess(0..8 * bytes);
+    assert!(guess(whole) == Some((80, Stop::EndOfFile)));
+    assert!(guess(whole - 1).is_none());
+}
+
 #[test]
 fn threads_change_neither_the_text_nor_the_error() {
     let mut rng = Rng::with_seed(5);
