@@ -24,8 +24,15 @@ JOBS: dict[str, jobs.Job] = {
     "Map reads": jobs.align,
 }
 
-# `auto` starts CUDA only for their longer runs, which would hide how their own memory grows.
-ALSO_ON_CPU = ("Filter reads", "Filter reads from gzip", "Sketch reads", "Screen reads", "10,000 permutations", "PCA of 96")
+# `auto` may start CUDA only for their longer runs, which would hide how their own memory grows.
+ALSO_ON_CPU = (
+    "Filter reads",
+    "Filter reads from gzip",
+    "Sketch reads",
+    "Screen reads",
+    "10,000 permutations",
+    "PCA of 96",
+)
 
 
 def steps(bench: Bench) -> Steps:
