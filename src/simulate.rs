@@ -1,5 +1,6 @@
 //! Seeded random input for the unit tests.
 
+use std::io::Write;
 use std::process::Command;
 
 use fastrand::Rng;
@@ -69,6 +70,13 @@ pub fn deflated(rng: &mut Rng, text: &[u8]) -> Vec<u8> {
     let mut member = vec![0; compressor.gzip_compress_bound(text.len())];
     let length = compressor.gzip_compress(text, &mut member).unwrap();
     member[..length].into()
+}
+
+/// BGZF from noodles, with its end marker.
+pub fn bgzf(text: &[u8]) -> Vec<u8> {
+    let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
+    writer.write_all(text).unwrap();
+    writer.finish().unwrap()
 }
 
 /// What one of the [`ENCODERS`] makes of a file with this text.

@@ -1,4 +1,4 @@
-use std::io::{Cursor, Read, Write};
+use std::io::{Cursor, Read};
 
 use fastrand::Rng;
 use sirocco::Format;
@@ -6,15 +6,10 @@ use sirocco::deflate::Level;
 
 use super::*;
 use crate::io::Input;
-use crate::simulate::{ENCODERS, deflated, uneven_text, with_program};
+use crate::simulate::{ENCODERS, bgzf, deflated, uneven_text, with_program};
 
 fn compress(rng: &mut Rng, text: &[u8]) -> Vec<u8> {
-    if rng.usize(..4) > 0 {
-        return deflated(rng, text);
-    }
-    let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
-    writer.write_all(text).unwrap();
-    writer.finish().unwrap()
+    if rng.usize(..4) > 0 { deflated(rng, text) } else { bgzf(text) }
 }
 
 fn on_host(file: &[u8]) -> Option<Vec<u8>> {
@@ -113,9 +108,7 @@ fn members_are_found_past_any_header_and_bgzf_needs_its_end() {
     };
     assert_eq!([found(&plain), found(&named)], [Some(vec![(10, 4)]), Some(vec![(24, 4)])]);
 
-    let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
-    writer.write_all(&[b'A'; 70_000]).unwrap();
-    let blocks = writer.finish().unwrap();
+    let blocks = bgzf(&[b'A'; 70_000]);
     assert_eq!(found(&blocks).unwrap().iter().map(|(_, len)| len).sum::<u32>(), 70_000);
     assert!((0..blocks.len()).all(|end| found(&blocks[..end]).is_none()));
 }

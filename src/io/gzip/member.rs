@@ -40,9 +40,7 @@ impl Header {
 }
 
 impl Trailer {
-    pub const BYTES: usize = 8;
-
-    pub fn new(bytes: [u8; Self::BYTES]) -> Self {
+    pub fn new(bytes: [u8; 8]) -> Self {
         let [crc, text_len] = bytemuck::cast(bytes);
         Self { crc, text_len }
     }

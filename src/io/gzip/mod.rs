@@ -1,5 +1,6 @@
 //! gzip with any number of members, BGZF included, checked to its very end.
 
+pub mod deflate;
 mod member;
 mod midstream;
 mod parallel;
@@ -115,20 +116,15 @@ impl<R: BufRead> Read for GzipReader<R> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::{BufReader, Write};
+    use std::io::BufReader;
 
     use sirocco::deflate::Level;
 
     use super::*;
+    use crate::simulate::bgzf;
 
     pub fn gzip(text: &[u8]) -> Vec<u8> {
         sirocco::compress(Format::Gzip, Level::DEFAULT, text)
-    }
-
-    pub fn bgzf(text: &[u8]) -> Vec<u8> {
-        let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
-        writer.write_all(text).unwrap();
-        writer.finish().unwrap()
     }
 
     pub fn inflate(stored: &[u8], read_size: usize) -> Result<Vec<u8>, String> {

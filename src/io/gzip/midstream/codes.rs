@@ -3,13 +3,9 @@
 use std::iter::repeat_n;
 
 use super::bits::{Bits, lowest};
+use crate::io::gzip::deflate::{DISTANCES, END_OF_BLOCK, LITERALS_AND_LENGTHS, ORDER};
 
-pub const END_OF_BLOCK: u16 = 256;
 const LONGEST_WORD: usize = 15;
-const MOST_LITERALS_AND_LENGTHS: usize = 286;
-const MOST_DISTANCES: usize = 30;
-/// The order in which a header describes the code of its own lengths.
-const ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
 /// The least value of a symbol, and the number of bits after its word that are added to that.
 #[derive(Clone, Copy)]
@@ -28,7 +24,7 @@ impl Span {
     }
 
     pub fn of_distance(symbol: u16) -> Option<Self> {
-        (symbol < MOST_DISTANCES as u16).then(|| Self::doubling(symbol, 2, 1))
+        (symbol < DISTANCES as u16).then(|| Self::doubling(symbol, 2, 1))
     }
 
     /// After the first two groups of symbols, each `group` has a bit more than the last.
@@ -117,7 +113,7 @@ impl Codes {
     /// Reads the header of a dynamic block, after its type.
     pub fn read(&mut self, bits: &mut Bits) -> Option<()> {
         let (literals, distances) = (257 + bits.take(5), 1 + bits.take(5));
-        if literals > MOST_LITERALS_AND_LENGTHS || distances > MOST_DISTANCES {
+        if literals > LITERALS_AND_LENGTHS || distances > DISTANCES {
             return None;
         }
         let table = self.read_code_of_lengths(bits)?;

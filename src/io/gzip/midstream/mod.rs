@@ -13,15 +13,14 @@ mod steps;
 use std::fs::File;
 use std::ops::Range;
 
+use super::deflate::{END_OF_BLOCK, WINDOW};
 use super::{Header, Trailer};
 use crate::pages::Pages;
 use crate::simd::Simd;
 use bits::{Bits, LOOK_AHEAD_BYTES, lowest};
-use codes::{Codes, END_OF_BLOCK, Span};
-use steps::{SLACK, Steps, copy_match};
+use codes::{Codes, Span};
+use steps::{Steps, copy_match};
 
-/// How far back a match can reach.
-pub const WINDOW: usize = 32 << 10;
 const MOST_STORED_BYTES: usize = 64 << 10;
 /// Members that are empty would never fill the symbols.
 const MOST_MEMBERS: usize = 1 << 16;
@@ -172,11 +171,9 @@ impl<'a> Decoder<'a> {
     /// Takes steps for as long as it can, and then one symbol by the plain rules.
     fn decode_in_block(&mut self) -> Option<()> {
         let Self { bits, codes, steps, symbols, end, .. } = self;
-        let symbols = &mut symbols[..];
-        let stepped = symbols.len() - SLACK;
         *end = self.simd.specialise(
             #[inline(always)]
-            || steps.run(bits, &mut symbols[..stepped], *end),
+            || steps.run(bits, symbols, *end),
         );
         match codes.literals.read(bits)? {
             byte @ ..END_OF_BLOCK => (symbols[*end], *end) = (byte, *end + 1),

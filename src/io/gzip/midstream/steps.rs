@@ -10,8 +10,8 @@ const STEP_BITS: u8 = 11;
 const DISTANCE_BITS: u8 = 9;
 /// The symbols that are copied at once. Most matches are no longer.
 const RUN: usize = 16;
-/// More than a step can write.
-pub const SLACK: usize = 512;
+/// More than a step, and a rare symbol after it, can write.
+const SLACK: usize = 1024;
 
 /// Up to two literals, and the length of the match after them if its word fits too.
 #[derive(Clone, Copy)]

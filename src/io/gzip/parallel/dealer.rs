@@ -12,7 +12,8 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use super::piece::{Checksum, Part, Piece, Start};
 use super::{Plan, bgzf, stream};
 use crate::io::gzip::Header;
-use crate::io::gzip::midstream::{Stop, WINDOW};
+use crate::io::gzip::deflate::WINDOW;
+use crate::io::gzip::midstream::Stop;
 
 pub struct Dealer {
     plan: Plan,

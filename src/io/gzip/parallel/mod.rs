@@ -17,7 +17,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::midstream::{Decoder, WINDOW};
+use super::deflate::WINDOW;
+use super::midstream::Decoder;
 use super::{GzipReader, Header};
 use crate::simd::Simd;
 use dealer::Dealer;

@@ -7,7 +7,8 @@ use crossbeam_channel::Receiver;
 
 use super::Plan;
 use super::piece::{Checksum, Part, Piece, Start};
-use crate::io::gzip::midstream::{Decoder, Stop, WINDOW};
+use crate::io::gzip::deflate::WINDOW;
+use crate::io::gzip::midstream::{Decoder, Stop};
 
 /// Text is summed after this much, while it is in the cache.
 const STRETCH: usize = 16 << 10;

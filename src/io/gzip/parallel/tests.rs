@@ -4,10 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use fastrand::Rng;
 
 use super::super::midstream::Stop;
-use super::super::tests::{bgzf, gzip, inflate};
+use super::super::tests::{gzip, inflate};
 use super::*;
 use crate::io::Input;
-use crate::simulate::{ENCODERS, bases, deflated, uneven_text, with_program};
+use crate::simulate::{ENCODERS, bases, bgzf, deflated, uneven_text, with_program};
 
 fn file_of(stored: &[u8]) -> Arc<File> {
     let mut file = tempfile::tempfile().unwrap();
@@ -52,14 +52,9 @@ fn threads_inflate_any_blocks_and_members() {
                 part = gzip(&part);
             }
             stored.extend(if round % 6 == 0 { bgzf(&part) } else { deflated(&mut rng, &part) });
-            stored.extend(vec![
-                0;
-                if round % 6 == 2 {
-                    rng.usize(..200_000) >> rng.usize(..18)
-                } else {
-                    0
-                }
-            ]);
+            if round % 6 == 2 {
+                stored.extend(vec![0; rng.usize(..200_000) >> rng.usize(..18)]);
+            }
             text.extend(part);
         }
         assert_threads_inflate(&mut rng, &stored, &text, &format!("round {round}"));

@@ -7,12 +7,13 @@
 use std::mem;
 use std::ops::Range;
 
+use crate::io::gzip::deflate;
+
 /// A block of text, and room for the loads that pass its end. A `u16` cannot index out of it.
 pub type Window = [u8; (1 << 16) + 16];
 
 const PROBE: usize = size_of::<u64>();
 const TABLE_BITS: u32 = 12;
-const MOST_DISTANCE: usize = 32 << 10;
 /// One less than deflate allows, since its longest has a symbol out of line.
 const MOST_LENGTH: usize = 257;
 
@@ -46,7 +47,7 @@ pub fn parse(window: &Window, len: usize, tokens: &mut impl Tokens) {
             let earlier = usize::from(mem::replace(&mut latest[slot as usize], at as u16));
             let distance = at.wrapping_sub(earlier);
             if (word(earlier) != word(at))
-                | (distance.wrapping_sub(1) >= MOST_DISTANCE)
+                | (distance.wrapping_sub(1) >= deflate::WINDOW)
                 | (at < done)
             {
                 continue;

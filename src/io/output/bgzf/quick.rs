@@ -8,12 +8,13 @@ use std::{array, hint, iter};
 
 use super::huffman::{self, Bits};
 use super::matches::{self, Match, Tokens, Window};
+use crate::io::gzip::deflate::{DISTANCES, END_OF_BLOCK, LITERALS_AND_LENGTHS, ORDER};
 use crate::simd::Simd;
 
 // The symbols of bytes, of the end and of lengths share one code. Those of distances follow here.
-const END: usize = 256;
-const FIRST_DISTANCE: usize = 286;
-const SYMBOLS: usize = FIRST_DISTANCE + 30;
+const END: usize = END_OF_BLOCK as usize;
+const FIRST_DISTANCE: usize = LITERALS_AND_LENGTHS;
+const SYMBOLS: usize = FIRST_DISTANCE + DISTANCES;
 /// Stands for nothing, and has a word of no bits.
 const BLANK: usize = SYMBOLS;
 /// Four such words, and the rest of a byte, fit in 64 bits.
@@ -61,7 +62,6 @@ pub type Target = [u8; 128 << 10];
 /// The start of a last block, with the lengths of `words`.
 fn header(words: &[Bits]) -> Vec<Bits> {
     const REPEAT: usize = 16;
-    const ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
     let bits = |value: usize, count| Bits { value: value as u32, count };
     let mut steps = Vec::new();
     for run in words.chunk_by(|a, b| a.count == b.count) {
