@@ -24,7 +24,7 @@ pub(super) fn saving(stage_time: Duration, pinned_bytes: usize) -> Duration {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Outlook {
     pub seconds: f64,
-    /// The part of those that a worker spends in the CPU stage, which is all that the GPU can save.
+    /// The part of those that the GPU can save: a worker's time in the CPU stage, less any pinned reading.
     pub stage_seconds: f64,
 }
 
@@ -71,7 +71,7 @@ impl Forecast {
         }
     }
 
-    /// Adds a batch that has ended `now`, with its time in the stage if that was typical.
+    /// Adds a batch that has ended `now`, with its [`saving`] if that was typical.
     pub fn add(&mut self, work: u64, stage_time: Option<Duration>, now: Duration) -> Outlook {
         self.done += work;
         match stage_time {
