@@ -26,7 +26,7 @@ unsafe impl ValidAsZeroBits for Member {}
 pub fn members(file: &[u8]) -> Option<Vec<Member>> {
     let (mut members, mut start) = (Vec::new(), 0);
     loop {
-        let Header { bytes: header_bytes, block_bytes } = Header::of(&file[start..])?;
+        let Header { bytes: header_bytes, block_bytes, .. } = Header::of(&file[start..])?;
         let end = block_bytes.map_or(file.len(), |bytes| start + bytes);
         let (stream, trailer) = file.get(start + header_bytes..end)?.split_last_chunk()?;
         let Trailer { crc, text_len } = Trailer::new(*trailer);

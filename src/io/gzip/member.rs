@@ -8,6 +8,7 @@ const UNUSUAL: u8 = 0b1110_0010;
 
 pub struct Header {
     pub bytes: usize,
+    pub time_stamp: u32,
     /// In BGZF, the length of the whole member.
     pub block_bytes: Option<usize>,
 }
@@ -35,7 +36,9 @@ impl Header {
         for _text in [NAME, COMMENT].into_iter().filter(|text| flags & text != 0) {
             bytes += memchr::memchr(0, member.get(bytes..)?)? + 1;
         }
-        (flags & UNUSUAL == 0 && bytes <= member.len()).then_some(Self { bytes, block_bytes })
+        let time_stamp = u32::from_le_bytes(*member.get(4..)?.first_chunk()?);
+        let header = Self { bytes, time_stamp, block_bytes };
+        (flags & UNUSUAL == 0 && bytes <= member.len()).then_some(header)
     }
 }
 

@@ -1,6 +1,7 @@
 //! gzip with any number of members, BGZF included, checked to its very end.
 
 pub mod deflate;
+pub mod ending;
 mod member;
 mod midstream;
 mod parallel;
@@ -11,6 +12,7 @@ use std::ops::Range;
 use sirocco::Format;
 use sirocco::inflate::{Decoder, Error};
 
+use ending::Ending;
 pub use member::{Header, Trailer};
 pub use parallel::ParallelReader;
 
@@ -29,6 +31,8 @@ pub struct GzipReader<R> {
     /// The first bytes of the latest member.
     header: Vec<u8>,
     member_has_ended: bool,
+    /// Known once the first member has ended.
+    ending: Option<Ending>,
 }
 
 impl<R: BufRead> GzipReader<R> {
@@ -41,6 +45,7 @@ impl<R: BufRead> GzipReader<R> {
             window_is_full: false,
             header: Vec::new(),
             member_has_ended: false,
+            ending: None,
         }
     }
 
@@ -64,6 +69,8 @@ impl<R: BufRead> GzipReader<R> {
 
     /// Moves on from a member that has ended. Returns false if it was the last.
     fn start_next_member(&mut self) -> io::Result<bool> {
+        let text_len = self.decoder.total_out() as usize;
+        let ending = *self.ending.get_or_insert_with(|| Ending::new(&self.window, text_len));
         loop {
             let stored = self.stored.fill_buf()?;
             // Tapes and some archivers pad with zeros.
@@ -80,7 +87,8 @@ impl<R: BufRead> GzipReader<R> {
                 Some(_) => return Err(io::Error::other("other data follows the gzip data")),
             }
         }
-        if is_bgzf(&self.header) && self.decoder.total_out() > 0 {
+        let time_stamp = bytemuck::pod_read_unaligned(&self.header[4..8]);
+        if is_bgzf(&self.header) && !ending.allows(time_stamp, text_len) {
             return Err(io::Error::other("the BGZF data is cut short: its end marker is missing"));
         }
         Ok(false)

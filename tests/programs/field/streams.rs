@@ -43,12 +43,36 @@ fn truncated_input_is_an_error_that_names_the_file() {
                 "cut short",
             );
         }
-        assert_refused(&shell, commands, "cat ?.bgz | head -c -28", "end marker is missing");
+        if commands != OF_READS {
+            assert_refused(&shell, commands, "cat ?.bgz | head -c -28", "end marker is missing");
+        }
         assert_refused(&shell, commands, "cat ?.zst | head -c -9", "cut short");
     }
     for cut in ["head -n 5", "head -n 6", "head -n 7", "head -c -9"] {
         assert_refused(&shell, OF_READS, &format!("{cut} r.fq"), "cut short");
     }
+}
+
+#[test]
+fn fastq_may_lack_the_bgzf_end_marker_as_bcl2fastq_leaves_it_unless_we_wrote_it() {
+    let mut shell = with_everything();
+    compress_halves(&shell, "r.fq");
+    assert_read_alike(&shell, OF_READS, "r.fq", &["head -c -28 1.bgz; head -c -28 2.bgz"]);
+    for cut in ["head -c -28 1.bgz", "cat ?.bgz | head -c -40"] {
+        assert_refused(&shell, OF_READS, cut, "cut short");
+    }
+    shell.run("kmer-blacklist filter -b g.kbl r.fq -o own.fq.gz");
+    assert_refused(&shell, OF_READS, "head -c -28 own.fq.gz", "end marker is missing");
+
+    // These records fill two blocks exactly, as where bgzip was stopped.
+    let record = format!("@name_long1\n{}\n+\n{}\n", shell.bases(120), "I".repeat(120));
+    let mut writer = noodles_bgzf::io::Writer::new(Vec::new());
+    for _block in 0..2 {
+        writer.write_all(record.repeat(0xff00 / record.len()).as_bytes()).unwrap();
+        writer.flush().unwrap();
+    }
+    shell.write("two.bgz", writer.finish().unwrap());
+    assert_refused(&shell, OF_READS, "head -c -28 two.bgz", "end marker is missing");
 }
 
 #[test]

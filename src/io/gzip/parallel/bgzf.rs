@@ -10,6 +10,7 @@ use sirocco::inflate::Decoder;
 
 use super::Plan;
 use super::piece::{Part, Piece, Start};
+use crate::io::gzip::ending::Ending;
 use crate::io::gzip::midstream::Stop;
 use crate::io::gzip::{Header, Trailer};
 
@@ -18,6 +19,7 @@ const MOST_BYTES: usize = 64 << 10;
 
 struct Block<'a> {
     stored: &'a [u8],
+    time_stamp: u32,
     text_len: usize,
 }
 
@@ -27,12 +29,18 @@ pub fn inflate(file: &File, plan: Plan, pieces: Receiver<Piece>) {
         let end = plan.file_bytes.min(piece.bytes.end + MOST_BYTES as u64);
         stored.resize((end - piece.bytes.start) as usize, 0);
         if file.read_exact_at(&mut stored, piece.bytes.start).is_ok() {
-            inflate_piece(&mut decoder, &stored, plan, piece);
+            inflate_piece(file, &mut decoder, &stored, plan, piece);
         }
     }
 }
 
-fn inflate_piece(decoder: &mut Decoder, stored: &[u8], plan: Plan, piece: Piece) -> Option<()> {
+fn inflate_piece(
+    file: &File,
+    decoder: &mut Decoder,
+    stored: &[u8],
+    plan: Plan,
+    piece: Piece,
+) -> Option<()> {
     let mut end_byte = piece.start.recv().ok()?.bit / 8;
     let (mut next_byte, mut blocks) = (end_byte, Vec::new());
     while next_byte < piece.bytes.end {
@@ -54,15 +62,26 @@ fn inflate_piece(decoder: &mut Decoder, stored: &[u8], plan: Plan, piece: Piece)
         block.inflate(decoder, &mut text)?;
         end_byte += block.stored.len() as u64;
     }
-    let is_end_marker = end_byte == plan.file_bytes && blocks.last()?.text_len == 0;
-    send(text, if is_end_marker { Stop::EndOfFile } else { Stop::Goal }, end_byte)
+    let may_end_with = |last: &Block| {
+        ending(file, plan).is_some_and(|ending| ending.allows(last.time_stamp, last.text_len))
+    };
+    let is_whole = end_byte == plan.file_bytes && may_end_with(blocks.last()?);
+    send(text, if is_whole { Stop::EndOfFile } else { Stop::Goal }, end_byte)
+}
+
+fn ending(file: &File, plan: Plan) -> Option<Ending> {
+    let (mut stored, mut text) = (vec![0; MOST_BYTES.min(plan.file_bytes as usize)], Vec::new());
+    file.read_exact_at(&mut stored, 0).ok()?;
+    Block::starting(&stored)?.inflate(&mut Box::new(Decoder::new(Format::Gzip)), &mut text)?;
+    Some(Ending::new(&text, text.len()))
 }
 
 impl<'a> Block<'a> {
     fn starting(bytes: &'a [u8]) -> Option<Self> {
-        let stored = bytes.get(..Header::of(bytes)?.block_bytes?)?;
+        let Header { time_stamp, block_bytes, .. } = Header::of(bytes)?;
+        let stored = bytes.get(..block_bytes?)?;
         let text_len = Trailer::new(*stored.last_chunk()?).text_len as usize;
-        (text_len <= MOST_BYTES).then_some(Self { stored, text_len })
+        (text_len <= MOST_BYTES).then_some(Self { stored, time_stamp, text_len })
     }
 
     fn inflate(&self, decoder: &mut Decoder, text: &mut Vec<u8>) -> Option<()> {

@@ -62,6 +62,14 @@ fn threads_inflate_any_blocks_and_members() {
 }
 
 #[test]
+fn threads_inflate_fastq_that_lacks_the_end_marker() {
+    let mut rng = Rng::with_seed(9);
+    let text = [b"@", &bases(&mut rng, 500_000)[..]].concat();
+    let stored = bgzf(&text);
+    assert_threads_inflate(&mut rng, &stored[..stored.len() - 28], &text, "bcl2fastq");
+}
+
+#[test]
 #[ignore = "needs gzip, pigz, bgzip and libdeflate-gzip"]
 fn threads_inflate_what_other_programs_write() {
     let mut rng = Rng::with_seed(3);

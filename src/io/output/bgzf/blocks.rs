@@ -3,10 +3,10 @@
 use libdeflater::{CompressionLvl, Compressor};
 
 use super::quick::{QuickDeflater, Target};
+use crate::io::gzip::ending::{FULL_BLOCK_BYTES, OWN_TIME_STAMP};
 use crate::simd::Simd;
 
-/// What htslib puts in a block, so that it fits in 64 KiB even if it is stored.
-pub const TEXT_BYTES: usize = 0xff00;
+pub const TEXT_BYTES: usize = FULL_BLOCK_BYTES;
 /// A block of no text.
 pub const END_MARKER: [u8; 28] =
     *b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0";
@@ -17,8 +17,12 @@ const FRAME_BYTES: usize = HEADER_BYTES + 2 + 4 + 4;
 const MOST_DEFLATED_BYTES: usize = (64 << 10) - FRAME_BYTES;
 
 /// Replaces the contents of `packed`.
-pub fn compress(text: &[u8], packed: &mut Vec<u8>) {
+pub fn compress(text: &[u8], is_stamped: bool, packed: &mut Vec<u8>) {
     packed.clear();
+    let mut header = *END_MARKER.first_chunk::<HEADER_BYTES>().expect("it is a block");
+    if is_stamped {
+        header[4..8].copy_from_slice(&OWN_TIME_STAMP.to_le_bytes());
+    }
     // The default level takes five times as long on FASTQ, to save a twentieth of the bytes.
     let mut library = Compressor::new(CompressionLvl::new(1).expect("it is a level"));
     let mut deflate = |block: &[u8], target: &mut Target| {
@@ -27,7 +31,7 @@ pub fn compress(text: &[u8], packed: &mut Vec<u8>) {
     let (mut blocks, target) = (text.chunks(TEXT_BYTES), &mut *Box::new([0; _]));
     let Some(first) = blocks.next() else { return };
     let usual = deflate(first, target);
-    frame(first, &target[..usual], packed);
+    frame(&header, first, &target[..usual], packed);
 
     // The first block is the trial, and a later one that does much worse is unlike it.
     let mut quick = QuickDeflater::fitted_to(first, Simd::best());
@@ -36,12 +40,12 @@ pub fn compress(text: &[u8], packed: &mut Vec<u8>) {
     for block in blocks {
         let len = is_suited.then(|| quick.deflate(block, target)).filter(|&len| len <= most);
         let len = len.unwrap_or_else(|| deflate(block, target));
-        frame(block, &target[..len], packed);
+        frame(&header, block, &target[..len], packed);
     }
 }
 
-fn frame(text: &[u8], deflated: &[u8], packed: &mut Vec<u8>) {
-    packed.extend(&END_MARKER[..HEADER_BYTES]);
+fn frame(header: &[u8], text: &[u8], deflated: &[u8], packed: &mut Vec<u8>) {
+    packed.extend(header);
     packed.extend(((deflated.len() + FRAME_BYTES - 1) as u16).to_le_bytes());
     packed.extend(deflated);
     packed.extend(crc32fast::hash(text).to_le_bytes());

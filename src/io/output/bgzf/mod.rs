@@ -28,6 +28,8 @@ const CHUNK_BYTES: usize = 32 * blocks::TEXT_BYTES;
 /// Dropped before [`finish`](Self::finish), it writes no end marker.
 pub struct BgzfWriter {
     filling: Chunk,
+    /// Whether the text is FASTQ, whose blocks need our stamp for a cut between them to show.
+    is_stamped: Option<bool>,
     deflaters: ThreadPool,
     /// Where each chunk will arrive, in order.
     queue: Option<Sender<Receiver<Chunk>>>,
@@ -59,7 +61,14 @@ impl BgzfWriter {
         let deflaters = deflaters.map_err(|_| io::Error::other(NO_THREAD))?;
         let writer = thread::Builder::new().name("bgzf".into()).spawn(write_in_order);
         let writer = Some(writer.map_err(|_| io::Error::other(NO_THREAD))?);
-        Ok(Self { filling: Chunk::default(), deflaters, queue: Some(queue), spare, writer })
+        Ok(Self {
+            filling: Chunk::default(),
+            is_stamped: None,
+            deflaters,
+            queue: Some(queue),
+            spare,
+            writer,
+        })
     }
 
     /// Writes the rest, and the end marker.
@@ -72,8 +81,9 @@ impl BgzfWriter {
 
     fn send(&mut self) {
         let (mut chunk, (done, arrival)) = (mem::take(&mut self.filling), bounded(1));
+        let is_stamped = *self.is_stamped.get_or_insert(chunk.text.starts_with(b"@"));
         self.deflaters.spawn(move || {
-            blocks::compress(&chunk.text, &mut chunk.packed);
+            blocks::compress(&chunk.text, is_stamped, &mut chunk.packed);
             chunk.text.clear();
             drop(done.send(chunk));
         });
