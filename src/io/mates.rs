@@ -62,6 +62,16 @@ pub fn candidates(paths: &[&Path]) -> Vec<Candidate> {
     pairs
 }
 
+/// Whether the pair's files are only numbered, like `fish_1` and `fish_2`, and if so whether
+/// `paths` go on with `fish_3`.
+pub fn numbering_goes_on(pair: &Candidate, paths: &[&Path]) -> Option<bool> {
+    let path = paths[pair.files[0]];
+    let mark = Mark::of(path).filter(|mark| mark.kind == 0)?;
+    let mut name = path.file_name()?.to_string_lossy().into_owned();
+    name.replace_range(mark.at..=mark.at, "3");
+    Some(paths.contains(&&*path.with_file_name(name)))
+}
+
 /// Whether the file's mark, if it has one, says that it holds second mates.
 pub fn is_second(path: &Path) -> bool {
     Mark::of(path).is_some_and(|mark| mark.side == 1)
@@ -122,17 +132,20 @@ pub struct ReadNames {
     sum: u64,
     /// The least hash in each of some classes. Files share as many of these as of their names.
     least: [u64; 16],
+    /// Whether any name says which mate it is, or is more than a serial number.
+    is_telling: bool,
 }
 
 impl Default for ReadNames {
     fn default() -> Self {
-        Self { count: 0, sum: 0, least: [u64::MAX; _] }
+        Self { count: 0, sum: 0, least: [u64::MAX; _], is_telling: false }
     }
 }
 
 impl ReadNames {
     /// Adds the first word of a read's header.
     pub fn add(&mut self, name: &[u8]) {
+        self.is_telling = self.is_telling || !is_serial(name);
         let name = fragment_name(name);
         let hash = xxh3_64(name);
         (self.count, self.sum) = (self.count + 1, self.sum.wrapping_add(hash));
@@ -145,6 +158,7 @@ impl ReadNames {
     /// Adds the names of another piece of the file.
     pub fn merge(&mut self, other: Self) {
         self.count += other.count;
+        self.is_telling |= other.is_telling;
         self.sum = self.sum.wrapping_add(other.sum);
         self.least = std::array::from_fn(|class| self.least[class].min(other.least[class]));
     }
@@ -157,6 +171,11 @@ impl ReadNames {
     /// Whether both files have reads, and the same ones.
     pub fn agree(self, other: Self) -> bool {
         !self.is_empty() && (self.count, self.sum) == (other.count, other.sum)
+    }
+
+    /// Whether both files only number their reads, and have as many.
+    pub fn agree_by_numbering(self, other: Self) -> bool {
+        self.agree(other) && !self.is_telling
     }
 
     /// Fails if the files of these `samples` share many reads but not all, as mates do when one has

@@ -152,6 +152,17 @@ fn roles(files: &[InputFile], counted: &[Counted]) -> Result<Vec<Role>> {
         let are_empty = one.reads() + one.short + other.reads() + other.short == 0;
         let sample = names::stem(&pair.path);
         let [own, its_mates] = pair.files.map(|file| &files[file].name);
+        if own.is_none() && one.names.agree_by_numbering(other.names) {
+            let [first, second] = pair.files.map(|file| paths[file].display());
+            match mates::numbering_goes_on(&pair, &paths) {
+                Some(true) => continue,
+                Some(false) => bail!(
+                    "{first} and {second} could be mates or two individuals, since their reads are \
+                    only numbered; name them in a list (-l)"
+                ),
+                None => {}
+            }
+        }
         let in_step =
             one.names.ensure_in_step(other.names, pair.files.map(|file| &*roles[file].name));
         // A list's one name for both leaves no doubt that they are one individual.

@@ -176,6 +176,18 @@ fn mates_out_of_step_are_an_error_and_not_two_samples() {
 }
 
 #[test]
+fn individuals_whose_reads_are_numbered_alike_are_not_taken_for_mates() {
+    let mut shell = Shell::new();
+    for number in 1..4 {
+        let reads = fastq("read", "", &shell.bases(500));
+        shell.write(&format!("fish_{number}.fq"), reads);
+    }
+    let counted = "marker-table build . | marker-table depth -f 0";
+    assert_eq!(shell.columns(counted, "Sample:Reads"), "fish_1:5 fish_2:5 fish_3:5");
+    shell.assert_fails("marker-table build fish_[12].fq", 1, "name them in a list");
+}
+
+#[test]
 fn interleaved_mates_stay_or_go_together_and_one_left_over_is_an_error() {
     let shell = with_everything();
     // Only the second mate of the first pair is from the genome.
