@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles kernels/*.cu to kernels/ptx/. With --check, only says whether those are up to date.
+# Compiles kernels/*/*.cu to kernels/ptx/. With --check, only says whether those are up to date.
 #
 # NVCC names the compiler, which has to be 12.0: a driver refuses PTX newer than itself.
 set -euo pipefail
@@ -13,7 +13,7 @@ fi
 
 fresh=$(mktemp -d)
 trap 'rm -rf "$fresh"' EXIT
-for source in kernels/*.cu; do
+for source in kernels/*/*.cu; do
     {
         echo "// Generated from $source by scripts/build-ptx.sh. Do not edit."
         "$nvcc" -ptx -std=c++17 -arch=compute_75 --Werror all-warnings "$source" -o /dev/stdout |

@@ -20,31 +20,62 @@
 
 #![warn(unnameable_types)]
 
-pub mod align;
-pub mod assoc;
-pub mod blacklist;
 #[doc(hidden)]
 pub mod cli;
+mod engine;
 mod error;
-pub mod filter;
-pub mod gpu;
-mod inflate;
+mod genomes;
 pub mod io;
-pub mod kmer;
 #[cfg(test)]
 mod layers;
-pub mod markers;
-mod pages;
-pub mod pca;
-pub mod pipeline;
-mod plot;
-pub mod screen;
-pub mod search;
-pub mod simd;
+mod mapping;
+mod radseq;
+mod reads;
+mod sequence;
 #[cfg(test)]
 mod simulate;
-pub mod sketch;
 mod summary;
 
+pub use engine::{gpu, pipeline, simd};
 pub use error::UsageError;
+pub use genomes::{screen, search, sketch};
+pub use radseq::{assoc, markers, pca};
+pub use reads::{blacklist, filter};
 pub use summary::Summary;
+
+/// Places reads and markers on a genome: seeds from an FM-index, nvBowtie's selection among their
+/// hits, and banded alignment with BWA-MEM's costs.
+///
+/// ```
+/// use seqsluice::align::{Batch, CpuAligner, Genome, Index, Settings};
+/// use seqsluice::{io::Input, simd::Simd};
+///
+/// let fasta = b">phage\nGGGCGGCGACCTCGCGGGTTTTCGCTATTTATGAAAATTTTCCGGTTTAAGGCGTTTCCG\n";
+/// let genome = Genome::read(Input::new("phage.fa", &fasta[..])?, u64::MAX, Simd::best())?;
+/// let index = Index::new(genome, 0)?;
+///
+/// let mut batch = Batch::new(1, Simd::best());
+/// batch.push(b"CTCGCGGGTTTTCGCTATTTATGAAAATTTTCCGGTTTAA");
+/// CpuAligner::new(&index, Settings::default(), Simd::best()).align(&mut batch);
+/// assert_eq!(index.contigs().find(batch.placements()[0].trace.position), (0, 10));
+/// # anyhow::Ok(())
+/// ```
+pub mod align {
+    pub use crate::mapping::*;
+    pub use crate::radseq::placing::{MarkerFilters, markers};
+}
+
+/// K-mers and their hash, as BBTools defines them.
+///
+/// A k-mer has two bits for each base, the first highest: A=0, C=1, T=U=2, G=3, in either case. Its
+/// canonical form is the larger of the two strands. Any other letter breaks the window.
+///
+/// ```
+/// use seqsluice::kmer::{canonical_kmers, spell};
+///
+/// let kmers = canonical_kmers(b"aacNGTT", 3).map(|kmer| Vec::from_iter(spell(kmer, 3)));
+/// assert_eq!(Vec::from_iter(kmers), [b"GTT", b"GTT"]);
+/// ```
+pub mod kmer {
+    pub use crate::sequence::*;
+}

@@ -9,7 +9,7 @@ use sirocco::Format;
 use sirocco::deflate::Level;
 use tempfile::NamedTempFile;
 
-use crate::markers::{Header, Table};
+use crate::radseq::markers::{Header, Table};
 
 /// The programs that users' gzip comes from, at their fastest, usual and slowest.
 pub const ENCODERS: [&str; 16] = [

@@ -33,3 +33,20 @@ impl Summary {
 pub fn count(number: u64, one: &str, several: &str) -> String {
     format!("{} {}", HumanCount(number), if number == 1 { one } else { several })
 }
+
+/// How many names of a list a message shows.
+pub const SHOWN: usize = 8;
+
+/// The first few of `names`, for a message.
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    some_of_many(names, names.len() as u64)
+}
+
+/// The same, where only the first of `total` names have been kept.
+pub fn some_of_many(names: &[impl AsRef<str>], total: u64) -> String {
+    let shown = Vec::from_iter(names.iter().take(SHOWN).map(AsRef::as_ref)).join(", ");
+    match total.saturating_sub(SHOWN as u64) {
+        0 => shown,
+        others => format!("{shown} and {others} more"),
+    }
+}

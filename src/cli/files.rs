@@ -10,8 +10,9 @@ use clap::ArgMatches;
 use rayon::prelude::*;
 
 use crate::UsageError;
-use crate::io::paths::{self, InputFile};
-use crate::io::{mates, output_target};
+use crate::io::output_target;
+use crate::io::samples::mates;
+use crate::io::samples::paths::{self, InputFile};
 
 /// The files that a run has been given.
 pub struct Files {

@@ -10,12 +10,12 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::{Files, progress};
 use crate::UsageError;
-use crate::io::paths;
-use crate::pipeline::{Backend, Engine};
-use crate::simd::Simd;
+use crate::engine::pipeline::{Backend, Engine};
+use crate::engine::simd::Simd;
+use crate::io::samples::paths;
 
 const SIMD_VARIABLE: &str = "SEQSLUICE_SIMD";
-const MOST_THREADS: usize = 1024;
+const MAX_THREADS: usize = 1024;
 
 /// Where output goes, and what does the work.
 #[derive(Clone, Debug, clap::Args)]
@@ -83,7 +83,6 @@ pub fn svg_path() -> impl TypedValueParser<Value = PathBuf> {
 }
 
 fn threads(text: &str) -> Result<NonZero<usize>, String> {
-    let threads =
-        text.parse().ok().filter(|threads: &NonZero<usize>| threads.get() <= MOST_THREADS);
-    threads.ok_or(format!("expected a number from 1 to {MOST_THREADS}"))
+    let threads = text.parse().ok().filter(|threads: &NonZero<usize>| threads.get() <= MAX_THREADS);
+    threads.ok_or(format!("expected a number from 1 to {MAX_THREADS}"))
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::Summary;
-use crate::gpu::{Gpu, Usage};
-use crate::pipeline::{Engine, Tally};
+use crate::engine::gpu::{Gpu, Usage};
+use crate::engine::pipeline::{Engine, Tally};
 
 /// What did the work.
 pub fn backend(tally: &Tally) -> &'static str {

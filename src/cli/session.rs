@@ -8,9 +8,9 @@ use std::time::Instant;
 use anyhow::{Error, Result, bail};
 
 use super::{Files, Program, metrics, queues, say};
-use crate::io::paths::{self, InputFile};
+use crate::engine::pipeline::{Backend, Engine, STREAMS};
+use crate::io::samples::paths::{self, InputFile};
 use crate::io::{Output, OutputSet};
-use crate::pipeline::{Backend, Engine, STREAMS};
 
 /// What a program works with.
 pub struct Session<'a> {

@@ -20,7 +20,7 @@ use crc32fast::Hasher;
 use memmap2::Mmap;
 use rayon::prelude::*;
 
-use super::Input;
+use crate::io::Input;
 
 const ALIGNMENT: usize = 64;
 const END_MARKER: [u8; 4] = *b"END.";

@@ -9,14 +9,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Input, paths};
+use crate::io::Input;
+use crate::io::samples::paths;
 
 /// The longest line, with its end. A batch has to be at least this large.
-pub const MOST_LINE_BYTES: usize = 1 << 19;
+pub const MAX_LINE_BYTES: usize = 1 << 19;
 
 /// What to say of a longer line at `place`.
 pub fn too_long(place: &str) -> String {
-    format!("{place}: a line is limited to {MOST_LINE_BYTES} bytes")
+    format!("{place}: a line is limited to {MAX_LINE_BYTES} bytes")
 }
 
 /// A line's place in its input. Lines before a byte range are counted only if there is an error.
@@ -155,7 +156,7 @@ fn whole_lines(path: &Path, range: &Range<u64>) -> Result<Range<u64>> {
     let file = File::open(path)?;
     let line_start = |offset: u64| {
         let (mut window, mut at) = ([0; 4096], offset - 1);
-        while at - (offset - 1) <= MOST_LINE_BYTES as u64 {
+        while at - (offset - 1) <= MAX_LINE_BYTES as u64 {
             let count = file.read_at(&mut window, at)?;
             match memchr::memchr(b'\n', &window[..count]) {
                 Some(line_end) => return Ok(at + line_end as u64 + 1),

@@ -13,8 +13,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Zeroable;
 
-use super::gzip::{self, GzipReader, ParallelReader};
-use super::paths;
+use crate::io::compression::gzip::{self, GzipReader, ParallelReader};
+use crate::io::samples::paths;
 use windows::Windows;
 
 /// Small enough to stay in a core's own cache between the read and the parser.

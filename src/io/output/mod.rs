@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::paths;
 use crate::UsageError;
+use crate::io::samples::paths;
 use bgzf::BgzfWriter;
 use encoder::Encoder;
 

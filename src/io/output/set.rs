@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use super::relay::Relay;
 use super::sink::Sink;
 use super::{is_stdout, name_in};
-use crate::io::paths;
+use crate::io::samples::paths;
 
 /// How long a run that has failed gives the readers of named pipes to come and find that out.
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -8,7 +8,7 @@ use std::io::{self, IoSlice, Write};
 use std::mem;
 
 /// How far back a cut is looked for. After a longer record, it is made before the last byte.
-const MOST_HELD_BYTES: usize = 1 << 20;
+const MAX_HELD_BYTES: usize = 1 << 20;
 /// The start of a FASTA header. Alone and without a line end, it is a fault in every format.
 const HEADER_MARK: u8 = b'>';
 
@@ -58,10 +58,10 @@ impl Sink {
     /// How many of `bytes` can be written now, unless all have to wait.
     fn cut(&mut self, bytes: &[u8]) -> Option<usize> {
         let is_fasta = *self.is_fasta.get_or_insert(*bytes.first()? == HEADER_MARK);
-        let start = bytes.len().saturating_sub(MOST_HELD_BYTES);
+        let start = bytes.len().saturating_sub(MAX_HELD_BYTES);
         let mut line_ends = memchr::memrchr_iter(b'\n', &bytes[start..]).map(|at| start + at);
         let is_before_cut = |&end: &usize| matches!(bytes[end + 1..], [first, _, ..] if first == HEADER_MARK || !is_fasta);
-        let has_room = self.held.len() + bytes.len() <= MOST_HELD_BYTES;
+        let has_room = self.held.len() + bytes.len() <= MAX_HELD_BYTES;
         line_ends.find(is_before_cut).map(|end| end + 2).or((!has_room).then(|| bytes.len() - 1))
     }
 
@@ -145,9 +145,9 @@ mod tests {
     #[test]
     fn little_is_held_back_of_an_endless_line() {
         let mut sink = Sink::stream(io::sink(), false);
-        for bytes in [1, MOST_HELD_BYTES - 1, 1, 3 * MOST_HELD_BYTES, 100] {
+        for bytes in [1, MAX_HELD_BYTES - 1, 1, 3 * MAX_HELD_BYTES, 100] {
             sink.write_all(&vec![b'A'; bytes]).unwrap();
-            assert!((1..=MOST_HELD_BYTES).contains(&sink.held.len()));
+            assert!((1..=MAX_HELD_BYTES).contains(&sink.held.len()));
         }
     }
 }

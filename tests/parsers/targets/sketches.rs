@@ -13,7 +13,7 @@ use super::memory::bounded;
 use super::{alike, chooser, cpu_engines, file, genome, input, outcome};
 
 /// Searching with more takes too long for what it adds.
-const MOST_SEARCHED_BUCKETS: usize = 256;
+const MAX_SEARCHED_BUCKETS: usize = 256;
 
 pub fn ddl_seeds() -> Vec<Vec<u8>> {
     [&seeds(Format::Ddl)[..], &[include_bytes!("../../stored/v1.ddl").into()]].concat()
@@ -78,7 +78,7 @@ pub fn check(bytes: &[u8], engines: &[Engine]) -> bool {
     let widths = Vec::from_iter(info.lines().map(|row| row.matches('\t').count()));
     assert_eq!(widths, vec![widths[0]; 1 + sketches.len()]);
 
-    if settings.buckets <= MOST_SEARCHED_BUCKETS {
+    if settings.buckets <= MAX_SEARCHED_BUCKETS {
         let ((_stored, stored), (_genome, genome)) = (file(bytes), file(genome().as_bytes()));
         let mut strategies =
             [Strategy::Scan, Strategy::Dense, Strategy::Sparse].into_iter().cycle();

@@ -180,7 +180,7 @@ fn the_reader_of_a_named_pipe_learns_of_a_failure() {
 
 #[test]
 fn a_stalled_reader_bounds_the_memory_and_then_gets_everything() {
-    const MOST_KIB: u64 = 320 << 10;
+    const MAX_KIB: u64 = 320 << 10;
     let mut shell = bench();
     let (name, genome) = ("n".repeat(2000), shell.bases(200));
     let copies = |count| format!("<(yes $'>{name}\\n{genome}' | head -n {})", 2 * count);
@@ -202,7 +202,7 @@ fn a_stalled_reader_bounds_the_memory_and_then_gets_everything() {
         wait_until_blocked(&child);
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
         let resident = status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap();
-        assert!(resident.parse::<u64>().unwrap() < MOST_KIB, "{resident} KiB: {line:.60}");
+        assert!(resident.parse::<u64>().unwrap() < MAX_KIB, "{resident} KiB: {line:.60}");
         let counted = shell.command(counter).stdin(child.stdout.take().unwrap()).output().unwrap();
         assert!(child.wait().unwrap().success());
         assert_eq!(

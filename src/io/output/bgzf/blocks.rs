@@ -3,8 +3,8 @@
 use libdeflater::{CompressionLvl, Compressor};
 
 use super::quick::{QuickDeflater, Target};
-use crate::io::gzip::ending::{FULL_BLOCK_BYTES, OWN_TIME_STAMP};
-use crate::simd::Simd;
+use crate::engine::simd::Simd;
+use crate::io::compression::gzip::ending::{FULL_BLOCK_BYTES, OWN_TIME_STAMP};
 
 pub const TEXT_BYTES: usize = FULL_BLOCK_BYTES;
 /// A block of no text.
@@ -14,7 +14,7 @@ pub const END_MARKER: [u8; 28] =
 const HEADER_BYTES: usize = 16;
 /// That, the size, the checksum and the length of the text.
 const FRAME_BYTES: usize = HEADER_BYTES + 2 + 4 + 4;
-const MOST_DEFLATED_BYTES: usize = (64 << 10) - FRAME_BYTES;
+const MAX_DEFLATED_BYTES: usize = (64 << 10) - FRAME_BYTES;
 
 /// Replaces the contents of `packed`.
 pub fn compress(text: &[u8], is_stamped: bool, packed: &mut Vec<u8>) {
@@ -26,7 +26,7 @@ pub fn compress(text: &[u8], is_stamped: bool, packed: &mut Vec<u8>) {
     // The default level takes five times as long on FASTQ, to save a twentieth of the bytes.
     let mut library = Compressor::new(CompressionLvl::new(1).expect("it is a level"));
     let mut deflate = |block: &[u8], target: &mut Target| {
-        library.deflate_compress(block, &mut target[..MOST_DEFLATED_BYTES]).expect("a block fits")
+        library.deflate_compress(block, &mut target[..MAX_DEFLATED_BYTES]).expect("a block fits")
     };
     let (mut blocks, target) = (text.chunks(TEXT_BYTES), &mut *Box::new([0; _]));
     let Some(first) = blocks.next() else { return };
@@ -36,7 +36,7 @@ pub fn compress(text: &[u8], is_stamped: bool, packed: &mut Vec<u8>) {
     // The first block is the trial, and a later one that does much worse is unlike it.
     let mut quick = QuickDeflater::fitted_to(first, Simd::best());
     let is_suited = quick.deflate(first, target) <= usual + usual / 8;
-    let most = (usual + usual / 2).min(MOST_DEFLATED_BYTES);
+    let most = (usual + usual / 2).min(MAX_DEFLATED_BYTES);
     for block in blocks {
         let len = is_suited.then(|| quick.deflate(block, target)).filter(|&len| len <= most);
         let len = len.unwrap_or_else(|| deflate(block, target));

@@ -7,7 +7,7 @@
 use std::mem;
 use std::ops::Range;
 
-use crate::io::gzip::deflate;
+use crate::io::compression::gzip::deflate;
 
 /// A block of text, and room for the loads that pass its end. A `u16` cannot index out of it.
 pub type Window = [u8; (1 << 16) + 16];
@@ -15,7 +15,7 @@ pub type Window = [u8; (1 << 16) + 16];
 const PROBE: usize = size_of::<u64>();
 const TABLE_BITS: u32 = 12;
 /// One less than deflate allows, since its longest has a symbol out of line.
-const MOST_LENGTH: usize = 257;
+const MAX_LENGTH: usize = 257;
 
 pub struct Match {
     pub length: usize,
@@ -55,7 +55,7 @@ pub fn parse(window: &Window, len: usize, tokens: &mut impl Tokens) {
             let before = (word(at - PROBE) ^ word(earlier - PROBE)).leading_zeros() as usize / 8;
             let first = at - before.min(at - done);
             next = at + PROBE;
-            let furthest = (len - 16).min(first + MOST_LENGTH - 16);
+            let furthest = (len - 16).min(first + MAX_LENGTH - 16);
             loop {
                 let alike = (wide(next) ^ wide(next - distance)).trailing_zeros() as usize / 8;
                 next += alike;

@@ -8,8 +8,8 @@ use std::{array, hint, iter};
 
 use super::huffman::{self, Bits};
 use super::matches::{self, Match, Tokens, Window};
-use crate::io::gzip::deflate::{DISTANCES, END_OF_BLOCK, LITERALS_AND_LENGTHS, ORDER};
-use crate::simd::Simd;
+use crate::engine::simd::Simd;
+use crate::io::compression::gzip::deflate::{DISTANCES, END_OF_BLOCK, LITERALS_AND_LENGTHS, ORDER};
 
 // The symbols of bytes, of the end and of lengths share one code. Those of distances follow here.
 const END: usize = END_OF_BLOCK as usize;

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use super::quick::QuickDeflater;
 use super::*;
-use crate::simd::Simd;
+use crate::engine::simd::Simd;
 use crate::simulate;
 
 fn fastq(rng: &mut Rng, bytes: usize) -> Vec<u8> {

@@ -1,0 +1,212 @@
+//! The resources that a program's runs share, and the choice between CPU and GPU.
+
+use std::num::NonZero;
+use std::sync::{Arc, Once, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use indicatif::ProgressBar;
+use parking_lot::Mutex;
+
+use super::forecast::Outlook;
+use super::{Job, Workload, side_by_side, threads};
+use crate::engine::gpu::Gpu;
+use crate::engine::simd::Simd;
+
+/// Where batches are computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Backend {
+    /// Start on the CPU, and move to the GPU if there is one and enough work is left
+    #[default]
+    Auto,
+    /// Never touch the GPU
+    Cpu,
+    /// Compute on the GPU, or fail
+    Cuda,
+}
+
+/// What the runs of an engine have done so far.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    /// Batches computed on the CPU.
+    pub cpu_batches: u64,
+    /// Batches computed on the GPU.
+    pub cuda_batches: u64,
+    /// Whether any batch was written into the output buffer of an earlier one.
+    pub output_buffer_reused: bool,
+    /// Time spent opening the GPU, loading kernels and uploading reference data.
+    pub setup: Duration,
+    /// Why `auto` could not use a GPU that it had opened, or had to leave it.
+    pub gpu_refusal: Option<String>,
+}
+
+type NewProgressBar = dyn Fn(&'static str, Option<u64>) -> ProgressBar + Send + Sync;
+
+/// The threads and GPUs that runs use. Clones share the GPU and the tally.
+#[derive(Clone)]
+pub struct Engine {
+    backend: Backend,
+    threads: NonZero<usize>,
+    devices: Arc<[usize]>,
+    simd: Simd,
+    new_progress_bar: Arc<NewProgressBar>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    warming_up: Once,
+    gpus: OnceLock<Result<Vec<Gpu>>>,
+    tally: Mutex<Tally>,
+}
+
+impl Engine {
+    /// An engine for GPU 0 and the best instruction set, which shows no progress.
+    pub fn new(backend: Backend, threads: NonZero<usize>) -> Self {
+        Self {
+            backend,
+            threads,
+            devices: [0].into(),
+            simd: Simd::best(),
+            new_progress_bar: Arc::new(|_, _| ProgressBar::hidden()),
+            shared: Arc::new(Shared {
+                warming_up: Once::new(),
+                gpus: OnceLock::new(),
+                tally: Mutex::default(),
+            }),
+        }
+    }
+
+    /// Uses these GPUs, which take batches from one queue. Panics if there are none.
+    pub fn with_devices(self, devices: &[usize]) -> Self {
+        assert!(!devices.is_empty());
+        Self { devices: devices.into(), ..self }
+    }
+
+    /// The same engine, for a job that has no CUDA stage.
+    pub(crate) fn without_gpu(&self) -> Self {
+        Self { backend: Backend::Cpu, ..self.clone() }
+    }
+
+    /// Uses this instruction set.
+    pub fn with_simd(self, simd: Simd) -> Self {
+        Self { simd, ..self }
+    }
+
+    /// Shows each run on a bar made from its activity and its total work.
+    pub(crate) fn with_progress(
+        self,
+        new_bar: impl Fn(&'static str, Option<u64>) -> ProgressBar + Send + Sync + 'static,
+    ) -> Self {
+        Self { new_progress_bar: Arc::new(new_bar), ..self }
+    }
+
+    /// Runs `job` over `workload`, and calls `sink` on this thread with each output in order.
+    ///
+    /// An error in any stage ends the run. Earlier input gets a moment to finish, so that of several
+    /// errors the first is returned. A worker that is blocked on a silent pipe is left behind, and
+    /// ends when its read returns.
+    pub(crate) fn run<J: Job>(
+        &self,
+        job: &Arc<J>,
+        workload: Workload<J::Source>,
+        sink: impl FnMut(&mut J::Output) -> Result<()>,
+    ) -> Result<()> {
+        let progress = (self.new_progress_bar)(workload.activity, workload.total);
+        let result = threads::run(self, job, workload, &progress, sink);
+        progress.finish_and_clear();
+        result
+    }
+
+    /// Calls `body`, which is no job and cannot tell its progress, while showing that it goes on.
+    pub(crate) fn show<T>(&self, activity: &'static str, body: impl FnOnce() -> T) -> T {
+        let spinner = (self.new_progress_bar)(activity, None);
+        if !spinner.is_hidden() {
+            spinner.enable_steady_tick(Duration::from_millis(100));
+        }
+        let result = body();
+        spinner.finish_and_clear();
+        result
+    }
+
+    /// Announces work that would take one core this long, so that the GPU can be opened in the
+    /// background before the run begins, if it is going to be used.
+    pub(crate) fn expect(&self, core_seconds: f64) {
+        if self.wants_gpu(Outlook::of_stage(core_seconds, self.threads), 0) {
+            self.shared.warming_up.call_once(|| {
+                let engine = self.clone();
+                // Whoever needs the GPU meets the error again.
+                thread::spawn(move || engine.gpu().is_ok());
+            });
+        }
+    }
+
+    /// The GPUs, which the first call opens.
+    pub fn gpus(&self) -> Result<&[Gpu]> {
+        let open = || self.timed_setup(|| side_by_side(&self.devices, |&device| Gpu::open(device)));
+        let gpus = self.shared.gpus.get_or_init(open).as_deref();
+        gpus.map_err(|error| anyhow!("cannot use CUDA: {error:#}"))
+    }
+
+    /// The first of the [`gpus`](Self::gpus).
+    pub fn gpu(&self) -> Result<&Gpu> {
+        Ok(&self.gpus()?[0])
+    }
+
+    /// The GPUs, if they are open already.
+    pub fn open_gpus(&self) -> &[Gpu] {
+        self.shared.gpus.get().and_then(|gpus| gpus.as_deref().ok()).unwrap_or_default()
+    }
+
+    /// The back end that was asked for.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// The number of workers in a run.
+    pub fn threads(&self) -> NonZero<usize> {
+        self.threads
+    }
+
+    /// The instruction set for CPU code.
+    pub fn simd(&self) -> Simd {
+        self.simd
+    }
+
+    /// What has been done so far.
+    pub fn tally(&self) -> Tally {
+        self.shared.tally.lock().clone()
+    }
+
+    pub(super) fn device_count(&self) -> usize {
+        self.devices.len()
+    }
+
+    pub(super) fn count(&self, update: impl FnOnce(&mut Tally)) {
+        update(&mut self.shared.tally.lock());
+    }
+
+    pub(super) fn timed_setup<T>(&self, step: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = step();
+        self.count(|tally| tally.setup += start.elapsed());
+        result
+    }
+
+    /// Whether a run should go for the GPU at once, without first timing the CPU.
+    pub(super) fn is_gpu_paid_for(&self) -> bool {
+        match self.backend {
+            Backend::Auto => self.shared.warming_up.is_completed() || !self.open_gpus().is_empty(),
+            Backend::Cpu => false,
+            Backend::Cuda => true,
+        }
+    }
+
+    pub(super) fn wants_gpu(&self, outlook: Outlook, upload_bytes: u64) -> bool {
+        match self.backend {
+            Backend::Auto => outlook.favours_gpu(upload_bytes),
+            Backend::Cpu => false,
+            Backend::Cuda => true,
+        }
+    }
+}

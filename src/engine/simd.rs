@@ -1,0 +1,161 @@
+//! The choice of instruction set, made at run time.
+
+use anyhow::{Context, Result};
+
+/// Calls the `portable`, `avx2` or `avx512` function of the calling module, as `simd` says.
+macro_rules! dispatch {
+    ($simd:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        match $simd.level() {
+            $crate::engine::simd::Level::Portable => portable::$function($($argument),*),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: a `Simd` exists only for features that the processor has.
+            $crate::engine::simd::Level::Avx2 => unsafe { avx2::$function($($argument),*) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            $crate::engine::simd::Level::Avx512 => unsafe { avx512::$function($($argument),*) },
+        }
+    };
+}
+pub(crate) use dispatch;
+
+/// An instruction set that this processor has.
+///
+/// Only detection makes one, so holding it is the proof that unsafe SIMD code needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Simd(Level);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Level {
+    Portable,
+    /// AVX2, BMI1, BMI2, LZCNT and POPCNT: Haswell, Zen and later.
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    /// The above, and AVX-512 F, BW, DQ, VBMI, VBMI2 and VPOPCNTDQ: Ice Lake, Zen 4 and later.
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Simd {
+    /// Every instruction set of this processor, slowest first.
+    pub fn available() -> Vec<Self> {
+        let levels = [
+            Some(Level::Portable),
+            #[cfg(target_arch = "x86_64")]
+            has_avx2().then_some(Level::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            has_avx512().then_some(Level::Avx512),
+        ];
+        levels.into_iter().flatten().map(Self).collect()
+    }
+
+    /// The fastest instruction set of this processor.
+    pub fn best() -> Self {
+        Self::available().pop().unwrap_or(Self(Level::Portable))
+    }
+
+    /// The instruction set with this [`name`](Self::name), if the processor has it.
+    pub fn named(name: &str) -> Result<Self> {
+        let available = Self::available();
+        let found = available.iter().find(|simd| simd.name() == name);
+        found.copied().with_context(|| {
+            let names: Vec<_> = available.iter().map(|simd| simd.name()).collect();
+            format!("this processor runs {}, not {name:?}", names.join(", "))
+        })
+    }
+
+    /// `portable`, `avx2` or `avx512`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+        }
+    }
+
+    /// Calls `body`, compiled for this instruction set as far as it is `#[inline(always)]`.
+    pub(crate) fn specialise<T>(self, body: impl FnOnce() -> T) -> T {
+        dispatch!(self, call(body))
+    }
+
+    pub(crate) fn level(self) -> Level {
+        self.0
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("popcnt")
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx512() -> bool {
+    has_avx2()
+        && is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vbmi")
+        && is_x86_feature_detected!("avx512vbmi2")
+        && is_x86_feature_detected!("avx512vpopcntdq")
+}
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Asks for the line one page after `item`. The hardware fetches nothing across the end of a page, as
+/// in a mapped file, and nothing ahead of bursts as short as those that fill a batch.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn prefetch_next_page<T>(item: &T) {
+    prefetch(std::ptr::from_ref(item).wrapping_byte_add(4096));
+}
+
+/// The lowest bit of each byte, side by side: the portable way from flags to a mask.
+pub(crate) fn gather_bits(bytes: u64) -> u64 {
+    (bytes & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
+}
+
+/// The lowest two bits of each byte, side by side.
+pub(crate) fn gather_pairs(bytes: u64) -> u64 {
+    let x = bytes & 0x0303_0303_0303_0303;
+    let x = (x | x >> 6) & 0x000f_000f_000f_000f;
+    let x = (x | x >> 12) & 0x0000_00ff_0000_00ff;
+    (x | x >> 24) & 0xffff
+}
+
+mod portable {
+    pub fn call<T>(body: impl FnOnce() -> T) -> T {
+        body()
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+    pub fn call<T>(body: impl FnOnce() -> T) -> T {
+        body()
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    #[target_feature(enable = "avx512bw,avx512dq,avx512vpopcntdq,bmi1,bmi2,lzcnt,popcnt")]
+    pub fn call<T>(body: impl FnOnce() -> T) -> T {
+        body()
+    }
+}

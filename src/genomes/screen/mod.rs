@@ -1,0 +1,84 @@
+//! Screening: which references lie inside a sample, such as a metagenome.
+//!
+//! A sketch of a mixture has too few buckets for its lesser members. Instead the sample's k-mers are
+//! counted in a table with a cell for each bucket and score, and each reference's registers are looked
+//! up in it. Other k-mers fill cells too, by chance, and the table itself shows how often.
+//!
+//! Either back end hashes the sample, and the table and all that has a fraction in it are the host's.
+//!
+//! ```
+//! use std::num::NonZero;
+//! use seqsluice::io::paths;
+//! use seqsluice::pipeline::{Backend, Engine};
+//! use seqsluice::screen;
+//! use seqsluice::search::{Criteria, Database, DatabaseOptions};
+//! use seqsluice::sketch::{Basis, Grouping, Inputs, Settings};
+//!
+//! let engine = Engine::new(Backend::Auto, NonZero::<usize>::MIN);
+//! let inputs = |path: &str| Inputs::new(paths::expand(&[path.into()])?, Grouping::default());
+//! let (genomes, basis) = (inputs("examples/genomes")?, Basis::from(Settings::default()));
+//! let database = Database::load(&engine, genomes, &basis, &DatabaseOptions::default())?;
+//!
+//! let (sample, mut table) = (inputs("examples/genomes/beta.fa.gz")?, Vec::new());
+//! let summary = screen::samples(&engine, database, sample, &Criteria::default(), &mut table)?;
+//! assert_eq!(summary.count("hits"), Some(2));
+//! # anyhow::Ok(())
+//! ```
+
+mod background;
+mod counts;
+mod estimate;
+mod presence;
+mod run;
+mod screening;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Result, bail};
+
+use crate::UsageError;
+use crate::genomes::sketch::{Grouping, Inputs, MinCount, Per};
+
+pub use run::samples;
+
+/// Whether queries are screened, or sketched and compared.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Screening")]
+pub struct Choice {
+    /// Report the references that lie inside each query, and their depth [default for FASTQ and BAM]
+    #[arg(long, overrides_with = "no_screen")]
+    pub screen: bool,
+    /// Sketch reads, and compare them as if they were one genome
+    #[arg(long)]
+    pub no_screen: bool,
+}
+
+impl Choice {
+    /// Whether to screen `queries`. Fails if their flags make no sense then, or if only some of them
+    /// are reads: sketching a mixture would quietly give its members too low an ANI.
+    pub fn screens(&self, queries: &mut Inputs) -> Result<bool> {
+        let Grouping { per, min_count, .. } = *queries.grouping();
+        if !self.screen {
+            if self.no_screen || per == Per::Record {
+                return Ok(false);
+            }
+            match queries.reads_and_other()? {
+                [Some(reads), Some(other)] if min_count == MinCount::Auto => {
+                    bail!(UsageError(format!(
+                        "{reads} holds reads, which are screened, and {other} does not; \
+                     search them apart, or sketch both with --no-screen"
+                    )))
+                }
+                [_, Some(_)] => return Ok(false),
+                [_, None] => {}
+            }
+        }
+        let fault = match (per, min_count) {
+            (Per::Record, _) => "--screen takes whole samples, not --per record",
+            (_, MinCount::Auto | MinCount::ONE) => return Ok(true),
+            _ => "screening uses every k-mer; for --min-count, sketch the reads with --no-screen",
+        };
+        bail!(UsageError(fault.into()))
+    }
+}

@@ -1,0 +1,155 @@
+//! A sample's k-mers, counted by bucket and score.
+//!
+//! The cells whose scores have the same exponent are a *level*. They stand for equal ranges of hashes,
+//! so chance fills them alike, and twice as fast as those of the next level. A level that is nearly
+//! full says nothing and is no longer counted: the larger the sample, the fewer of its hashes are
+//! needed. A level never empties, so which ones end up full does not depend on the order.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::counts::Counts;
+use crate::engine::pages::Pages;
+use crate::engine::simd::{Simd, prefetch};
+use crate::genomes::sketch::collect::{Collector, SHARDS, Sharded};
+use crate::genomes::sketch::{Scoring, Settings};
+
+/// Fuller levels than this, in percent, hold about a twentieth of what a reference can be told by.
+const FULL_PERCENT: u64 = 95;
+/// How many hashes ahead a cell is asked for.
+const LOOKAHEAD: usize = 32;
+
+/// Where a bucket's scores lie.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub scoring: Scoring,
+    pub buckets: usize,
+    /// The last takes all higher scores too, which are too rare to need room of their own.
+    pub levels: usize,
+}
+
+pub struct Table {
+    layout: Layout,
+    /// No reference has a register below this level.
+    first_level: usize,
+    shards: Sharded<Pages<u16>>,
+    /// The cells of each level that are not 0.
+    occupied: Vec<AtomicU64>,
+    simd: Simd,
+}
+
+impl Layout {
+    pub fn new(settings: &Settings) -> Self {
+        let exponents: usize = 1 << settings.exponent;
+        let levels = exponents.min(16).max(exponents / 2);
+        Self { scoring: settings.scoring(), buckets: settings.buckets, levels }
+    }
+
+    #[inline(always)]
+    pub fn level(self, score: u16) -> usize {
+        usize::from(score >> self.scoring.mantissa_bits()).min(self.levels - 1)
+    }
+
+    /// The cells that a shard has of each level.
+    #[inline(always)]
+    pub fn level_cells(self) -> usize {
+        (self.buckets / SHARDS) << self.scoring.mantissa_bits()
+    }
+
+    /// The place of a cell in its bucket's shard.
+    #[inline(always)]
+    pub fn place(self, bucket: usize, score: u16) -> usize {
+        let m = self.scoring.mantissa_bits();
+        let mantissa = usize::from(score) & ((1 << m) - 1);
+        self.level(score) * self.level_cells() + ((bucket / SHARDS) << m | mantissa)
+    }
+}
+
+impl Table {
+    pub fn new(layout: Layout, first_level: usize, simd: Simd) -> Self {
+        Self {
+            layout,
+            first_level,
+            shards: Sharded::new(|| Pages::zeroed(layout.levels * layout.level_cells()), simd),
+            simd,
+            occupied: (0..layout.levels).map(|_| 0.into()).collect(),
+        }
+    }
+
+    /// Whether a level's counts are wanted, and so complete.
+    fn is_counted(&self, level: usize) -> bool {
+        let cells = (SHARDS * self.layout.level_cells()) as u64;
+        level >= self.first_level && 100 * self.occupied[level].load(Relaxed) < FULL_PERCENT * cells
+    }
+
+    /// Whether no k-mer scored as high as any register.
+    pub fn is_void(&self) -> bool {
+        self.occupied[self.first_level..].iter().all(|cells| cells.load(Relaxed) == 0)
+    }
+
+    /// Lends the counts, once they are complete.
+    pub fn read<T>(&self, read: impl FnOnce(&Counts) -> T) -> T {
+        let shards = self.shards.lock();
+        let shards = shards.each_ref().map(|shard| &shard[..]);
+        let is_counted =
+            Vec::from_iter((0..self.layout.levels).map(|level| self.is_counted(level)));
+        read(&Counts::new(self.layout, shards, is_counted, self.simd))
+    }
+
+    fn note(&self, newly_occupied: Vec<u64>) {
+        for (occupied, new) in self.occupied.iter().zip(newly_occupied) {
+            occupied.fetch_add(new, Relaxed);
+        }
+    }
+}
+
+impl Collector for Table {
+    fn limit(&self) -> u64 {
+        let Layout { scoring, levels, .. } = self.layout;
+        let floor = (0..levels).find(|&level| self.is_counted(level)).unwrap_or(levels - 1);
+        scoring.hash_limit_to_reach((floor << scoring.mantissa_bits()) as u16)
+    }
+
+    /// One batch fills no level.
+    fn appetite(&self) -> usize {
+        usize::MAX
+    }
+
+    fn add(&self, hashes: &[u64]) {
+        let layout = self.layout;
+        let (mut newly_occupied, mut places) = (vec![0; layout.levels], Vec::new());
+        let level_bits = layout.level_cells().ilog2();
+        self.shards.deal(
+            hashes,
+            #[inline(always)]
+            |cells, hashes| {
+                places.resize(hashes.len() + LOOKAHEAD, 0);
+                for (place, &hash) in places.iter_mut().zip(hashes) {
+                    let bucket = hash as usize & (layout.buckets - 1);
+                    *place = layout.place(bucket, layout.scoring.score(hash));
+                }
+                let cells = &mut cells[..];
+                for (&place, &later) in places.iter().zip(&places[LOOKAHEAD..]) {
+                    prefetch(cells.as_ptr().wrapping_add(later));
+                    newly_occupied[place >> level_bits] += u64::from(cells[place] == 0);
+                    cells[place] = cells[place].saturating_add(1);
+                }
+            },
+        );
+        self.note(newly_occupied);
+    }
+
+    /// A level that either has stopped counting is full in the sum too.
+    fn absorb(&self, other: &Self) {
+        let (mut newly_occupied, length) = (vec![0; self.layout.levels], self.layout.level_cells());
+        for (mut own, other) in self.shards.lock().into_iter().zip(other.shards.lock()) {
+            let levels = own.chunks_mut(length).zip(other.chunks(length));
+            for ((own, other), new) in levels.zip(&mut newly_occupied) {
+                for (cell, &more) in own.iter_mut().zip(other) {
+                    *new += u64::from((*cell == 0) & (more > 0));
+                    *cell = cell.saturating_add(more);
+                }
+            }
+        }
+        self.note(newly_occupied);
+    }
+}

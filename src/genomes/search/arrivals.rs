@@ -1,0 +1,98 @@
+//! Queries that come as a stream, at a pace of their own.
+
+use std::collections::VecDeque;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use crossbeam_channel::{Receiver, RecvTimeoutError, bounded, never};
+
+use crate::Summary;
+use crate::genomes::sketch::Sketch;
+
+/// A tile waits no longer than this to fill, so that hits follow their queries closely.
+const PATIENCE: Duration = Duration::from_millis(50);
+/// How far the stream is read ahead: 1,024 default sketches, which tells a large job from a small.
+const REGISTERS_AHEAD: usize = 1 << 21;
+
+/// Takes each query in turn.
+pub(super) type Sink<'a> = &'a mut dyn FnMut(Sketch) -> Result<()>;
+
+pub(super) struct Arrivals {
+    receiver: Receiver<Message>,
+    waiting: VecDeque<Sketch>,
+    /// Once the queries have ended: what there is to say of them.
+    pub remarks: Option<Summary>,
+    /// A query is searched at this many buckets, or at its own if those are fewer.
+    most_buckets: usize,
+}
+
+enum Message {
+    Query(Sketch),
+    End(Result<Summary>),
+}
+
+impl Arrivals {
+    /// Runs `feed` on a thread of its own, which it may keep waiting for any time.
+    pub fn start(
+        feed: impl FnOnce(Sink) -> Result<Summary> + Send + 'static,
+        most_buckets: usize,
+    ) -> Self {
+        let (sender, receiver) = bounded(REGISTERS_AHEAD / most_buckets);
+        thread::spawn(move || {
+            let outcome = feed(&mut |sketch| Ok(sender.send(Message::Query(sketch))?));
+            // If nobody is listening, the search has an error of its own.
+            drop(sender.send(Message::End(outcome)));
+        });
+        Self { receiver, waiting: VecDeque::new(), remarks: None, most_buckets }
+    }
+
+    /// These queries, and no more.
+    pub fn of(waiting: VecDeque<Sketch>) -> Self {
+        let remarks = Some(Summary::default());
+        Self { receiver: never(), waiting, remarks, most_buckets: usize::MAX }
+    }
+
+    /// Waits for the next query, and returns the number of buckets at which it is searched.
+    pub fn next_buckets(&mut self) -> Result<Option<usize>> {
+        while self.waiting.is_empty() && self.remarks.is_none() {
+            self.wait_for(REGISTERS_AHEAD / self.most_buckets)?;
+        }
+        Ok(self.waiting.front().map(|sketch| sketch.registers.len()))
+    }
+
+    /// The queries that are known to be coming.
+    pub fn waiting(&self) -> usize {
+        self.waiting.len() + self.receiver.len()
+    }
+
+    /// Calls `take` with up to `count` queries that have `buckets`, and returns whether more may follow.
+    pub fn take(&mut self, count: usize, buckets: usize, take: impl FnMut(Sketch)) -> Result<bool> {
+        self.wait_for(count)?;
+        let fitting =
+            self.waiting.iter().take(count).take_while(|next| next.registers.len() == buckets);
+        self.waiting.drain(..fitting.count()).for_each(take);
+        Ok(self
+            .waiting
+            .front()
+            .map_or(self.remarks.is_none(), |next| next.registers.len() == buckets))
+    }
+
+    fn wait_for(&mut self, count: usize) -> Result<()> {
+        let deadline = Instant::now() + PATIENCE;
+        while self.waiting.len() < count && self.remarks.is_none() {
+            match self.receiver.recv_deadline(deadline) {
+                Ok(Message::Query(mut sketch)) => {
+                    sketch.fold(self.most_buckets);
+                    self.waiting.push_back(sketch);
+                }
+                Ok(Message::End(outcome)) => self.remarks = Some(outcome?),
+                Err(RecvTimeoutError::Timeout) => break,
+                Err(RecvTimeoutError::Disconnected) => {
+                    bail!("reading the queries panicked, which is a bug in seqsluice")
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,283 @@
+//! Searching as a job for the pipeline: from queries to tiles, and from hits to output.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::arrivals::Arrivals;
+use super::plan::Plan;
+use super::{CpuSearcher, CudaSearcher, Database, Hit, Method, Pairing, Report, Tile};
+use super::{cuda, planes};
+use crate::engine::gpu::{Gpu, Memory};
+use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload, boxed};
+use crate::genomes::sketch::Sketch;
+
+/// Tiles shrink where hits are dense, or the output is long, to about 10 MB of text.
+const TILE_HITS: usize = 100_000;
+const TILE_BYTES: usize = 8 << 20;
+/// A tile that meets far more hits than were expected is given up, and cut into this many.
+const MAX_TILE_HITS: usize = 5 * TILE_HITS;
+const PIECES_OF_OVERFULL_TILE: usize = 16;
+
+/// Turns hits into output, on any thread.
+pub(super) trait Reporter: Send + Sync + 'static {
+    /// What the output is made of.
+    type Item: Send;
+    /// Whether [`needs`](Self::needs) spares the queries that were an earlier one's hits.
+    const SKIPS_HITS: bool = false;
+
+    /// The output of a query that has no hit.
+    fn bytes_per_query(&self) -> usize {
+        0
+    }
+
+    /// Whether the hits of a query that is itself a reference are of any use.
+    fn needs(&self, _query: usize) -> bool {
+        true
+    }
+
+    /// Appends the output for a query and its ranked hits.
+    fn add(&self, query: Query, hits: &[Hit], items: &mut Vec<Self::Item>);
+}
+
+pub(super) struct Query<'a> {
+    pub database: &'a Database,
+    /// The references that it could have matched.
+    pub candidates: usize,
+    pub index: usize,
+    pub name: &'a str,
+    pub registers: &'a [u16],
+}
+
+/// The queries that are still to be read.
+pub(super) struct Source {
+    /// A stream's has no end.
+    indexes: Range<usize>,
+    /// Where they come from, unless they are the references.
+    arrivals: Option<Arc<Mutex<Arrivals>>>,
+    most_per_tile: usize,
+}
+
+impl Source {
+    pub fn references(indexes: Range<usize>) -> Self {
+        Self { indexes, arrivals: None, most_per_tile: usize::MAX }
+    }
+
+    /// The next `arrivals`, for as long as they have the database's number of buckets.
+    pub fn stream(arrivals: Arc<Mutex<Arrivals>>) -> Self {
+        Self { arrivals: Some(arrivals), ..Self::references(0..usize::MAX) }
+    }
+}
+
+pub(super) struct SearchJob<R> {
+    pub plan: Plan,
+    pub reporter: R,
+    pub most_tile_hits: usize,
+    /// For each reference, whether it is in any hit of [`Pairing::Later`].
+    pub is_paired: Vec<AtomicBool>,
+    engine: Engine,
+    /// The hits to expect of a query. It rises at once, and falls by halves.
+    hits_per_query: AtomicUsize,
+}
+
+pub(super) struct Batch {
+    tile: Tile,
+    is_for_gpu: bool,
+    method: Method,
+    /// Empty if the queries are the references.
+    names: Vec<String>,
+}
+
+pub(super) struct Output<Item> {
+    items: Vec<Item>,
+    report: Report,
+    /// The queries of a tile that was overfull.
+    again: Option<Source>,
+}
+
+impl<Item> Default for Output<Item> {
+    fn default() -> Self {
+        Self { items: Vec::new(), report: Report::default(), again: None }
+    }
+}
+
+impl<R: Reporter> SearchJob<R> {
+    pub fn new(engine: &Engine, plan: Plan, reporter: R) -> Self {
+        Self {
+            most_tile_hits: MAX_TILE_HITS,
+            is_paired: (0..plan.database.len()).map(|_| false.into()).collect(),
+            engine: engine.clone(),
+            hits_per_query: plan.hits_per_query().into(),
+            plan,
+            reporter,
+        }
+    }
+
+    /// Calls `sink` with the output of each tile in order, and adds to the counts of `report`.
+    pub fn run(
+        self: &Arc<Self>,
+        source: Source,
+        report: &mut Report,
+        sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
+    ) -> Result<()> {
+        let total = source.arrivals.is_none().then(|| self.plan.pairs(source.indexes.clone()));
+        let workload = Workload { activity: "searching", sources: vec![source], total };
+        self.engine.run(self, workload, |output| match output.again.take() {
+            Some(source) => self.run(source, report, sink),
+            None => {
+                report.add(&output.report);
+                sink(&output.items)
+            }
+        })
+    }
+
+    /// `known` counts the queries that have come or are sure to.
+    fn tile_size(&self, batch: &Batch, known: usize) -> usize {
+        // CPU tiles are a small part of those, so that all threads get a share to the end.
+        let (unit, share) = match batch.is_for_gpu {
+            true => (cuda::KERNEL_TILE, usize::MAX),
+            false => (planes::LANES, known / (8 * self.engine.threads().get())),
+        };
+        let by_hits = TILE_HITS / self.hits_per_query.load(Relaxed).max(1);
+        let by_bytes = TILE_BYTES / self.reporter.bytes_per_query().max(1);
+        let size = by_hits.min(by_bytes).min(share.max(unit)).clamp(1, batch.tile.capacity());
+        if size > unit { size / unit * unit } else { size }
+    }
+
+    /// Returns whether more follow.
+    fn read_references(&self, indexes: &Range<usize>, size: usize, tile: &mut Tile) -> bool {
+        let is_needed = |&index: &usize| self.reporter.needs(index);
+        tile.first_query = indexes.clone().find(is_needed).unwrap_or(indexes.end);
+        for index in (tile.first_query..indexes.end).take(size) {
+            match is_needed(&index) {
+                true => tile.push(self.plan.database.row(index)),
+                false => tile.push_blank(),
+            }
+        }
+        tile.first_query + tile.len() < indexes.end
+    }
+
+    fn in_pieces(&self, Batch { tile, names, .. }: &mut Batch) -> Source {
+        let sketch =
+            |(query, name)| Sketch { name, registers: tile.row(query).into(), ..Sketch::default() };
+        let arrivals = (self.plan.pairing == Pairing::All).then(|| {
+            Arc::new(Mutex::new(Arrivals::of(names.drain(..).enumerate().map(sketch).collect())))
+        });
+        let indexes = tile.first_query..tile.first_query + tile.len();
+        Source { indexes, arrivals, most_per_tile: tile.len().div_ceil(PIECES_OF_OVERFULL_TILE) }
+    }
+
+    fn mark_paired(&self, reference: usize) {
+        // Threads can share a cache line for as long as they only read it.
+        if !self.is_paired[reference].load(Relaxed) {
+            self.is_paired[reference].store(true, Relaxed);
+        }
+    }
+}
+
+impl<R: Reporter> Job for SearchJob<R> {
+    type Source = Source;
+    type Batch = Batch;
+    type Output = Output<R::Item>;
+
+    fn new_batch(&self, memory: Memory) -> Result<Batch> {
+        let is_for_gpu = matches!(memory, Memory::Pinned(_));
+        let buckets = self.plan.database.settings().buckets;
+        let mut tile = Tile::new(self.plan.tile_capacity(is_for_gpu), buckets, memory)?;
+        (tile.pairing, tile.most_hits) = (self.plan.pairing, self.most_tile_hits);
+        Ok(Batch { tile, is_for_gpu, method: Method::Rows, names: Vec::new() })
+    }
+
+    fn read(&self, source: &mut Source, batch: &mut Batch) -> Result<Filled> {
+        let first = source.indexes.start;
+        let mut arrivals = source.arrivals.as_ref().map(|arrivals| arrivals.lock());
+        let known =
+            self.plan.queries_known(first + arrivals.as_ref().map_or(0, |next| next.waiting()));
+        let size = self.tile_size(batch, known).min(source.most_per_tile);
+        let Batch { tile, names, .. } = batch;
+        tile.clear();
+        names.clear();
+        tile.first_query = first;
+        let more = match &mut arrivals {
+            Some(arrivals) => {
+                arrivals.take(size, self.plan.database.settings().buckets, |sketch| {
+                    tile.push(&sketch.registers);
+                    names.push(sketch.name);
+                })?
+            }
+            None => self.read_references(&source.indexes, size, tile),
+        };
+        source.indexes.start = tile.first_query + tile.len();
+        batch.method = self.plan.cpu_method(known);
+        if !batch.is_for_gpu {
+            // Here and not in the stage, whose time is taken as that of every tile to come.
+            self.plan.host.prepare(batch.method);
+        }
+        Ok(Filled { work: self.plan.pairs(first..source.indexes.start), more })
+    }
+
+    fn cpu_stage(&self) -> BoxedStage<'_, Batch> {
+        Box::new(CpuSearcher::new(&self.plan.host, &self.plan.selection, self.engine.simd()))
+    }
+
+    fn waits_for_gpu(&self) -> bool {
+        self.plan.is_slow_to_prepare(self.engine.threads().get())
+    }
+
+    fn upload_bytes(&self) -> u64 {
+        size_of_val(self.plan.database.rows()) as u64
+    }
+
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
+        self.plan.cuda_searchers(gpu, streams).map(boxed)
+    }
+
+    fn finish(&self, batch: &mut Batch, output: &mut Self::Output) -> Result<usize> {
+        let Plan { database, pairing, selection, .. } = &self.plan;
+        output.items.clear();
+        if batch.tile.is_overfull() {
+            self.hits_per_query.fetch_max(4 * self.most_tile_hits / batch.tile.len(), Relaxed);
+            output.again = Some(self.in_pieces(batch));
+            return Ok(size_of_val(batch.tile.rows(0..batch.tile.len())));
+        }
+        let Batch { tile, names, .. } = batch;
+        tile.rank(selection.top);
+        if let Some(seen) = tile.hits.len().checked_div(tile.len()) {
+            self.hits_per_query.store(seen.max(self.hits_per_query.load(Relaxed) / 2), Relaxed);
+        }
+
+        let (queries, hits) = (tile.len() as u64, tile.hits.len() as u64);
+        output.report = Report { queries, hits, queries_with_hits: 0 };
+        let (mut rest, candidates) = (&tile.hits[..], pairing.candidates(database.len()));
+        for query in 0..tile.len() {
+            let hits;
+            (hits, rest) = rest.split_at(rest.partition_point(|hit| hit.query as usize == query));
+            let index = tile.first_query + query;
+            let name = names.get(query).map_or_else(|| database.name(index), String::as_str);
+            let query = Query { database, candidates, index, name, registers: tile.row(query) };
+            self.reporter.add(query, hits, &mut output.items);
+            output.report.queries_with_hits += u64::from(!hits.is_empty());
+            if *pairing == Pairing::Later && !hits.is_empty() {
+                self.mark_paired(index);
+                hits.iter().for_each(|hit| self.mark_paired(hit.reference as usize));
+            }
+        }
+        Ok(size_of_val(&*output.items))
+    }
+}
+
+impl Stage<Batch> for CpuSearcher<'_> {
+    fn process(&mut self, batch: &mut Batch) -> Result<()> {
+        self.search(&mut batch.tile, batch.method);
+        Ok(())
+    }
+}
+
+impl Stage<Batch> for Arc<Mutex<CudaSearcher>> {
+    fn process(&mut self, batch: &mut Batch) -> Result<()> {
+        self.lock().search(&mut batch.tile)
+    }
+}

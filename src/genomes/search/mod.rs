@@ -1,0 +1,95 @@
+//! Comparing sketches: queries against references, or all pairs of one set.
+//!
+//! Queries go in [`Tile`]s. A searcher rules most pairs out by bit planes or an index, as the
+//! [`Strategy`] says, counts the others exactly, and keeps those that pass the [`Selection`]. Both
+//! back ends yield the same integer [`Counts`], from which the host works out all that is printed.
+//!
+//! ```
+//! use std::num::NonZero;
+//! use seqsluice::io::paths;
+//! use seqsluice::pipeline::{Backend, Engine};
+//! use seqsluice::search::{self, Criteria, Database, DatabaseOptions};
+//! use seqsluice::sketch::{Basis, Grouping, Inputs, Settings};
+//!
+//! let engine = Engine::new(Backend::Auto, NonZero::<usize>::MIN);
+//! let genomes = Inputs::new(paths::expand(&["examples/genomes".into()])?, Grouping::default())?;
+//! let basis = Basis::from(Settings::default());
+//! let database = Database::load(&engine, genomes, &basis, &DatabaseOptions::default())?;
+//!
+//! let mut table = Vec::new();
+//! let summary = search::all_pairs(&engine, database, &Criteria::default(), &mut table)?;
+//! assert_eq!(summary.count("hits"), Some(4));
+//! # anyhow::Ok(())
+//! ```
+
+mod annotations;
+mod arrivals;
+mod clusters;
+mod cpu;
+mod criteria;
+mod cuda;
+mod database;
+
+mod index;
+mod job;
+mod matrix;
+#[cfg(test)]
+mod plain;
+mod plan;
+mod planes;
+mod references;
+pub(crate) mod row;
+mod run;
+mod selection;
+mod shard;
+mod statistics;
+mod strategy;
+mod survivors;
+mod table;
+#[cfg(test)]
+mod tests;
+mod tile;
+
+use bytemuck::{Pod, Zeroable};
+
+use cpu::{CpuSearcher, HostDatabase, Method};
+
+pub use clusters::Clustering;
+
+pub use criteria::Criteria;
+pub use cuda::{CudaSearcher, DeviceDatabase};
+pub use database::Database;
+pub use index::Layout;
+pub use references::DatabaseOptions;
+pub(crate) use run::Report;
+pub use run::{all_pairs, clusters, matrix, queries, samples};
+pub use selection::Selection;
+pub use shard::Shard;
+pub use strategy::Strategy;
+pub use tile::{Pairing, Tile};
+
+/// How a query's registers stand to a reference's, bucket by bucket.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct Counts {
+    /// The query's is lower, or empty against a filled one.
+    pub lower: u32,
+    /// Both are filled, and equal.
+    pub equal: u32,
+    /// The query's is higher.
+    pub higher: u32,
+    /// Both are empty.
+    pub both_empty: u32,
+}
+
+/// A pair and its counts. This is `Hit` in `kernels/genomes/search.cuh`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+pub struct Hit {
+    /// The query's index in its [`Tile`].
+    pub query: u32,
+    /// The reference's index in its [`Database`].
+    pub reference: u32,
+    /// Their counts.
+    pub counts: Counts,
+}

@@ -1,0 +1,255 @@
+//! Whole searches, from a database to its output.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::annotations::Annotations;
+use super::arrivals::{Arrivals, Sink};
+use super::clusters::{Claimant, Clusters, SIZE_RATIO, SPECIES_ANI, by_merit};
+use super::job::{Reporter, SearchJob, Source};
+use super::matrix::Matrix;
+use super::plan::Plan;
+use super::table::Table;
+use super::{Clustering, Criteria, Database, Pairing, Shard};
+use crate::engine::pipeline::Engine;
+use crate::genomes::sketch::{Basis, Inputs, Sketch};
+use crate::summary::{Summary, count};
+
+/// What a search has counted.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub queries: u64,
+    /// With each pair once, either side counts.
+    pub queries_with_hits: u64,
+    pub hits: u64,
+}
+
+impl Report {
+    pub(super) fn add(&mut self, tile: &Self) {
+        self.queries += tile.queries;
+        self.queries_with_hits += tile.queries_with_hits;
+        self.hits += tile.hits;
+    }
+
+    /// `compared` says in words what the `pairs` were.
+    pub fn summary(
+        &self,
+        compared: String,
+        pairs: u64,
+        database: &Database,
+        criteria: &Criteria,
+    ) -> Summary {
+        let Self { queries, queries_with_hits, hits } = *self;
+        let line = format!(
+            "{compared}: {} ({}); {} no hit",
+            count(hits, "hit", "hits"),
+            criteria.describe(),
+            count(queries - queries_with_hits, "has", "have")
+        );
+        let counts = vec![
+            ("references", database.len() as u64),
+            ("queries", queries),
+            ("pairs", pairs),
+            ("hits", hits),
+            ("queries_without_hits", queries - queries_with_hits),
+        ];
+        let mut summary = Summary { line, records: queries, counts, warnings: Vec::new() };
+        summary.add(database.remarks.clone());
+        summary
+    }
+}
+
+/// Writes the table of `database` against itself: each pair once or, with [`Criteria::top`], each
+/// sketch's best hits among all the others.
+pub fn all_pairs(
+    engine: &Engine,
+    database: Database,
+    criteria: &Criteria,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    write_header(&Table::header(&database), criteria, output)?;
+    let pairing = if criteria.top.is_some() { Pairing::Others } else { Pairing::Later };
+    let job = new_job(engine, database.into(), criteria, pairing, Table);
+    write_pairs(engine, &job, criteria, output)
+}
+
+/// Writes the square matrix of `database` in PHYLIP's format: 1 - ANI for each hit, and 1 for other
+/// pairs. [`Criteria::top`] is ignored, since a matrix is symmetric.
+pub fn matrix(
+    engine: &Engine,
+    database: Database,
+    criteria: &Criteria,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    write_header(&format!("{}\n", database.len()), criteria, output)?;
+    let (criteria, matrix) = (Criteria { top: None, ..criteria.clone() }, Matrix::new(&database));
+    let job = new_job(engine, database.into(), &criteria, Pairing::Others, matrix);
+    write_pairs(engine, &job, &criteria, output)
+}
+
+/// Writes each genome's representative. Of `criteria`, only the three thresholds count, and ANI has
+/// 95 for a default.
+pub fn clusters(
+    engine: &Engine,
+    mut database: Database,
+    criteria: &Criteria,
+    clustering: &Clustering,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    let min_ani = criteria.min_ani.or(Some(SPECIES_ANI));
+    let criteria =
+        Criteria { min_ani, top: None, unfiltered: false, shard: Shard::WHOLE, ..*criteria };
+    let mut scores = Vec::new();
+    if let Some(path) = &clustering.quality {
+        let Annotations { values, warning } = Annotations::qualities(path, &database)?;
+        database.remarks.warnings.extend(warning.map(|warning| warning + "; those rank last"));
+        scores = values;
+    }
+    let places = database.reorder(&by_merit(&database, &scores));
+    let (genomes, ratio) = (places.len(), clustering.min_size_ratio.unwrap_or(SIZE_RATIO));
+    let (claimant, mut clusters) = (Claimant::new(ratio, genomes), Clusters::new(genomes));
+    let job = new_job(engine, database.into(), &criteria, Pairing::Later, claimant);
+    search_itself(engine, &job, &mut |claims| {
+        clusters.add(claims, &job.reporter);
+        Ok(())
+    })?;
+    clusters.write(&job.plan.database, &places, output)?;
+
+    let (genomes, clusters) = (genomes as u64, clusters.count() as u64);
+    let Summary { line: clauses, warnings, .. } = job.plan.database.remarks.clone();
+    let line = format!(
+        "{} in {} ({}, size ratio >= {ratio}){clauses}",
+        count(genomes, "sketch", "sketches"),
+        count(clusters, "cluster", "clusters"),
+        criteria.describe()
+    );
+    let counts = vec![("references", genomes), ("clusters", clusters)];
+    Ok(Summary { line, records: genomes, counts, warnings })
+}
+
+/// Writes the table of `sketches` against `database`, whose settings they share, and flushes the hits
+/// of each as it comes. Each pair is compared at the smaller of its two numbers of buckets.
+pub fn queries(
+    engine: &Engine,
+    database: Database,
+    mut sketches: impl Iterator<Item = Result<Sketch>> + Send + 'static,
+    criteria: &Criteria,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    let feed = move |sink: Sink| {
+        sketches.try_for_each(|sketch| sink(sketch?)).map(|()| Summary::default())
+    };
+    search_stream(engine, database, feed, criteria.shard, criteria, output)
+}
+
+/// The same for the samples in some files, which are sketched meanwhile.
+pub fn samples(
+    engine: &Engine,
+    database: Database,
+    mut samples: Inputs,
+    basis: Basis,
+    criteria: &Criteria,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    samples.refuse_void()?;
+    let mut shard = criteria.shard;
+    // A shard that knows its samples need not sketch the others.
+    if let Some(count) = samples.known_samples() {
+        samples.keep_samples(shard.range(count));
+        shard = Shard::WHOLE;
+    }
+    let sketcher = engine.clone();
+    let feed = move |sink: Sink| Ok(samples.sketch(&sketcher, &basis, sink)?.remarks());
+    search_stream(engine, database, feed, shard, criteria, output)
+}
+
+/// Searches a `shard` of the queries that `feed` gives.
+fn search_stream(
+    engine: &Engine,
+    database: Database,
+    feed: impl FnOnce(Sink) -> Result<Summary> + Send + 'static,
+    shard: Shard,
+    criteria: &Criteria,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    let (unfolded_buckets, database) = (database.settings().buckets, Arc::new(database));
+    let arrivals = Arrivals::start(move |sink| shard.take(feed, sink), unfolded_buckets);
+    let arrivals = Arc::new(Mutex::new(arrivals));
+    let next_buckets = || arrivals.lock().next_buckets();
+    // The header waits for the first query, so that input that fails at once leaves no table.
+    next_buckets()?;
+    write_header(&Table::header(&database), criteria, output)?;
+    let mut report = Report::default();
+    while let Some(buckets) = next_buckets()? {
+        let folded = match buckets < unfolded_buckets {
+            true => Arc::new(database.folded(buckets)),
+            false => Arc::clone(&database),
+        };
+        let job = new_job(engine, folded, criteria, Pairing::All, Table);
+        job.run(Source::stream(Arc::clone(&arrivals)), &mut report, &mut |text| {
+            output.write_all(text)?;
+            Ok(output.flush()?)
+        })?;
+    }
+
+    let (queries, references) = (report.queries, database.len() as u64);
+    let compared = format!(
+        "{} against {}",
+        count(queries, "query", "queries"),
+        count(references, "reference", "references")
+    );
+    let mut summary = report.summary(compared, queries * references, &database, criteria);
+    summary.add(arrivals.lock().remarks.take().unwrap_or_default());
+    Ok(summary)
+}
+
+fn write_header(header: &str, criteria: &Criteria, output: &mut impl Write) -> Result<()> {
+    if criteria.shard.is_first() {
+        output.write_all(header.as_bytes())?;
+    }
+    Ok(())
+}
+
+fn new_job<R: Reporter>(
+    engine: &Engine,
+    database: Arc<Database>,
+    criteria: &Criteria,
+    pairing: Pairing,
+    reporter: R,
+) -> Arc<SearchJob<R>> {
+    let plan = Plan::new(database, criteria, pairing, R::SKIPS_HITS);
+    Arc::new(SearchJob::new(engine, plan, reporter))
+}
+
+fn write_pairs(
+    engine: &Engine,
+    job: &Arc<SearchJob<impl Reporter<Item = u8>>>,
+    criteria: &Criteria,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    let mut report = search_itself(engine, job, &mut |text| Ok(output.write_all(text)?))?;
+    let (plan, queries) = (&job.plan, job.plan.own_queries());
+    if plan.pairing == Pairing::Later {
+        let paired = job.is_paired[queries.clone()].iter().filter(|flag| flag.load(Relaxed));
+        report.queries_with_hits = paired.count() as u64;
+    }
+    let (pairs, sketches) = (plan.pairs(queries), plan.database.len() as u64);
+    let compared =
+        format!("{} of {}", count(pairs, "pair", "pairs"), count(sketches, "sketch", "sketches"));
+    Ok(report.summary(compared, pairs, &plan.database, criteria))
+}
+
+fn search_itself<R: Reporter>(
+    engine: &Engine,
+    job: &Arc<SearchJob<R>>,
+    sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
+) -> Result<Report> {
+    let mut report = Report::default();
+    engine.expect(job.plan.core_seconds());
+    job.run(Source::references(job.plan.own_queries()), &mut report, sink)?;
+    Ok(report)
+}

@@ -1,0 +1,143 @@
+//! Rules pairs out from their [`planes`](super::planes), a block of each side at a time.
+//!
+//! A bucket cannot be equal if the query's is empty, or if the two differ in any low bit. A vector
+//! holds one plane of 16 references, and meets the same word of a query in all its lanes.
+
+use super::planes::{LANES, Plane, filter_bits};
+use crate::engine::simd::{Simd, dispatch};
+
+/// For each query, a bit for each reference from which it differs in at most `most_unequal`.
+pub fn survivors(
+    simd: Simd,
+    queries: &[Plane],
+    references: &[Plane],
+    buckets: usize,
+    most_unequal: u32,
+) -> [u16; LANES] {
+    let group_len = 1 + filter_bits(buckets);
+    let groups = queries.chunks_exact(group_len).zip(references.chunks_exact(group_len));
+    dispatch!(simd, survivors(groups, most_unequal))
+}
+
+/// The planes of the queries and of the references, for each group of buckets.
+trait Groups<'a>: Iterator<Item = (&'a [Plane], &'a [Plane])> + Clone {}
+impl<'a, T: Iterator<Item = (&'a [Plane], &'a [Plane])> + Clone> Groups<'a> for T {}
+
+mod portable {
+    use super::{Groups, LANES};
+
+    pub fn survivors<'a>(groups: impl Groups<'a>, most_unequal: u32) -> [u16; LANES] {
+        let mut unequal = [[0; LANES]; LANES];
+        for (queries, references) in groups {
+            let mut differs = queries[0].0.map(|empty| [empty; LANES]);
+            // Two planes a pass halves the loads and stores. An odd one out is used twice.
+            for (a, b) in queries[1..].chunks(2).zip(references[1..].chunks(2)) {
+                let ([a0, a1], [b0, b1]) = ([a[0].0, a[a.len() - 1].0], [b[0].0, b[b.len() - 1].0]);
+                for (query, differs) in differs.iter_mut().enumerate() {
+                    for (lane, differs) in differs.iter_mut().enumerate() {
+                        *differs |= (a0[query] ^ b0[lane]) | (a1[query] ^ b1[lane]);
+                    }
+                }
+            }
+            for (unequal, differs) in
+                unequal.as_flattened_mut().iter_mut().zip(differs.as_flattened())
+            {
+                *unequal += differs.count_ones();
+            }
+        }
+        unequal.map(|lanes| {
+            lanes.iter().rfold(0, |bits, &unequal| bits << 1 | u16::from(unequal <= most_unequal))
+        })
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Groups, LANES};
+
+    /// As many as there are registers for.
+    const QUERIES: usize = 4;
+
+    #[target_feature(enable = "avx2")]
+    pub fn survivors<'a>(groups: impl Groups<'a>, most_unequal: u32) -> [u16; LANES] {
+        let splat = |word: u32| _mm256_set1_epi32(word as i32);
+        let mut survivors = [0; LANES];
+        for first in (0..LANES).step_by(QUERIES) {
+            let mut unequal = [[splat(0); 2]; QUERIES];
+            for (queries, references) in groups.clone() {
+                let mut differs = [[splat(0); 2]; QUERIES];
+                for (differs, &empty) in
+                    differs.iter_mut().zip(&queries[0].0[first..first + QUERIES])
+                {
+                    *differs = [splat(empty); 2];
+                }
+                for (a, b) in queries[1..].iter().zip(&references[1..]) {
+                    let halves: [__m256i; 2] = cast(b.0);
+                    for (differs, &a) in differs.iter_mut().zip(&a.0[first..first + QUERIES]) {
+                        for (differs, b) in differs.iter_mut().zip(halves) {
+                            *differs = _mm256_or_si256(*differs, _mm256_xor_si256(splat(a), b));
+                        }
+                    }
+                }
+                for (unequal, &differs) in
+                    unequal.as_flattened_mut().iter_mut().zip(differs.as_flattened())
+                {
+                    *unequal = _mm256_add_epi32(*unequal, count_ones(differs));
+                }
+            }
+            let too_many = |unequal| {
+                _mm256_movemask_ps(cast(_mm256_cmpgt_epi32(unequal, splat(most_unequal))))
+            };
+            for (survivors, [low, high]) in survivors[first..].iter_mut().zip(unequal) {
+                *survivors = !(too_many(low) | too_many(high) << 8) as u16;
+            }
+        }
+        survivors
+    }
+
+    #[target_feature(enable = "avx2")]
+    fn count_ones(words: __m256i) -> __m256i {
+        let table = cast([[0u8, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4]; 2]);
+        let look_up =
+            |nibbles| _mm256_shuffle_epi8(table, _mm256_and_si256(nibbles, _mm256_set1_epi8(15)));
+        let bytes = _mm256_add_epi8(look_up(words), look_up(_mm256_srli_epi16::<4>(words)));
+        _mm256_madd_epi16(_mm256_maddubs_epi16(bytes, _mm256_set1_epi8(1)), _mm256_set1_epi16(1))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Groups, LANES};
+
+    /// The truth table of `a | (b ^ c)`.
+    const OR_XOR: i32 = 0xf0 | (0xcc ^ 0xaa);
+
+    #[target_feature(enable = "avx512vpopcntdq")]
+    pub fn survivors<'a>(groups: impl Groups<'a>, most_unequal: u32) -> [u16; LANES] {
+        let splat = |word: u32| _mm512_set1_epi32(word as i32);
+        let mut unequal = [splat(0); LANES];
+        for (queries, references) in groups {
+            let mut differs = [splat(0); LANES];
+            for (differs, &empty) in differs.iter_mut().zip(&queries[0].0) {
+                *differs = splat(empty);
+            }
+            for (a, b) in queries[1..].iter().zip(&references[1..]) {
+                for (differs, &a) in differs.iter_mut().zip(&a.0) {
+                    *differs = _mm512_ternarylogic_epi32::<OR_XOR>(*differs, cast(b.0), splat(a));
+                }
+            }
+            for (unequal, differs) in unequal.iter_mut().zip(differs) {
+                *unequal = _mm512_add_epi32(*unequal, _mm512_popcnt_epi32(differs));
+            }
+        }
+        unequal.map(|unequal| _mm512_cmple_epu32_mask(unequal, splat(most_unequal)))
+    }
+}

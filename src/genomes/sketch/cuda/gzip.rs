@@ -1,0 +1,117 @@
+//! From gzip FASTA files to their sketches without leaving the device, with `kernels/genomes/fasta.cu`.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+
+use anyhow::Result;
+use cudarc::driver::{CudaFunction, PushKernelArg};
+
+use super::CudaSketcher;
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
+use crate::genomes::sketch::{Census, Sketch};
+use crate::io::compression::cuda::Inflater;
+use crate::io::samples::paths::InputFile;
+use crate::sequence::Composition;
+
+/// `TILE_BYTES` in the kernel.
+const TILE_BYTES: usize = 32 << 10;
+/// For a tile's lead-out, and the breaks after that.
+const SPARE_WORDS: usize = 2;
+
+/// `Tile` in the kernel: its file's text, its first byte, its words, and its file.
+type Tile = [u32; 6];
+/// `Census` in the kernel: records, letters, bases, G and C, and whether the file is odd.
+type FileCensus = [u32; 5];
+
+/// Sketches batches of whole files on one stream.
+pub struct GzipSketcher {
+    sketcher: CudaSketcher,
+    inflater: Inflater,
+    kernel: CudaFunction,
+    tiles: DeviceBuffer<Tile>,
+    censuses: Mirror<FileCensus>,
+}
+
+impl GzipSketcher {
+    /// For batches whose files have up to `batch_bytes` in all.
+    pub fn new(gpu: &Gpu, sketcher: CudaSketcher, batch_bytes: usize) -> Result<Self> {
+        Ok(Self {
+            inflater: Inflater::new(gpu, &sketcher.stream, batch_bytes)?,
+            kernel: gpu.load_function(kernels!("fasta"), "pack_fasta")?,
+            tiles: sketcher.stream.allocate(0)?,
+            censuses: sketcher.stream.mirror()?,
+            sketcher,
+        })
+    }
+
+    /// The sketch of each file, unless it is anything but sound gzip of ordinary FASTA.
+    pub fn sketch(&mut self, files: &[&InputFile]) -> Result<Vec<Option<Sketch>>> {
+        let (stream, size) =
+            (&mut self.sketcher.stream, |file: &InputFile| file.size.unwrap_or(0) as usize);
+        self.inflater.start(stream, files.iter().copied().map(size).sum())?;
+        for file in files {
+            let read = |bytes: &mut [u8]| {
+                File::open(&file.path).and_then(|mut own| own.read_exact(bytes)).is_ok()
+            };
+            self.inflater.add(stream, size(file), read)?;
+        }
+        let texts = self.inflater.inflate(stream)?.into_iter();
+        let texts = Vec::from_iter(texts.map(|text| text.filter(|text| !text.is_empty())));
+        let pieces = self.pack(texts.iter().flatten())?;
+        let buckets = self.sketcher.sequence.settings.buckets;
+        let mut rows = vec![0; pieces.len() * buckets];
+        self.sketcher.fill_rows(&pieces, &mut rows)?;
+
+        let mut results = rows.chunks(buckets).zip(self.censuses.host());
+        let sketch = |text: Option<_>| {
+            let (registers, &[records, bases, acgt, gc, is_odd]) =
+                text.and_then(|_| results.next())?;
+            let composition = Composition { acgt: acgt.into(), gc: gc.into() };
+            let census = Census { bases: bases.into(), records: records.into(), composition };
+            (is_odd == 0).then(|| Sketch {
+                census,
+                registers: registers.into(),
+                ..Sketch::default()
+            })
+        };
+        Ok(texts.into_iter().map(sketch).collect())
+    }
+
+    /// Packs `texts` into the sketcher's sequence, and returns the words of each.
+    fn pack<'a>(
+        &mut self,
+        texts: impl Iterator<Item = &'a Range<usize>>,
+    ) -> Result<Vec<Range<usize>>> {
+        let (mut tiles, mut pieces, mut words) = (Vec::new(), Vec::new(), 0);
+        for text in texts {
+            let first_word = words;
+            for first in (0..text.len()).step_by(TILE_BYTES) {
+                let end_word = words + TILE_BYTES.min(text.len() - first) / 32 + SPARE_WORDS;
+                tiles.push(
+                    [text.start, text.len(), first, words, end_word, pieces.len()]
+                        .map(|n| n as u32),
+                );
+                words = end_word;
+            }
+            pieces.push(first_word..words);
+        }
+        if tiles.is_empty() {
+            return Ok(pieces);
+        }
+        let CudaSketcher { stream, sequence, .. } = &mut self.sketcher;
+        stream.upload(&tiles, &mut self.tiles)?;
+        stream.reserve(&mut sequence.codes, words + 1)?;
+        stream.reserve(&mut sequence.breaks, words + 1)?;
+        stream.zero(&mut self.censuses.device, pieces.len())?;
+        let mut launch = stream.kernel(&self.kernel)?;
+        launch.arg(&self.inflater.texts).arg(&self.tiles);
+        launch.arg(&mut sequence.codes).arg(&mut sequence.breaks).arg(&mut self.censuses.device);
+        // SAFETY: the arguments are the kernel's. A tile reads only its file's text, and has a word
+        // for each 32 bytes and those to spare.
+        unsafe { launch.launch(Stream::shape((tiles.len(), 1), 32, 0)) }?;
+        stream.fetch(&mut self.censuses, pieces.len())?;
+        stream.wait()?;
+        Ok(pieces)
+    }
+}

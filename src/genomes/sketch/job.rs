@@ -1,0 +1,378 @@
+//! Sketching as a job for the pipeline: from files to pieces, and from pieces to registers.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::collect::Method;
+use super::format::SketchReader;
+use super::offload::{LANES, Offload, Promise};
+use super::pending::{Pending, Settled};
+use super::samples::{Kind, Samples};
+use super::{Basis, Batch, Census, CpuSketcher, CudaSketcher, Sketch};
+use crate::engine::gpu::{Gpu, Memory};
+use crate::engine::pipeline::{BoxedStage, Filled, Job, STREAMS, Stage, boxed};
+use crate::engine::simd::Simd;
+use crate::io::records::sequence::{LEAD_IN_LETTERS, Section, SequenceReader};
+use crate::io::samples::mates::ReadNames;
+use crate::io::samples::names;
+use crate::io::samples::paths::InputFile;
+use crate::reads::blacklist::{DeviceBlacklist, Lookup};
+use crate::sequence::Composition;
+
+/// A piece starts only where its lead-in and at least some new letters fit.
+const MIN_PIECE_LETTERS: usize = 2 * LEAD_IN_LETTERS;
+/// What an open sketch file counts for in the pipeline's backlog, to bound how many there are.
+const OPEN_FILE_BYTES: usize = 4 << 20;
+
+pub(super) struct SketchJob<M: Method> {
+    pub method: M,
+    pub files: Vec<InputFile>,
+    pub samples: Samples,
+    pub basis: Basis,
+    pub lookup: Option<Lookup>,
+    pub simd: Simd,
+    pub batch_letters: usize,
+    pub offload: Offload<M>,
+}
+
+/// A file, or a section of one.
+pub(super) struct Part<M: Method> {
+    pub file: usize,
+    pub section: Option<Section>,
+    pub ends_file: bool,
+    /// Set if the file had to be looked into early, since a pipe cannot be opened twice.
+    pub content: Option<Content>,
+    pub sample: Arc<Pending<M>>,
+}
+
+pub(super) enum Content {
+    Sequences(Box<SequenceReader>),
+    Sketches(Box<SketchReader>),
+}
+
+/// Consecutive parts, and how far the first has been read.
+pub(super) struct Source<M: Method> {
+    pub parts: VecDeque<Part<M>>,
+    cursor: Option<Cursor<M>>,
+}
+
+struct Cursor<M: Method> {
+    reader: Box<SequenceReader>,
+    /// If the last piece ended inside a record, the letters that windows still need of it.
+    lead_in: Option<Vec<u8>>,
+    /// That record, if it is a sample of its own and has a collector.
+    record: Option<Arc<Pending<M>>>,
+}
+
+/// What the sink is told, in input order.
+pub(super) enum Entry<Outcome> {
+    /// The sketch of a stretch of one file. It has a name only where it begins a record's sample.
+    Piece(Sketch),
+    Stored(Box<SketchReader>),
+    /// Comes after some piece of its sample, and before the sample's end.
+    Settled(Settled<Outcome>),
+    /// All the entries of one file.
+    Promised(Promise<Outcome>),
+    EndOfFile,
+}
+
+/// An [`Entry`], before its batch has been computed.
+enum Draft<M: Method> {
+    Piece { sketch: Sketch, has_row: bool },
+    Stored(Box<SketchReader>),
+    Share(Arc<Pending<M>>),
+    Promised(Promise<M::Outcome>),
+    EndOfFile,
+}
+
+pub(super) struct JobBatch<M: Method> {
+    batch: Batch,
+    drafts: Vec<Draft<M>>,
+}
+
+impl<M: Method> Source<M> {
+    pub fn new() -> Self {
+        // Most have one part, and there may be a million of them.
+        Self { parts: VecDeque::with_capacity(1), cursor: None }
+    }
+}
+
+impl Content {
+    pub fn open(file: &InputFile, simd: Simd) -> Result<Self> {
+        let mut input = file.open()?;
+        if input.head().starts_with(b">") {
+            input.prefer_mapping(rayon::current_num_threads())?;
+        }
+        Ok(
+            match SketchReader::recognises(&input)
+                || (input.head().is_empty() && names::has_sketch_suffix(&file.path))
+            {
+                true => Self::Sketches(SketchReader::new(input)?.into()),
+                false => Self::Sequences(SequenceReader::new(input, simd)?.into()),
+            },
+        )
+    }
+}
+
+impl<M: Method> SketchJob<M> {
+    fn open(&self, part: &mut Part<M>) -> Result<Content> {
+        let file = &self.files[part.file];
+        match (part.content.take(), &part.section) {
+            (_, Some(section)) => Ok(Content::Sequences(
+                SequenceReader::section(&file.path, section, self.simd)?.into(),
+            )),
+            (Some(content), None) => Ok(content),
+            (None, None) => Content::open(file, self.simd),
+        }
+    }
+
+    fn cursor(&self, reader: Box<SequenceReader>, part: &Part<M>) -> Result<Cursor<M>> {
+        self.basis.admit_sequences(reader.input().label())?;
+        let lead_in = part.section.as_ref().and_then(|section| section.lead_in);
+        let lead_in = lead_in.map(|letters| letters[LEAD_IN_LETTERS - self.overlap()..].to_vec());
+        Ok(Cursor { reader, lead_in, record: None })
+    }
+
+    /// The letters that two pieces of a record share.
+    fn overlap(&self) -> usize {
+        usize::from(self.basis.settings().k) - 1
+    }
+
+    /// Reads until the batch is full, or the part ends or, for [`Kind::Records`], a record does.
+    /// Returns false, and adds no piece, if the part has ended.
+    fn read_piece(
+        &self,
+        cursor: &mut Cursor<M>,
+        part: &Part<M>,
+        JobBatch { batch, drafts }: &mut JobBatch<M>,
+    ) -> Result<bool> {
+        let Cursor { reader, lead_in, record } = cursor;
+        let (kind, side) = (self.samples.kind_of(part.file), self.samples.side_of(part.file));
+        let (mut sketch, mut read_names) = (Sketch::default(), ReadNames::default());
+        let mut begin_record = |reader: &mut SequenceReader| -> Result<bool> {
+            let has_record = reader.next_record()?;
+            match kind {
+                _ if !has_record => return Ok(false),
+                Kind::Records => sketch.name = String::from_utf8_lossy(reader.name()).into(),
+                Kind::Mates { .. } if reader.is_fastq() => read_names.add(reader.name()),
+                _ => {}
+            }
+            sketch.census.records += 1;
+            Ok(true)
+        };
+        let repeated = lead_in.take();
+        match &repeated {
+            Some(letters) => batch.sequence.append(letters),
+            None if begin_record(reader)? => {}
+            None => return Ok(false),
+        }
+
+        let mut bases = 0;
+        loop {
+            if batch.sequence.room() == 0 {
+                *lead_in = Some(batch.sequence.tail(self.overlap()).to_vec());
+                break;
+            }
+            let count = batch.sequence.append_from(reader)?;
+            bases += count as u64;
+            if count == 0 {
+                if matches!(kind, Kind::Records) || !begin_record(reader)? {
+                    break;
+                }
+                batch.sequence.append(b"N");
+            }
+        }
+
+        part.sample.add_read_names(side, read_names);
+
+        let are_reads = reader.holds_reads();
+        let sample = self.method.collects(are_reads).then(|| match kind {
+            Kind::Records => {
+                let sample = record.take().unwrap_or_else(Pending::new);
+                *record = lead_in.is_some().then(|| Arc::clone(&sample));
+                sample
+            }
+            _ => Arc::clone(&part.sample),
+        });
+        let all = match &sample {
+            Some(sample) => batch.end_collected_piece(
+                sample.collector(side, are_reads, || self.method.new_collector(self.simd)),
+            ),
+            None => batch.end_piece(),
+        };
+        let repeated = Composition::of(&repeated.unwrap_or_default());
+        let composition = Composition { acgt: all.acgt - repeated.acgt, gc: all.gc - repeated.gc };
+        sketch.census += Census { bases, records: 0, composition };
+        drafts.push(Draft::Piece { sketch, has_row: sample.is_none() });
+        drafts.extend(sample.map(Draft::Share));
+        Ok(true)
+    }
+
+    /// The entries of a file that was offered to the GPU: of its sketch, or else read on this thread.
+    pub fn entries_of(
+        &self,
+        part: Part<M>,
+        sketch: Option<Sketch>,
+    ) -> Result<Vec<Entry<M::Outcome>>> {
+        if let Some(sketch) = sketch {
+            let settled = part.sample.release(&self.method).map(Entry::Settled);
+            return Ok([Entry::Piece(sketch)]
+                .into_iter()
+                .chain(settled)
+                .chain([Entry::EndOfFile])
+                .collect());
+        }
+        let content = Some(Content::open(&self.files[part.file], self.simd)?);
+        let mut source = Source { parts: [Part { content, ..part }].into(), cursor: None };
+        let (mut stage, mut batch) = (self.cpu_stage(), self.new_batch(Memory::Heap)?);
+        let (mut entries, mut output) = (Vec::new(), Vec::new());
+        while !source.parts.is_empty() {
+            self.read(&mut source, &mut batch)?;
+            stage.process(&mut batch)?;
+            self.finish(&mut batch, &mut output)?;
+            entries.append(&mut output);
+        }
+        Ok(entries)
+    }
+}
+
+impl<M: Method> Job for SketchJob<M> {
+    type Source = Source<M>;
+    type Batch = JobBatch<M>;
+    type Output = Vec<Entry<M::Outcome>>;
+
+    fn new_batch(&self, memory: Memory) -> Result<JobBatch<M>> {
+        let batch =
+            Batch::new(self.batch_letters, self.basis.settings().buckets, memory, self.simd)?;
+        Ok(JobBatch { batch, drafts: Vec::new() })
+    }
+
+    fn read(&self, source: &mut Source<M>, target: &mut JobBatch<M>) -> Result<Filled> {
+        target.batch.clear();
+        let (mut work, mut holds_open_file) = (0, false);
+        while let Some(part) = source.parts.front_mut() {
+            let is_full = !target.batch.has_room_for(MIN_PIECE_LETTERS) || holds_open_file;
+            let has_all_collectors = target.batch.collected.len() >= M::COLLECTORS_PER_BATCH;
+            // A part that is being read either ends now or goes on with the same collector.
+            let is_between_samples =
+                source.cursor.is_none() || matches!(self.samples.kind_of(part.file), Kind::Records);
+            if is_full || (has_all_collectors && is_between_samples) {
+                break;
+            }
+            if let Some(cursor) = &mut source.cursor {
+                let has_piece = self.read_piece(cursor, part, target)?;
+                work += cursor.reader.input().take_progress();
+                if has_piece {
+                    continue;
+                }
+            } else {
+                let (file, unread) =
+                    (part.file, source.parts.pop_front().expect("it is the first"));
+                match self.offer(unread) {
+                    Ok(promise) => {
+                        target.drafts.push(Draft::Promised(promise));
+                        work += self.files[file].size.unwrap_or(0);
+                        continue;
+                    }
+                    Err(unread) => source.parts.push_front(unread),
+                }
+                let part = &mut source.parts[0];
+                match self.open(part)? {
+                    Content::Sequences(reader) => {
+                        source.cursor = Some(self.cursor(reader, part)?);
+                        continue;
+                    }
+                    Content::Sketches(reader) => {
+                        self.method.admit_sketches(reader.label())?;
+                        target.drafts.push(Draft::Stored(reader));
+                    }
+                }
+                work += self.files[part.file].size.unwrap_or(0);
+                holds_open_file = true;
+            }
+            source.cursor = None;
+            let Part { sample, ends_file, .. } = source.parts.pop_front().expect("it was read");
+            target.drafts.push(Draft::Share(sample));
+            target.drafts.extend(ends_file.then_some(Draft::EndOfFile));
+        }
+        Ok(Filled { work, more: !source.parts.is_empty() })
+    }
+
+    fn cpu_stage(&self) -> BoxedStage<'_, JobBatch<M>> {
+        Box::new(CpuSketcher::new(self.basis.settings(), self.lookup.as_ref(), self.simd))
+    }
+
+    fn upload_bytes(&self) -> u64 {
+        let collects = |file: &InputFile| self.method.collects(!names::is_named_fasta(&file.path));
+        // A stream that collects needs room for a hash of each letter.
+        let hashes = if self.files.iter().any(collects) { STREAMS * self.batch_letters } else { 0 };
+        self.lane_bytes() + (hashes * size_of::<u64>()) as u64
+    }
+
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, JobBatch<M>>>> {
+        let blacklist =
+            self.lookup.as_ref().map(|lookup| DeviceBlacklist::upload(gpu, lookup)).transpose()?;
+        let lanes = if self.lane_bytes() > 0 { LANES } else { 0 };
+        let mut sketchers = CudaSketcher::for_streams(
+            gpu,
+            self.basis.settings(),
+            blacklist.map(Arc::new),
+            streams + lanes,
+        )?;
+        self.start_lanes(gpu, sketchers.split_off(streams))?;
+        Ok(boxed(sketchers))
+    }
+
+    fn finish(
+        &self,
+        JobBatch { batch, drafts }: &mut JobBatch<M>,
+        output: &mut Self::Output,
+    ) -> Result<usize> {
+        output.clear();
+        // A batch that lies idle would keep its collectors alive.
+        batch.collected.clear();
+        let (mut rows, mut bytes) = (batch.rows(), 0);
+        for draft in drafts.drain(..) {
+            match draft {
+                Draft::Piece { mut sketch, has_row } => {
+                    sketch.registers = match has_row {
+                        true => rows.next().expect("a row for each piece").to_vec(),
+                        false => vec![0; self.basis.settings().buckets],
+                    };
+                    bytes += size_of_val(&*sketch.registers) + sketch.name.len();
+                    output.push(Entry::Piece(sketch));
+                }
+                Draft::Stored(reader) => {
+                    bytes += OPEN_FILE_BYTES;
+                    output.push(Entry::Stored(reader));
+                }
+                Draft::Share(sample) => {
+                    let settled = sample.release(&self.method);
+                    bytes += settled.as_ref().map_or(0, |settled| settled.bytes);
+                    output.extend(settled.map(Entry::Settled));
+                }
+                Draft::Promised(promise) => {
+                    bytes += size_of::<u16>() * self.basis.settings().buckets;
+                    output.push(Entry::Promised(promise));
+                }
+                Draft::EndOfFile => output.push(Entry::EndOfFile),
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+impl<M: Method> Stage<JobBatch<M>> for CpuSketcher<'_> {
+    fn process(&mut self, batch: &mut JobBatch<M>) -> Result<()> {
+        self.sketch(&mut batch.batch);
+        Ok(())
+    }
+}
+
+impl<M: Method> Stage<JobBatch<M>> for CudaSketcher {
+    fn process(&mut self, batch: &mut JobBatch<M>) -> Result<()> {
+        self.sketch(&mut batch.batch)
+    }
+}

@@ -1,0 +1,189 @@
+//! Handing whole gzip files to the GPU, while the workers inflate the others.
+//!
+//! The device needs hundreds of files at once and a tenth of a second for them, which would stall the
+//! pipeline's streams. So it has *lanes* of its own. A worker offers each suitable file that it comes
+//! to. If a lane is gathering a batch, the output gets a promise, and otherwise the worker reads the
+//! file itself. That shares the work by speed.
+
+#[cfg(test)]
+mod tests;
+
+use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use crossbeam_channel::{Receiver, Sender, bounded};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::CudaSketcher;
+use super::collect::Method;
+use super::cuda::GzipSketcher;
+use super::job::{Entry, Part, SketchJob};
+use super::samples::Kind;
+use crate::engine::gpu::{Gpu, OutOfMemory};
+use crate::error::NO_THREAD;
+use crate::io::compression::cuda::MAX_FILE_BYTES;
+use crate::io::samples::names;
+use crate::io::samples::paths::InputFile;
+
+/// While some lanes read their files, the others' kernels run.
+pub const LANES: usize = 4;
+const MAX_BATCH_BYTES: usize = 384 << 20;
+const MAX_BATCH_REGISTERS: usize = 1 << 22;
+/// A lane needs about 8 bytes of device memory for each of its batch, and all may take half of it.
+const FREE_BYTES_PER_BATCH_BYTE: usize = 8 * LANES * 2;
+/// The workers would be through less than this many of the pipeline's batches before a lane was.
+const MIN_BATCHES: u64 = 16;
+/// A batch is closed when no file has been offered for this long.
+const PATIENCE: Duration = Duration::from_millis(20);
+/// Offers that can wait for a lane, so that none is turned down while the lane takes another.
+const WAITING_OFFERS: usize = 32;
+
+/// The entries of a file that a lane has taken.
+pub type Promise<Outcome> = Receiver<Result<Vec<Entry<Outcome>>>>;
+
+struct Offer<M: Method> {
+    part: Part<M>,
+    entries: Sender<Result<Vec<Entry<M::Outcome>>>>,
+}
+
+pub struct Offload<M: Method> {
+    job: Weak<SketchJob<M>>,
+    /// Until no more files are wanted.
+    offers: Mutex<Option<Sender<Offer<M>>>>,
+    /// Held by the lane that is gathering, or each would get a few files.
+    gathered: Arc<Mutex<Receiver<Offer<M>>>>,
+    lanes: Mutex<Vec<JoinHandle<()>>>,
+    /// The files that the device has sketched.
+    files: AtomicU64,
+}
+
+impl<M: Method> Offload<M> {
+    pub fn new(job: Weak<SketchJob<M>>) -> Self {
+        let (offers, gathered) = bounded(WAITING_OFFERS);
+        let (offers, gathered) = (Some(offers).into(), Arc::new(gathered.into()));
+        Self { job, offers, gathered, lanes: Mutex::default(), files: 0.into() }
+    }
+
+    /// Waits for the lanes to end, and returns how many files the device has sketched.
+    pub fn close(&self) -> u64 {
+        self.offers.lock().take();
+        let lanes = mem::take(&mut *self.lanes.lock());
+        // A lane's panic has reached the output as a broken promise.
+        lanes.into_iter().for_each(|lane| drop(lane.join()));
+        self.files.load(Relaxed)
+    }
+}
+
+/// The name is only a guess, which the device checks.
+pub fn is_small_gzip_fasta(InputFile { path, size, .. }: &InputFile) -> bool {
+    size.is_some_and(|size| size <= MAX_FILE_BYTES as u64)
+        && path.extension().is_some_and(|suffix| suffix == "gz" || suffix == "bgz")
+        && names::is_named_fasta(path)
+}
+
+impl<M: Method> SketchJob<M> {
+    /// What the lanes take in before any of it comes back, or 0 if too few files suit them.
+    pub fn lane_bytes(&self) -> u64 {
+        let suitable = (0..self.files.len()).filter(|&file| self.suits_lanes(file));
+        let bytes: u64 = suitable.filter_map(|file| self.files[file].size).sum();
+        match bytes >= MIN_BATCHES * self.batch_letters as u64 {
+            true => bytes.min((LANES * MAX_BATCH_BYTES) as u64),
+            false => 0,
+        }
+    }
+
+    /// Starts a lane for each of `sketchers`.
+    pub fn start_lanes(&self, gpu: &Gpu, sketchers: Vec<CudaSketcher>) -> Result<()> {
+        let batch_bytes = MAX_BATCH_BYTES.min(gpu.free_bytes()? / FREE_BYTES_PER_BATCH_BYTE);
+        if batch_bytes < 2 * MAX_FILE_BYTES {
+            return Ok(());
+        }
+        for sketcher in sketchers {
+            let sketcher = GzipSketcher::new(gpu, sketcher, batch_bytes)?;
+            let lane = Lane { job: Weak::clone(&self.offload.job), sketcher, batch_bytes };
+            let offers = Arc::clone(&self.offload.gathered);
+            let builder = thread::Builder::new().name("lane".into());
+            let thread = builder.spawn(move || lane.serve(&offers)).context(NO_THREAD)?;
+            self.offload.lanes.lock().push(thread);
+        }
+        Ok(())
+    }
+
+    /// Gives `part` to a lane, or back.
+    pub fn offer(&self, part: Part<M>) -> Result<Promise<M::Outcome>, Part<M>> {
+        let is_untouched = part.content.is_none() && part.section.is_none();
+        if self.offload.lanes.lock().is_empty() || !is_untouched || !self.suits_lanes(part.file) {
+            return Err(part);
+        }
+        let Some(offers) = &*self.offload.offers.lock() else { return Err(part) };
+        let (entries, promise) = bounded(1);
+        let offered = offers.try_send(Offer { part, entries });
+        offered.map(|()| promise).map_err(|refused| refused.into_inner().part)
+    }
+
+    fn suits_lanes(&self, file: usize) -> bool {
+        is_small_gzip_fasta(&self.files[file])
+            && !matches!(self.samples.kind_of(file), Kind::Records)
+            && !self.method.collects(false)
+            && self.basis.admit_sequences("").is_ok()
+    }
+}
+
+struct Lane<M: Method> {
+    job: Weak<SketchJob<M>>,
+    sketcher: GzipSketcher,
+    batch_bytes: usize,
+}
+
+impl<M: Method> Lane<M> {
+    fn serve(mut self, offers: &Mutex<Receiver<Offer<M>>>) {
+        while let Some(batch) = self.gather(offers)
+            && let Some(job) = self.job.upgrade()
+        {
+            let files = Vec::from_iter(batch.iter().map(|offer| &job.files[offer.part.file]));
+            let sketches = match self.sketcher.sketch(&files) {
+                Ok(sketches) => sketches,
+                Err(error) if error.is::<OutOfMemory>() => vec![None; batch.len()],
+                Err(error) => {
+                    batch
+                        .iter()
+                        .for_each(|offer| drop(offer.entries.send(Err(anyhow!("{error:#}")))));
+                    continue;
+                }
+            };
+            let taken = sketches.iter().flatten().count();
+            job.offload.files.fetch_add(taken as u64, Relaxed);
+            // Files that come back have cost the time twice, and the next are likely to be alike.
+            if 2 * taken < batch.len() && batch.len() > WAITING_OFFERS {
+                job.offload.offers.lock().take();
+            }
+            let keep = |(Offer { part, entries }, sketch)| {
+                drop(entries.send(job.entries_of(part, sketch)))
+            };
+            match taken == batch.len() {
+                true => batch.into_iter().zip(sketches).for_each(keep),
+                false => batch.into_par_iter().zip(sketches).for_each(keep),
+            }
+        }
+    }
+
+    /// Waits for a batch of offers. There is none once they have ended.
+    fn gather(&self, offers: &Mutex<Receiver<Offer<M>>>) -> Option<Vec<Offer<M>>> {
+        let offers = offers.lock();
+        let (mut next, job) = (Some(offers.recv().ok()?), self.job.upgrade()?);
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while let Some(offer) = next {
+            bytes += job.files[offer.part.file].size.unwrap_or(0) as usize;
+            batch.push(offer);
+            let has_room = bytes + MAX_FILE_BYTES <= self.batch_bytes
+                && batch.len() * job.basis.settings().buckets < MAX_BATCH_REGISTERS;
+            next = has_room.then(|| offers.recv_timeout(PATIENCE).ok()).flatten();
+        }
+        Some(batch)
+    }
+}

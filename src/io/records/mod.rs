@@ -1,0 +1,5 @@
+//! The records of sequence files.
+
+pub mod bam;
+pub mod reads;
+pub mod sequence;

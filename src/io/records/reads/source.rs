@@ -1,0 +1,145 @@
+//! Where batches of reads come from: a stream, a section of a plain file, or two mate files.
+
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::feed::Feed;
+use super::splitter::{Mates, Splitter};
+use super::{ReadFormat, Reads, Run};
+use crate::io::Input;
+use crate::io::records::sequence::{Section, sections};
+use crate::io::samples::paths::InputFile;
+
+/// Where a read's mate is.
+#[derive(Clone, Copy)]
+pub enum Pairing<'a> {
+    /// Every read stands alone.
+    Single,
+    /// In BAM, after each read that is flagged as paired. Other reads stand alone.
+    Flagged,
+    /// Every second record is the mate of the one before.
+    Interleaved,
+    /// In these files, one for each file of first mates.
+    Files(&'a [InputFile]),
+}
+
+/// Reads that have to be taken in order. Nothing is opened before it is read.
+pub struct ReadSource(State);
+
+/// What is large is boxed, since a large file has thousands of sections.
+enum State {
+    File(InputFile, Mates),
+    Input(Option<Box<Input>>),
+    Section(PathBuf, Section),
+    Open(Box<Splitter>),
+    MateFiles(Box<[InputFile; 2]>),
+    OpenMateFiles([Feed; 2]),
+}
+
+/// What [`ReadSource::read`] did.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// The bytes that were taken from the files.
+    pub stored_bytes: u64,
+    /// Whether the source has to be read again.
+    pub more: bool,
+}
+
+impl ReadSource {
+    /// The sources of `files`, in order. Plain files of single reads are cut every `section_bytes`
+    /// or so, to be read side by side.
+    pub fn of_files(
+        files: &[InputFile],
+        pairing: Pairing,
+        section_bytes: u64,
+    ) -> Result<Vec<Self>> {
+        let mates = match pairing {
+            Pairing::Single => Mates::None,
+            Pairing::Flagged => Mates::Flagged,
+            Pairing::Interleaved => Mates::Alternate,
+            Pairing::Files(seconds) => {
+                assert_eq!(files.len(), seconds.len());
+                let halved =
+                    |file: &InputFile| InputFile { threads: file.threads / 2, ..file.clone() };
+                let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved).into());
+                return Ok(pairs.map(State::MateFiles).map(Self).collect());
+            }
+        };
+        let mut sources = Vec::new();
+        for file @ InputFile { path, size, .. } in files {
+            let size = size.filter(|&size| size > 2 * section_bytes && mates != Mates::Alternate);
+            let Some(cut) = size.map_or(Ok(None), |size| sections(path, size, section_bytes))?
+            else {
+                sources.push(State::File(file.clone(), mates));
+                continue;
+            };
+            // A section with a lead-in starts inside a record.
+            for parts in cut.chunk_by(|_, next| next.lead_in.is_some()) {
+                let bytes = parts[0].bytes.start..parts[parts.len() - 1].bytes.end;
+                sources.push(State::Section(path.clone(), Section { bytes, ..parts[0].clone() }));
+            }
+        }
+        Ok(sources.into_iter().map(Self).collect())
+    }
+
+    /// The single reads of an input that is open already.
+    pub fn of_input(input: Input) -> Self {
+        Self(State::Input(Some(input.into())))
+    }
+
+    /// Replaces `reads` with those in about the next `bytes` of each file. Mates have to be named
+    /// alike.
+    pub fn read(&mut self, reads: &mut Reads, bytes: usize) -> Result<Progress> {
+        self.0 = match &mut self.0 {
+            State::Open(splitter) => {
+                let mut chunk = Arc::into_inner(mem::take(reads).first.chunk).unwrap_or_default();
+                splitter.fill(&mut chunk, bytes)?;
+                let progress = Progress { stored_bytes: chunk.stored_bytes, more: !chunk.is_last };
+                reads.first = Run::whole(chunk.into());
+                return reads.check_mates().map(|()| progress);
+            }
+            State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
+            State::File(file, mates) => {
+                State::Open(Splitter::new(file.open()?, *mates, bytes)?.into())
+            }
+            State::Input(input) => {
+                let input = input.take().context("the input has failed already")?;
+                State::Open(Splitter::new(*input, Mates::None, bytes)?.into())
+            }
+            State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
+            State::MateFiles(files) => {
+                let [first, second] = files.clone().map(|file| {
+                    Feed::start(move || Splitter::new(file.open()?, Mates::None, bytes), bytes)
+                });
+                State::OpenMateFiles([first?, second?])
+            }
+        };
+        self.read(reads, bytes)
+    }
+}
+
+fn read_mates([first, second]: &mut [Feed; 2], reads: &mut Reads) -> Result<Progress> {
+    let stored_bytes = first.refill()? + second.refill()?;
+    let formats = [&first, &second].map(|feed| feed.unread.chunk.format.as_ref());
+    if let [Some(own), Some(other)] = formats.map(|format| format.map(ReadFormat::name)) {
+        let labels = [&first, &second].map(|feed| &feed.unread.chunk.label);
+        ensure!(own == other, "{} is {own}, but its mates in {} are {other}", labels[0], labels[1]);
+    }
+    for (ended, other) in [(&*first, &*second), (second, first)] {
+        if ended.has_ended() && !other.unread.records.is_empty() {
+            bail!(
+                "the mates are out of step at record {}: {} has ended, but {} has not",
+                ended.unread.records_before() + 1,
+                ended.unread.chunk.label,
+                other.unread.chunk.label
+            );
+        }
+    }
+    let count = first.unread.records.len().min(second.unread.records.len());
+    *reads = Reads { first: first.take(count), second: Some(second.take(count)) };
+    reads.check_mates()?;
+    Ok(Progress { stored_bytes, more: !(first.has_ended() && second.has_ended()) })
+}

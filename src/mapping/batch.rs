@@ -1,0 +1,172 @@
+//! Reads packed for either back end, and their results.
+
+use bytemuck::{Pod, Zeroable};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::codes::{self, EACH, PER_WORD, UNKNOWN};
+use super::placement::{Gap, Placement};
+use super::scoring::{END_POINTS, UNKNOWN_COST};
+use super::{FEWEST_BASES, MOST_BASES};
+use crate::engine::simd::Simd;
+
+/// A read has at most this many hits, and gaps, for each word of its two strands.
+pub const SLOTS_PER_WORD: usize = 2;
+
+/// A read of a batch.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Read {
+    /// A hash of its bases, from which all its random choices follow.
+    pub key: u64,
+    /// Where its forward strand starts. The reverse complement follows.
+    pub first_word: u32,
+    /// 0 if it is too short or too long.
+    pub len: u16,
+    /// Of a perfect alignment.
+    pub most_points: u16,
+}
+
+impl Read {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        usize::from(self.len)
+    }
+
+    /// Where strand 0 or 1 starts among the words of the batch.
+    #[inline(always)]
+    pub fn first_word_of(&self, strand: u16) -> u32 {
+        self.first_word + u32::from(strand) * u32::from(self.len).div_ceil(PER_WORD as u32)
+    }
+
+    #[inline(always)]
+    pub fn strand<'a>(&self, words: &'a [u64], strand: u16) -> Strand<'a> {
+        Strand { words: &words[self.first_word_of(strand) as usize..], len: self.len() }
+    }
+
+    /// Where its hits, or its gaps, start among those of the batch.
+    #[inline(always)]
+    pub fn first_slot(&self) -> usize {
+        self.first_word as usize * SLOTS_PER_WORD
+    }
+}
+
+/// A read, or its reverse complement.
+#[derive(Clone, Copy)]
+pub struct Strand<'a> {
+    /// Its codes, and whatever follows them.
+    pub words: &'a [u64],
+    pub len: usize,
+}
+
+/// Some reads, and after an aligner has seen them, their places.
+pub struct Batch {
+    pub(super) reads: Vec<Read>,
+    /// The strands of the reads, and a spare word.
+    pub(super) words: Vec<u64>,
+    pub(super) placements: Vec<Placement>,
+    /// Each read's, from last to first.
+    pub(super) gaps: Vec<Gap>,
+    seed: u64,
+    simd: Simd,
+}
+
+impl Batch {
+    /// An empty batch. `seed` enters every random choice for its reads.
+    pub fn new(seed: u64, simd: Simd) -> Self {
+        Self { reads: vec![], words: vec![0], placements: vec![], gaps: vec![], seed, simd }
+    }
+
+    /// Drops the reads.
+    pub fn clear(&mut self) {
+        self.reads.clear();
+        self.words.truncate(1);
+    }
+
+    /// Adds a read. One that is too short or too long will be unmapped.
+    pub fn push(&mut self, letters: &[u8]) {
+        let first = self.words.len() - 1;
+        let mut read = Read { first_word: first as u32, ..Read::default() };
+        if (FEWEST_BASES..=MOST_BASES).contains(&letters.len()) {
+            let count = letters.len().div_ceil(PER_WORD);
+            self.words.resize(first + 2 * count + 1, 0);
+            let (forward, reverse) = self.words[first..].split_at_mut(count);
+            let has_unknown = self.simd.specialise(
+                #[inline(always)]
+                || pack(letters, forward, reverse),
+            );
+            read.len = letters.len() as u16;
+            read.most_points =
+                if has_unknown { most_points(letters) } else { read.len + 2 * END_POINTS };
+            read.key = xxh3_64_with_seed(bytemuck::cast_slice(forward), self.seed);
+        }
+        self.reads.push(read);
+    }
+
+    /// The number of reads.
+    pub fn len(&self) -> usize {
+        self.reads.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.reads.is_empty()
+    }
+
+    /// The result for each read.
+    pub fn placements(&self) -> &[Placement] {
+        &self.placements
+    }
+
+    /// The gaps of read `index`, along the genome.
+    pub fn gaps(&self, index: usize) -> impl Iterator<Item = Gap> {
+        let count = usize::from(self.placements[index].trace.gaps);
+        self.gaps[self.reads[index].first_slot()..][..count].iter().rev().copied()
+    }
+
+    /// The hits, or the gaps, that the batch needs room for.
+    pub(super) fn slots(&self) -> usize {
+        self.words.len() * SLOTS_PER_WORD
+    }
+
+    pub(super) fn make_room_for_results(&mut self) {
+        self.placements.resize(self.reads.len(), Placement::default());
+        self.gaps.resize(self.slots(), Gap::default());
+    }
+}
+
+/// Fills both strands, of which `reverse` has a spare word, and returns whether there is an N.
+#[inline(always)]
+fn pack(letters: &[u8], forward: &mut [u64], reverse: &mut [u64]) -> bool {
+    let (count, spare) = (forward.len(), forward.len() * PER_WORD - letters.len());
+    for (to, letters) in forward.iter_mut().zip(letters.as_chunks().0) {
+        *to = word_of(letters);
+    }
+    forward[count - 1] = word_of(letters.last_chunk().expect("reads are longer")) >> (4 * spare);
+    for (to, &word) in reverse.iter_mut().zip(forward.iter().rev()) {
+        *to = codes::reverse_complement(word);
+    }
+    for index in 0..count {
+        reverse[index] = codes::from(reverse, index * PER_WORD + spare);
+    }
+    forward.iter().any(|word| word >> 2 & EACH != 0)
+}
+
+#[inline(always)]
+fn word_of(letters: &[u8; PER_WORD]) -> u64 {
+    let mut word = *letters;
+    for letter in &mut word {
+        *letter = codes::of(*letter, UNKNOWN);
+    }
+    codes::pack(word)
+}
+
+/// The points of a read whose every base matches. It may do better with some Ns clipped.
+fn most_points(letters: &[u8]) -> u16 {
+    let (mut points, mut most) = (END_POINTS, 0);
+    for &letter in letters {
+        let cost = u16::from(codes::of(letter, UNKNOWN) == UNKNOWN) * UNKNOWN_COST;
+        points = (points + 1).saturating_sub(cost);
+        most = most.max(points);
+    }
+    most.max(points + END_POINTS)
+}

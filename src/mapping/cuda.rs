@@ -1,0 +1,281 @@
+//! Alignment on the GPU, with `kernels/mapping/align.cu`.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use bytemuck::{cast_slice, cast_slice_mut};
+use cudarc::driver::{CudaFunction, PushKernelArg};
+use indicatif::HumanBytes;
+
+use super::deque::Hit;
+use super::index::{Fm, MAX_SAMPLING_SHIFT, Numbers, Shape};
+use super::scoring::BAND;
+use super::search::{Pass, Search};
+use super::{Batch, Index, Placement, Settings};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, kernels};
+
+/// A round has room for this many rows for each read of the batch. As the queue shrinks, the reads
+/// that are left share them.
+const ROWS_PER_READ: usize = 8;
+/// A stream's room for the bands that are being traced back.
+const TRACE_BYTES: usize = 48 << 20;
+/// What a stream needs for a batch of some megabytes.
+const STREAM_BYTES: usize = 192 << 20;
+/// Small blocks spread a short queue over all multiprocessors.
+const BLOCK_THREADS: usize = 64;
+/// `Candidate` in the kernels.
+type Candidate = [u64; 4];
+
+/// An index on the device, and the kernels.
+struct DeviceIndex {
+    /// `Fm` in the kernels.
+    fm: [u64; 9],
+    _sections: [DeviceBuffer<u64>; 4],
+    passes: [Pass; 3],
+    seed: CudaFunction,
+    select: CudaFunction,
+    locate: CudaFunction,
+    sift: CudaFunction,
+    score: CudaFunction,
+    reduce: CudaFunction,
+    place: CudaFunction,
+    trace: CudaFunction,
+}
+
+impl DeviceIndex {
+    /// Leaves out as much of the suffix array as it takes to fit into `room` bytes.
+    fn upload(gpu: &Gpu, fm: Fm, room: usize) -> Result<Self> {
+        let module = gpu.load(kernels!("align"))?;
+        let fixed =
+            size_of_val(fm.genome) + size_of_val(fm.blocks) + size_of_val(fm.prefixes.words);
+        let stored = fm.shape.sampling_shift;
+        let shapes = (stored..=MAX_SAMPLING_SHIFT)
+            .map(|sampling_shift| Shape { sampling_shift, ..fm.shape });
+        let bytes = |shape: Shape| fixed + shape.sample_words() * size_of::<u64>();
+        let shape = shapes.clone().find(|&shape| bytes(shape) <= room).with_context(|| {
+            format!(
+                "the index does not fit on {}: it needs {}, beside {} for each stream's batches",
+                gpu.name(),
+                HumanBytes(shapes.map(bytes).min().unwrap_or(fixed) as u64),
+                HumanBytes(STREAM_BYTES as u64)
+            )
+        })?;
+        let thinned = (shape != fm.shape).then(|| {
+            let kept = |sample| fm.samples.get(sample << (shape.sampling_shift - stored));
+            Numbers::pack(shape.samples(), shape.bits(), kept)
+        });
+
+        let mut stream = Stream::new(gpu)?;
+        let sections = [
+            stream.upload_new(fm.genome)?,
+            stream.upload_new(cast_slice(fm.blocks))?,
+            stream.upload_new(fm.prefixes.words)?,
+            stream.upload_new(thinned.as_deref().unwrap_or(fm.samples.words))?,
+        ];
+        stream.wait()?;
+        let [genome, blocks, prefixes, samples] = sections.each_ref().map(address);
+        let fm = [
+            genome,
+            blocks,
+            prefixes,
+            samples,
+            shape.whole_row,
+            shape.bits() as u64,
+            shape.prefix_bases.into(),
+            shape.sampling_shift.into(),
+            shape.rows,
+        ];
+        Ok(Self {
+            fm,
+            _sections: sections,
+            passes: Pass::all(shape.rows),
+            seed: module.load_function("seed")?,
+            select: module.load_function("select_rows")?,
+            locate: module.load_function("locate")?,
+            sift: module.load_function("sift")?,
+            score: module.load_function("score")?,
+            reduce: module.load_function("reduce")?,
+            place: module.load_function("place")?,
+            trace: module.load_function("trace")?,
+        })
+    }
+}
+
+/// Aligns batches on one stream.
+pub struct CudaAligner {
+    index: Arc<DeviceIndex>,
+    settings: Settings,
+    stream: Stream,
+    reads: DeviceBuffer<u8>,
+    words: DeviceBuffer<u64>,
+    searches: DeviceBuffer<u8>,
+    hits: DeviceBuffer<u8>,
+    candidates: DeviceBuffer<Candidate>,
+    taken: DeviceBuffer<u32>,
+    twins: DeviceBuffer<u8>,
+    banded: DeviceBuffer<u32>,
+    banded_len: DeviceBuffer<u32>,
+    /// This round's, and the next's.
+    queues: [DeviceBuffer<u32>; 2],
+    next_len: Mirror<u32>,
+    cells: DeviceBuffer<u16>,
+    placements: Mirror<u8>,
+    gaps: Mirror<u16>,
+}
+
+/// Queues a kernel of the index for some threads.
+macro_rules! launch {
+    ($aligner:ident.$kernel:ident, $threads:expr, $($argument:expr),+) => {{
+        let shape = Stream::shape((usize::div_ceil($threads, BLOCK_THREADS), 1), BLOCK_THREADS as u32, 0);
+        // SAFETY: the arguments are the kernel's, `reserve` has sized every buffer for the batch,
+        // and every band of the index's text lies within its codes.
+        unsafe { $aligner.stream.kernel(&$aligner.index.$kernel)?$(.arg($argument))+.launch(shape) }?;
+    }};
+}
+
+impl CudaAligner {
+    /// Uploads `index`, and makes an aligner for each of `streams` streams.
+    pub fn for_streams(
+        gpu: &Gpu,
+        index: &Index,
+        settings: Settings,
+        streams: usize,
+    ) -> Result<Vec<Self>> {
+        let room = gpu.free_bytes()?.saturating_sub(streams * STREAM_BYTES);
+        Self::within(gpu, index, settings, streams, room)
+    }
+
+    pub(super) fn within(
+        gpu: &Gpu,
+        index: &Index,
+        settings: Settings,
+        streams: usize,
+        room: usize,
+    ) -> Result<Vec<Self>> {
+        let index = Arc::new(DeviceIndex::upload(gpu, index.fm(), room)?);
+        let new = |_| {
+            let stream = Stream::new(gpu)?;
+            Ok(Self {
+                index: Arc::clone(&index),
+                settings,
+                reads: stream.allocate(0)?,
+                words: stream.allocate(0)?,
+                searches: stream.allocate(0)?,
+                hits: stream.allocate(0)?,
+                candidates: stream.allocate(0)?,
+                taken: stream.allocate(0)?,
+                twins: stream.allocate(0)?,
+                banded: stream.allocate(0)?,
+                banded_len: stream.allocate(1)?,
+                queues: [stream.allocate(0)?, stream.allocate(0)?],
+                next_len: stream.mirror()?,
+                cells: stream.allocate(0)?,
+                placements: stream.mirror()?,
+                gaps: stream.mirror()?,
+                stream,
+            })
+        };
+        (0..streams).map(new).collect()
+    }
+
+    /// Places every read of `batch`.
+    pub fn align(&mut self, batch: &mut Batch) -> Result<()> {
+        batch.make_room_for_results();
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let (index, reads) = (Arc::clone(&self.index), batch.len());
+        let room = reads * self.settings.rows_per_round.map_or(ROWS_PER_READ, Into::into);
+        self.reserve(batch, room)?;
+        self.stream.upload(cast_slice(&batch.reads), &mut self.reads)?;
+        self.stream.upload(&batch.words, &mut self.words)?;
+        for pass in &index.passes {
+            self.run_pass(pass, reads, room)?;
+        }
+        self.trace(batch)
+    }
+
+    fn reserve(&mut self, batch: &Batch, room: usize) -> Result<()> {
+        let (stream, reads) = (&mut self.stream, batch.len());
+        stream.zero(&mut self.searches, reads * size_of::<Search>())?;
+        stream.reserve(&mut self.hits, batch.slots() * size_of::<Hit>())?;
+        stream.reserve(&mut self.candidates, room)?;
+        stream.reserve(&mut self.taken, reads)?;
+        stream.reserve(&mut self.twins, room)?;
+        stream.reserve(&mut self.banded, room)?;
+        self.queues.iter_mut().try_for_each(|queue| stream.reserve(queue, reads))?;
+        stream.reserve(&mut self.placements.device, size_of_val(batch.placements()))?;
+        stream.zero(&mut self.gaps.device, batch.slots())
+    }
+
+    /// `Work` in the kernels.
+    fn work(&self) -> [u64; 12] {
+        [
+            address(&self.reads),
+            address(&self.words),
+            address(&self.searches),
+            address(&self.hits),
+            address(&self.candidates),
+            address(&self.taken),
+            address(&self.twins),
+            address(&self.banded),
+            address(&self.banded_len),
+            address(&self.queues[0]),
+            address(&self.queues[1]),
+            address(&self.next_len.device),
+        ]
+    }
+
+    fn run_pass(&mut self, pass: &Pass, reads: usize, room: usize) -> Result<()> {
+        let (fm, rules) = (self.index.fm, bytemuck::cast::<Pass, [u32; 7]>(*pass));
+        let order = self.settings.selection as u32;
+        self.stream.zero(&mut self.next_len.device, 1)?;
+        let work = self.work();
+        launch!(self.seed, 2 * reads, &fm, &work, &rules, &(reads as u32));
+        while let active @ 1.. = self.next_round()? {
+            let share = (room / active).min(pass.most_draws as usize);
+            let rows = self.settings.rows_per_round.map_or(share, Into::into);
+            let (work, count, each) = (self.work(), active as u32, rows as u32);
+            launch!(self.select, active, &work, &rules, &order, &count, &each);
+            launch!(self.locate, active * rows, &fm, &work, &count, &each);
+            launch!(self.sift, active * rows, &fm, &work, &count, &each);
+            launch!(self.score, active * rows, &fm, &work, &each);
+            launch!(self.reduce, active, &work, &rules, &count, &each);
+        }
+        Ok(())
+    }
+
+    /// Waits for the next queue, makes it the current one, and returns its length.
+    fn next_round(&mut self) -> Result<usize> {
+        self.stream.fetch(&mut self.next_len, 1)?;
+        self.stream.wait()?;
+        self.queues.swap(0, 1);
+        Ok(self.next_len.host()[0] as usize)
+    }
+
+    fn trace(&mut self, batch: &mut Batch) -> Result<()> {
+        let band = BAND * batch.reads.iter().map(|read| read.len()).fold(1, usize::max);
+        let threads = (TRACE_BYTES / size_of::<u16>() / band)
+            .min(batch.len())
+            .next_multiple_of(BLOCK_THREADS);
+        self.stream.reserve(&mut self.cells, threads * band)?;
+        self.stream.zero(&mut self.banded_len, 1)?;
+        let (fm, work, reads) = (self.index.fm, self.work(), batch.len());
+        launch!(self.place, reads, &fm, &work, &(reads as u32), &mut self.placements.device);
+        launch!(
+            self.trace,
+            threads,
+            &fm,
+            &work,
+            &mut self.cells,
+            &mut self.placements.device,
+            &mut self.gaps.device
+        );
+        self.stream.fetch(&mut self.placements, reads * size_of::<Placement>())?;
+        self.stream.fetch(&mut self.gaps, batch.slots())?;
+        self.stream.wait()?;
+        cast_slice_mut(&mut batch.placements).copy_from_slice(self.placements.host());
+        cast_slice_mut(&mut batch.gaps).copy_from_slice(self.gaps.host());
+        Ok(())
+    }
+}

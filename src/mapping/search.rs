@@ -1,0 +1,182 @@
+//! What is known of a read while its place is sought, and when the search ends.
+//! `kernels/mapping/align_search.cuh` has the same rules.
+//!
+//! Each pass cuts each strand of the read into seeds that do not overlap. A seed is *cleared* once
+//! all its occurrences have been scored, or if it has none. An alignment that has not been found
+//! differs from the genome in every cleared seed of its strand, which bounds its score.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::batch::Read;
+use super::deque::{Deque, Draw};
+use super::scoring::{HALF_BAND, MISMATCH_COST};
+use crate::sequence::hash;
+
+/// The best place, and the rivals that set its mapping quality.
+pub const KEPT: usize = 4;
+/// A lead over every place not yet found that ends a pass at once.
+const CERTAIN_LEAD: i32 = 3 * MISMATCH_COST as i32;
+/// Two alignments this near that end this far apart in the read are halves of one.
+const LONGEST_SPLIT: u64 = 1000;
+const SHORTEST_HALF: u16 = 20;
+
+/// How one pass seeds, and how long it tries.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Pass {
+    /// Counted from 0.
+    pub number: u32,
+    /// The bases before the first seed.
+    pub skipped_bases: u32,
+    /// The shortest seed that is looked at.
+    pub seed_bases: u32,
+    /// A seed grows until it has no more rows than this. One that cannot is *wide*.
+    pub narrow_rows: u32,
+    /// The pass ends after this many rows of wide seeds with no gain in between.
+    pub tries: u32,
+    /// Or after this many rows of any seeds.
+    pub most_draws: u32,
+    /// A read that already leads every place not yet found by this much skips the pass. It never
+    /// rises from one pass to the next.
+    pub enough_lead: i32,
+}
+
+impl Pass {
+    /// The passes for a text of `rows`. Each takes more rows than the last, for fewer reads.
+    pub fn all(rows: u64) -> [Self; 3] {
+        // At this length a seed occurs by chance once in 30 times or less.
+        let bases = (rows.ilog2().div_ceil(2) + 3).max(14);
+        let pass = |number, skipped_bases, seed_bases, narrow_rows, tries, enough_lead| Self {
+            number,
+            skipped_bases,
+            seed_bases,
+            narrow_rows,
+            tries,
+            most_draws: 200 << number,
+            enough_lead,
+        };
+        [
+            pass(0, 0, bases, 3, 2, 10),
+            pass(1, 8, bases, 16, 6, 10),
+            pass(2, 4, bases - 2, 64, 16, 5),
+        ]
+    }
+}
+
+/// The best alignment in one band.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+pub struct Locus {
+    /// Where the strand's first base lies if there are no gaps: the middle of the band.
+    pub start: u64,
+    /// 1 for the reverse complement.
+    pub strand: u16,
+    /// See [`scoring`](super::scoring). 0 marks an empty slot.
+    pub points: u16,
+    /// The last base of the strand that is aligned.
+    pub last_base: u16,
+    /// Where in the band that is.
+    pub last_cell: u16,
+}
+
+impl Locus {
+    /// The band of a seed that occurs at `position`, not yet scored.
+    #[inline(always)]
+    pub fn at(position: u64, draw: &Draw) -> Self {
+        // Only a seed in the void before the first contig can lie further left.
+        let start = position.saturating_sub(draw.offset.into()).max(HALF_BAND as u64);
+        Self { start, strand: draw.strand, ..Self::default() }
+    }
+
+    /// Whether the two have the same band, and so the same alignment.
+    #[inline(always)]
+    pub fn has_band_of(&self, other: &Self) -> bool {
+        (self.start, self.strand) == (other.start, other.strand)
+    }
+
+    /// The diagonal on which the alignment ends. It does not depend on the seed that found it.
+    fn diagonal(&self) -> u64 {
+        self.start + u64::from(self.last_cell)
+    }
+
+    fn is_same_place(&self, other: &Self) -> bool {
+        let is_half = self.last_base.abs_diff(other.last_base) >= SHORTEST_HALF;
+        let reach = if is_half { LONGEST_SPLIT } else { HALF_BAND as u64 };
+        self.strand == other.strand && self.diagonal().abs_diff(other.diagonal()) <= reach
+    }
+
+    /// Ties go by a hash, so that the reads of a repeat spread over its copies.
+    fn outranks(&self, other: &Self, key: u64) -> bool {
+        let lot = |locus: &Self| hash(locus.diagonal() << 1 | u64::from(locus.strand), key);
+        self.points > other.points || (self.points == other.points && lot(self) > lot(other))
+    }
+}
+
+/// The state of one read.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Search {
+    /// Distinct places, best first.
+    pub kept: [Locus; KEPT],
+    pub deque: Deque,
+    /// The seeds of each strand that this pass has cleared.
+    pub cleared: [u16; 2],
+    /// The most seeds that any pass has cleared on both strands.
+    pub differences: u16,
+    /// Rows of wide seeds since the last gain.
+    pub failures: u16,
+}
+
+impl Search {
+    pub fn start_pass(&mut self) {
+        (self.deque, self.cleared, self.failures) = Default::default();
+    }
+
+    pub fn clear_seed(&mut self, strand: u16) {
+        self.cleared[usize::from(strand)] += 1;
+        self.differences = self.differences.max(self.cleared[0].min(self.cleared[1]));
+    }
+
+    /// Takes in a row's alignment. Returns whether the pass goes on.
+    #[inline]
+    pub fn reduce(&mut self, read: &Read, pass: &Pass, draw: &Draw, locus: &Locus) -> bool {
+        let is_gain = self.keep(locus, read.key);
+        if draw.clears_seed {
+            self.clear_seed(draw.strand);
+        }
+        self.failures = if is_gain { 0 } else { self.failures + u16::from(draw.is_wide) };
+        u32::from(self.failures) < pass.tries && !self.is_settled(read, CERTAIN_LEAD)
+    }
+
+    /// The most points that a place not yet found can have.
+    pub fn unseen_points(&self, read: &Read) -> i32 {
+        i32::from(read.most_points) - i32::from(self.differences) * i32::from(MISMATCH_COST)
+    }
+
+    /// Whether no place not yet found can come within `lead` of the best, or can do better than the
+    /// first rival.
+    pub fn is_settled(&self, read: &Read, lead: i32) -> bool {
+        let [best, rival] = [0, 1].map(|rank| i32::from(self.kept[rank].points));
+        let unseen = self.unseen_points(read);
+        best > 0 && (best >= unseen + lead || rival > unseen || (rival == best && best >= unseen))
+    }
+
+    #[inline]
+    fn keep(&mut self, locus: &Locus, key: u64) -> bool {
+        if locus.points == 0 || locus.points < self.kept[KEPT - 1].points {
+            return false;
+        }
+        let same = self.kept.iter().position(|kept| kept.points > 0 && kept.is_same_place(locus));
+        let mut slot = same.unwrap_or(KEPT - 1);
+        let gains_points = locus.points > self.kept[slot].points;
+        if !gains_points && (same.is_some() || !locus.outranks(&self.kept[slot], key)) {
+            return false;
+        }
+        while slot > 0 && locus.outranks(&self.kept[slot - 1], key) {
+            self.kept[slot] = self.kept[slot - 1];
+            slot -= 1;
+        }
+        self.kept[slot] = *locus;
+        gains_points && slot < 2
+    }
+}

@@ -1,0 +1,241 @@
+//! The one pass over a table that every test makes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::{Result, ensure};
+use parking_lot::Mutex;
+
+use super::held::Held;
+use super::permutation::{Null, Relabellings};
+use super::stages::{CpuStage, CudaStage};
+use super::totals::{Counts, Totals};
+use super::{Cell, Evaluator, Evidence};
+use crate::engine::gpu::{Gpu, Memory};
+use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, boxed};
+use crate::engine::simd::Simd;
+use crate::io::lines::LineSource;
+use crate::radseq::markers::{Header, Rows, Table};
+
+/// Rows are held on the GPU's word only with this much to spare. The host settles them later.
+const SLACK: f64 = 1e-6;
+
+/// The rows to hold back, which have to include all that the tool may write.
+pub enum Hold {
+    Nothing,
+    /// By a row's cell, and the individuals of any group or none that have it.
+    Matching(Box<dyn Fn(Cell, u32) -> bool + Send + Sync>),
+    Promising(Screen),
+    /// Only the id and the sequence, of rows that this many individuals have.
+    Sequences(u32),
+}
+
+/// Holds a row that could pass any one of these.
+pub struct Screen {
+    pub level: f64,
+    /// Whether `level` will be divided by the number of markers.
+    pub is_bonferroni: bool,
+    pub log_odds: f64,
+    pub ln_bayes_factor: f64,
+    /// Whether to hold each batch's best row too.
+    pub holds_best: bool,
+}
+
+pub struct Scan {
+    header: Arc<Header>,
+    pub min_depth: u32,
+    /// For each 32 columns, the members of either group.
+    pub groups: Vec<[u32; 2]>,
+    pub evaluator: Arc<Evaluator>,
+    pub relabellings: Option<Relabellings>,
+    hold: Hold,
+    pub simd: Simd,
+    /// The markers tested so far, in any order: a lower bound on their final number.
+    tested: AtomicU64,
+    totals: Mutex<Totals>,
+}
+
+/// What a pass has found.
+pub struct Scanned {
+    pub rows: u64,
+    /// The number of markers to correct by: the rows that anybody has, or those first tested.
+    pub markers: u64,
+    /// Each individual's reads.
+    pub reads: Vec<u64>,
+    /// The rows in each number of individuals.
+    pub frequencies: Vec<u64>,
+
+    pub null: Option<Null>,
+    rows_by_cell: BTreeMap<Cell, u64>,
+}
+
+impl Scanned {
+    pub fn rows_in(&self, cell: Cell) -> u64 {
+        self.rows_by_cell.get(&cell).copied().unwrap_or(0)
+    }
+
+    /// The cells that have tested rows, in order, and how many.
+    pub fn cells(&self) -> impl Iterator<Item = (Cell, u64)> {
+        self.rows_by_cell.iter().map(|(&cell, &rows)| (cell, rows))
+    }
+}
+
+pub struct Batch {
+    pub rows: Rows,
+    /// Only for [`Hold::Promising`].
+    pub evidence: Vec<Evidence>,
+    pub counts: Counts,
+}
+
+/// Reads `table`, whose columns are in the groups that `side_of` says.
+pub fn scan(
+    engine: &Engine,
+    table: Table,
+    min_depth: u32,
+    side_of: &[Option<usize>],
+    evaluator: &Arc<Evaluator>,
+    relabellings: Option<Relabellings>,
+    hold: Hold,
+) -> Result<(Scanned, Held)> {
+    let members = |sides: &[Option<usize>]| {
+        [0, 1].map(|side| {
+            sides.iter().rfold(0, |bits, &own| bits << 1 | u32::from(own == Some(side)))
+        })
+    };
+    if let (Some(relabellings), Some(bytes)) = (&relabellings, table.workload.total) {
+        engine.expect(relabellings.core_seconds(bytes));
+    }
+    let job = Arc::new(Scan {
+        header: table.header,
+        min_depth,
+        groups: side_of.chunks(32).map(members).collect(),
+        evaluator: Arc::clone(evaluator),
+        relabellings,
+        hold,
+        simd: engine.simd(),
+        tested: AtomicU64::new(0),
+        totals: Mutex::new(Totals::new(side_of.len())),
+    });
+    let mut held = Held::new();
+    engine.run(&job, table.workload, |rows| held.add(rows))?;
+
+    let Totals { rows_by_cell, frequencies, reads } = std::mem::take(&mut *job.totals.lock());
+    let (rows, tested) = (frequencies.iter().sum(), frequencies[1..].iter().sum());
+    let (label, markers) = (&job.header.label, job.header.first_tested.unwrap_or(tested));
+    ensure!(markers >= tested, "{label} has {tested} markers, more than its n_markers");
+    let null = job.relabellings.as_ref().map(Relabellings::null);
+    let rows_by_cell = rows_by_cell.into_iter().collect();
+    Ok((Scanned { rows, markers, reads, frequencies, null, rows_by_cell }, held))
+}
+
+impl Scan {
+    /// Empty totals for a stage, which it hands over with [`collect`](Self::collect).
+    pub fn new_totals(&self) -> Totals {
+        Totals::new(self.header.individuals.len())
+    }
+
+    pub fn collect(&self, totals: &Totals) {
+        self.totals.lock().merge(totals);
+    }
+
+    pub fn needs_evidence(&self) -> bool {
+        matches!(self.hold, Hold::Promising(_))
+    }
+
+    /// The ln p that a row has to be under. It only falls as rows arrive.
+    fn ln_cutoff(&self, screen: &Screen, newly_tested: u64) -> f64 {
+        let tested = self
+            .header
+            .first_tested
+            .unwrap_or(self.tested.fetch_add(newly_tested, Relaxed) + newly_tested);
+        match &self.relabellings {
+            Some(relabellings) => relabellings.ln_cutoff(screen.level),
+            None if screen.is_bonferroni => libm::log(screen.level / tested as f64),
+            None => libm::log(screen.level),
+        }
+    }
+}
+
+/// Orders by posterior, then Bayes factor, then p, with the strongest evidence least.
+pub fn strongest_first(a: Evidence, b: Evidence) -> std::cmp::Ordering {
+    let key = |evidence: Evidence| [-evidence.log_odds, -evidence.ln_bayes_factor, evidence.ln_p];
+    key(a).partial_cmp(&key(b)).expect("evidence is never NaN")
+}
+
+impl Job for Scan {
+    type Source = LineSource;
+    type Batch = Batch;
+    /// The rows to hold.
+    type Output = Vec<u8>;
+
+    fn new_batch(&self, memory: Memory) -> Result<Batch> {
+        // Relabelling is cheaper by the row the more rows there are with as many carriers.
+        let rows = if self.relabellings.is_some() {
+            Rows::large(&self.header, memory)
+        } else {
+            Rows::new(&self.header, memory)
+        };
+        Ok(Batch { rows: rows?, evidence: Vec::new(), counts: Counts::default() })
+    }
+
+    fn read(&self, source: &mut LineSource, batch: &mut Batch) -> Result<Filled> {
+        batch.rows.read(source)
+    }
+
+    fn cpu_stage(&self) -> BoxedStage<'_, Batch> {
+        Box::new(CpuStage::new(self))
+    }
+
+    fn pinned_text_bytes(&self, batch: &Batch) -> usize {
+        batch.rows.text().len()
+    }
+
+    fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
+        CudaStage::for_streams(self, gpu, streams).map(boxed)
+    }
+
+    fn finish(
+        &self,
+        Batch { rows, evidence, counts }: &mut Batch,
+        held: &mut Vec<u8>,
+    ) -> Result<usize> {
+        let Counts { cells, carriers, .. } = counts;
+        let tested = (0..rows.len()).filter(|&row| carriers[row] > 0);
+        held.clear();
+        let hold = |row: usize| Held::encode(cells[row], rows.line(row), held);
+        match &self.hold {
+            Hold::Nothing => {}
+            Hold::Matching(matches) => {
+                tested.filter(|&row| matches(cells[row], carriers[row])).for_each(hold)
+            }
+            Hold::Sequences(fewest) => {
+                for row in tested.filter(|&row| carriers[row] >= *fewest) {
+                    let [id, sequence, _] = Rows::fields(rows.line(row));
+                    Held::encode(
+                        cells[row],
+                        &rows.line(row)[..id.len() + 1 + sequence.len()],
+                        held,
+                    );
+                }
+            }
+            Hold::Promising(screen) => {
+                let ln_cutoff = self.ln_cutoff(screen, tested.clone().count() as u64);
+                let exact = |row: usize| (row, self.evaluator.evidence(cells[row]));
+                let best = screen
+                    .holds_best
+                    .then(|| tested.clone().map(exact).min_by(|a, b| strongest_first(a.1, b.1)))
+                    .flatten()
+                    .map(|(row, _)| row);
+                let is_promising = |&row: &usize| {
+                    evidence[row].ln_p < ln_cutoff + SLACK
+                        || evidence[row].log_odds > screen.log_odds - SLACK
+                        || evidence[row].ln_bayes_factor > screen.ln_bayes_factor - SLACK
+                        || Some(row) == best
+                };
+                tested.filter(is_promising).for_each(hold);
+            }
+        }
+        Ok(held.len())
+    }
+}

@@ -1,0 +1,163 @@
+//! Each individual's reads and markers, and its depth at the markers that most individuals have.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::{Popmap, Rows, Table};
+use crate::engine::pipeline::Engine;
+use crate::io::number::{General, share};
+use crate::summary::{Summary, count};
+
+/// Depths below this are counted in an array, and the few others in a map.
+const COMMON_DEPTHS: usize = 256;
+
+/// Whose depths are described, and where.
+#[derive(Clone, Debug, clap::Args)]
+pub struct DepthOptions {
+    /// A file with an individual and its group on each line
+    #[arg(short, long, value_name = "FILE")]
+    pub popmap: Option<PathBuf>,
+    /// Describe depths at the markers that this share of the individuals have
+    #[arg(short = 'f', long, value_name = "SHARE", default_value_t = 0.75, value_parser = share)]
+    pub min_frequency: f64,
+}
+
+/// Writes RADSex's depth table.
+pub fn depths(
+    engine: &Engine,
+    table: Table,
+    options: &DepthOptions,
+    output: &mut impl Write,
+) -> Result<Summary> {
+    let (header, min_frequency) = (Arc::clone(&table.header), options.min_frequency);
+    let popmap = options.popmap.as_ref().map(|path| Popmap::read(path, &header)).transpose()?;
+    let columns = header.individuals.len();
+    // A product such as 0.29 x 100 falls just short of the whole number that it stands for.
+    let min_individuals = (min_frequency * columns as f64 + 1e-9) as usize;
+    let simd = engine.simd();
+    let summarise = move |rows: &Rows, depths: &[u32], part: &mut Part| {
+        Ok(simd.specialise(
+            #[inline(always)]
+            || part.fill(rows, depths, min_individuals),
+        ))
+    };
+    let (mut individuals, mut rows, mut retained) = (vec![Individual::default(); columns], 0, 0);
+    table.map_depths(engine, summarise, |part| {
+        rows += part.rows;
+        for (individual, [reads, markers]) in individuals.iter_mut().zip(&part.sums) {
+            individual.reads += reads;
+            individual.markers += markers;
+        }
+        for depths in part.retained.chunks(columns) {
+            retained += 1;
+            individuals
+                .iter_mut()
+                .zip(depths)
+                .for_each(|(individual, &depth)| individual.retain(depth));
+        }
+        Ok(())
+    })?;
+    ensure!(
+        retained > 0,
+        "{}: no marker is in {min_individuals} of the {columns} individuals, so there is no depth to describe; try a lower -f than {}",
+        header.label,
+        General(min_frequency)
+    );
+
+    writeln!(
+        output,
+        "Sample\tGroup\tReads\tMarkers\tRetained\tMin_depth\tMax_depth\tMedian_depth\tAverage_depth"
+    )?;
+    for (column, (name, individual)) in header.individuals.iter().zip(individuals).enumerate() {
+        let group =
+            popmap.as_ref().and_then(|popmap| popmap.group_name(column)).unwrap_or_default();
+        let [min, low, high, max] = [0, (retained - 1) / 2, retained / 2, retained - 1]
+            .map(|rank| individual.depth_at(rank));
+        let median = (f64::from(low) + f64::from(high)) / 2.0;
+        let mean = individual.counts().map(|(depth, count)| u64::from(depth) * count).sum::<u64>()
+            / retained;
+        let Individual { reads, markers, .. } = individual;
+        writeln!(
+            output,
+            "{name}\t{group}\t{reads}\t{markers}\t{retained}\t{min}\t{max}\t{median}\t{mean}"
+        )?;
+    }
+
+    let kept = count(retained, "marker", "markers");
+    let warnings = popmap.into_iter().flat_map(|popmap| popmap.warnings);
+    Ok(Summary {
+        line: format!("{kept} retained of {}", count(rows, "row", "rows")),
+        records: rows,
+        counts: vec![("markers_retained", retained)],
+        warnings: warnings.chain(header.miscount(rows)).collect(),
+    })
+}
+
+#[derive(Clone)]
+struct Individual {
+    reads: u64,
+    markers: u64,
+    /// The retained rows with each depth.
+    common: [u64; COMMON_DEPTHS],
+    rare: BTreeMap<u32, u64>,
+}
+
+impl Default for Individual {
+    fn default() -> Self {
+        Self { reads: 0, markers: 0, common: [0; _], rare: BTreeMap::new() }
+    }
+}
+
+impl Individual {
+    fn retain(&mut self, depth: u32) {
+        *self
+            .common
+            .get_mut(depth as usize)
+            .unwrap_or_else(|| self.rare.entry(depth).or_default()) += 1;
+    }
+
+    fn counts(&self) -> impl Iterator<Item = (u32, u64)> {
+        (0..).zip(self.common).chain(self.rare.iter().map(|(&depth, &count)| (depth, count)))
+    }
+
+    /// The depth of the retained row with this rank, from the lowest.
+    fn depth_at(&self, rank: u64) -> u32 {
+        let mut seen = 0;
+        let reaches_rank = |&(_, count): &(u32, u64)| {
+            seen += count;
+            seen > rank
+        };
+        self.counts().find(reaches_rank).map_or(0, |(depth, _)| depth)
+    }
+}
+
+/// What some rows add.
+#[derive(Default)]
+struct Part {
+    rows: u64,
+    /// For each individual, its reads and its markers.
+    sums: Vec<[u64; 2]>,
+    retained: Vec<u32>,
+}
+
+impl Part {
+    #[inline(always)]
+    fn fill(&mut self, rows: &Rows, depths: &[u32], min_individuals: usize) -> usize {
+        (self.rows, self.sums) = (rows.len() as u64, vec![[0; 2]; rows.columns()]);
+        self.retained.clear();
+        for row in depths.chunks(rows.columns()) {
+            for ([reads, markers], &depth) in self.sums.iter_mut().zip(row) {
+                *reads += u64::from(depth);
+                *markers += u64::from(depth > 0);
+            }
+            if row.iter().filter(|&&depth| depth > 0).count() >= min_individuals {
+                self.retained.extend(row);
+            }
+        }
+        size_of_val(&*self.retained) + size_of_val(&*self.sums)
+    }
+}

@@ -1,0 +1,181 @@
+//! A batch of a table's text, split into rows but with its depths still unparsed.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Error, Result, anyhow, ensure};
+
+use super::{Header, plain};
+use crate::engine::gpu::{Memory, Staging};
+use crate::engine::pipeline::Filled;
+use crate::io::lines::{self, LineSource, MAX_LINE_BYTES, Place};
+
+/// A GPU's batch. A CPU's is smaller, to stay in its cache.
+const LARGE_BATCH_BYTES: usize = 4 << 20;
+/// A plain file is divided so that a source nearly always fits in one large batch.
+pub(super) const SOURCE_BYTES: usize = LARGE_BATCH_BYTES - (64 << 10);
+
+/// Consecutive rows of a table.
+pub struct Rows {
+    header: Arc<Header>,
+    text: Staging<u8>,
+    len: usize,
+    place: Place,
+    starts: Vec<u32>,
+    /// Where each row's depths start and end.
+    cells: Vec<[u32; 2]>,
+}
+
+impl Rows {
+    /// Allocates a batch of the size that suits `memory`.
+    pub fn new(header: &Arc<Header>, memory: Memory) -> Result<Self> {
+        match memory {
+            Memory::Heap => Self::with_capacity(header, MAX_LINE_BYTES, memory),
+            Memory::Pinned(_) => Self::large(header, memory),
+        }
+    }
+
+    /// Allocates a batch of some megabytes, for work that needs many rows at a time.
+    pub fn large(header: &Arc<Header>, memory: Memory) -> Result<Self> {
+        Self::with_capacity(header, LARGE_BATCH_BYTES, memory)
+    }
+
+    fn with_capacity(header: &Arc<Header>, bytes: usize, memory: Memory) -> Result<Self> {
+        let (header, text) = (Arc::clone(header), memory.allocate(bytes)?);
+        Ok(Self {
+            header,
+            text,
+            len: 0,
+            place: Place::default(),
+            starts: Vec::new(),
+            cells: Vec::new(),
+        })
+    }
+
+    /// Replaces the rows with the next of `source`. Blank lines and comments are passed over.
+    pub fn read(&mut self, source: &mut LineSource) -> Result<Filled> {
+        let lines = source.read(&mut self.text)?;
+        (self.len, self.place) = (lines.len, source.place.clone());
+        self.starts.clear();
+        self.cells.clear();
+        let mut start = 0;
+        while start < self.len {
+            let rest = &self.text[start..self.len];
+            let stop = memchr::memchr3(b'\n', b' ', b'"', rest).unwrap_or(rest.len());
+            let is_plain = rest.get(stop).is_none_or(|&byte| byte == b'\n');
+            let length =
+                if is_plain { stop } else { memchr::memchr(b'\n', rest).unwrap_or(rest.len()) };
+            // Otherwise the size of the batch would decide which of two faults is named.
+            let added =
+                self.add_line(start..start + length, is_plain && self.header.dialect.has_tabs());
+            added.map_err(|error| self.first_fault().unwrap_or(error))?;
+            source.place.advance(1);
+            start += length + 1;
+        }
+        Ok(Filled { work: lines.stored_bytes, more: lines.more })
+    }
+
+    /// Rewrites the line first, unless it looks as the tools write one.
+    fn add_line(&mut self, bytes: Range<usize>, is_plain: bool) -> Result<()> {
+        // Even a comment, since it would not fit in a small batch.
+        ensure!(bytes.len() < MAX_LINE_BYTES, lines::too_long(&self.locate_byte(bytes.start)));
+        let text = &mut self.text[bytes.clone()];
+        let length = if is_plain { text.len() } else { self.header.dialect.rewrite(text) };
+        let mut line = text[..length].trim_ascii_end();
+        let mut tabs = memchr::memchr_iter(b'\t', line);
+        let (first_tab, second_tab) = (tabs.next(), tabs.next());
+        if line.is_empty() || (first_tab.is_none() && line[0] == b'#') {
+            return Ok(());
+        }
+        if self.header.has_bayes_columns {
+            line = &line[..memchr::memrchr_iter(b'\t', line).nth(1).unwrap_or(0)];
+        }
+        let first_cell = second_tab.map_or(line.len(), |tab| line.len().min(tab + 1));
+        // After a row name, this is the sequence.
+        if is_plain && line.get(first_cell).is_some_and(|&byte| byte > b'9') {
+            return self.add_line(bytes, false);
+        }
+        let cell_bytes = line.len() - first_cell;
+        self.starts.push(bytes.start as u32);
+        self.cells.push([first_cell, line.len()].map(|offset| (bytes.start + offset) as u32));
+        // Refused here so that a batch never yields more depths than it has bytes.
+        if cell_bytes < 2 * self.columns() - 1 {
+            return Err(self.explain_fault());
+        }
+        // A spreadsheet's row of totals would otherwise pass for a marker.
+        let has_sequence = second_tab > first_tab.map(|tab| tab + 1);
+        ensure!(has_sequence, "{}, column 2: the row has no sequence", self.locate(self.len() - 1));
+        Ok(())
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    /// The number of individuals.
+    pub fn columns(&self) -> usize {
+        self.header.individuals.len()
+    }
+
+    /// A row from its id to its last depth.
+    pub fn line(&self, row: usize) -> &[u8] {
+        &self.text[self.starts[row] as usize..self.cells[row][1] as usize]
+    }
+
+    /// The id, the sequence and the depths of what [`line`](Self::line) gives.
+    pub fn fields(line: &[u8]) -> [&[u8]; 3] {
+        let mut fields = line.splitn(3, |&byte| byte == b'\t');
+        std::array::from_fn(|_| fields.next().unwrap_or_default())
+    }
+
+    /// Parses one row, slowly, into a depth for each individual.
+    pub fn parse_row(&self, row: usize, depths: &mut [u32]) -> Result<()> {
+        let parsed = plain::parse(&self.text[self.cell_range(row)], depths);
+        parsed.map_err(|fault| {
+            anyhow!("{}{}", self.locate(row), fault.describe(&self.header.individuals))
+        })
+    }
+
+    /// `FILE: line N`, for a message about a row.
+    #[cold]
+    pub fn locate(&self, row: usize) -> String {
+        self.locate_byte(self.starts[row] as usize)
+    }
+
+    #[cold]
+    fn locate_byte(&self, at: usize) -> String {
+        self.place.describe(memchr::memchr_iter(b'\n', &self.text[..at]).count())
+    }
+
+    /// The error for the first bad row, once a fast parser has found that there is one.
+    #[cold]
+    pub(super) fn explain_fault(&self) -> Error {
+        self.first_fault().unwrap_or_else(|| {
+            anyhow!("two parsers disagree about a row, which is a bug in seqsluice")
+        })
+    }
+
+    #[cold]
+    fn first_fault(&self) -> Option<Error> {
+        let mut depths = vec![0; self.columns()];
+        (0..self.len()).find_map(|row| self.parse_row(row, &mut depths).err())
+    }
+
+    pub(crate) fn text(&self) -> &[u8] {
+        &self.text[..self.len]
+    }
+
+    pub(super) fn cells(&self) -> &[[u32; 2]] {
+        &self.cells
+    }
+
+    pub(super) fn cell_range(&self, row: usize) -> Range<usize> {
+        self.cells[row][0] as usize..self.cells[row][1] as usize
+    }
+}

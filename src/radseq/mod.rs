@@ -1,0 +1,6 @@
+//! Sex-linked RAD-seq markers: their tables, their tests, their components and their places.
+
+pub mod assoc;
+pub mod markers;
+pub mod pca;
+pub mod placing;

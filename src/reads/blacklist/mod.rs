@@ -1,0 +1,148 @@
+//! Exact sets of k-mers.
+//!
+//! A [`KmerSet`] is a `.kbl` file of any size, in which reads are looked up. A [`Blacklist`] is a
+//! short list for sketches to ignore, and a [`Lookup`] arranges it by their buckets.
+//!
+//! ```
+//! use seqsluice::blacklist::KmerSet;
+//! use seqsluice::{io::Input, kmer, simd::Simd};
+//!
+//! let set = KmerSet::read(Input::new("list", &b"GATTACA\nCCCCCCC\n"[..])?, None, Simd::best())?;
+//! let is_listed = |letters| kmer::canonical_kmers(letters, set.k()).all(|kmer| set.contains(kmer));
+//! assert!(is_listed(b"TGTAATC") && !is_listed(b"GATTACC"));
+//! # anyhow::Ok(())
+//! ```
+
+mod cpu;
+mod cuda;
+mod letters;
+mod lines;
+mod run;
+pub(crate) mod set;
+
+use std::fmt;
+use std::ops::Add;
+use std::str::FromStr;
+
+use anyhow::{Context, Error, Result, ensure};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::io::Input;
+
+pub use cpu::Lookup;
+pub(crate) use cpu::LookupShape;
+pub(crate) use cuda::BlacklistView;
+pub use cuda::DeviceBlacklist;
+#[doc(hidden)]
+pub use letters::{Allowance, Letters};
+pub(crate) use run::count_kmers;
+pub use run::{BuildOptions, Format, build, show};
+pub(crate) use set::DeviceKmerSet;
+pub use set::KmerSet;
+#[doc(hidden)]
+pub use set::{Builder, Built};
+
+/// A [`Blacklist`] of this many k-mers takes about 6 GB to look up.
+const MAX_KMERS: u64 = 1 << 28;
+
+/// A set of canonical k-mers.
+#[derive(Debug)]
+pub struct Blacklist {
+    k: u8,
+    kmers: Vec<u64>,
+    identity: Identity,
+}
+
+impl Blacklist {
+    /// The set of these canonical k-mers, which may repeat and come in any order.
+    pub fn new(k: u8, mut kmers: Vec<u64>) -> Self {
+        kmers.par_sort_unstable();
+        kmers.dedup();
+        Self { k, identity: Identity::of(k, kmers.iter().copied()), kmers }
+    }
+
+    /// Reads a `.kbl` file, or lists every unbroken window of sequences. A list that is made of
+    /// k-mers has to have this `k`.
+    pub fn read(input: Input, k: u8) -> Result<Self> {
+        let label = input.label().to_owned();
+        let agree = |own: u8| {
+            ensure!(own == k, "{label} lists {own}-mers, but the sketches have k={k}");
+            Ok(())
+        };
+        let too_long = format!(
+            "a sketch's blacklist is limited to {MAX_KMERS} k-mers or letters; `kmer-blacklist filter` takes more"
+        );
+        let kmers: Vec<_> = if KmerSet::recognises(&input) {
+            let set = KmerSet::open(input)?;
+            agree(set.k())?;
+            ensure!(set.identity().kmers <= MAX_KMERS, "{label}: {too_long}");
+            set.kmers().collect()
+        } else {
+            // Letters are counted with the few that each chunk repeats.
+            let letters = Letters::read(input, &Allowance::new(MAX_KMERS / 64 * 65, too_long))?;
+            letters.own_k().map_or(Ok(()), agree)?;
+            letters.kmers(k).collect()
+        };
+        ensure!(!kmers.is_empty(), "{label}: the blacklist holds no {k}-mers");
+        Ok(Self::new(k, kmers))
+    }
+
+    /// The length of the k-mers.
+    pub fn k(&self) -> u8 {
+        self.k
+    }
+
+    /// The k-mers, in ascending order.
+    pub fn kmers(&self) -> &[u64] {
+        &self.kmers
+    }
+
+    /// What tells this set from any other.
+    pub fn identity(&self) -> Identity {
+        self.identity
+    }
+}
+
+/// Stands for a set of k-mers, whatever the order, strand or format that it was given in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Identity {
+    /// The size of the set.
+    pub kmers: u64,
+    /// The wrapping sum of each k-mer's XXH3-128, seeded with k.
+    pub digest: u128,
+}
+
+impl Identity {
+    fn of(k: u8, distinct: impl Iterator<Item = u64>) -> Self {
+        let of_one = |kmer: u64| Self {
+            kmers: 1,
+            digest: xxh3_128_with_seed(&kmer.to_le_bytes(), k.into()),
+        };
+        distinct.map(of_one).fold(Self::default(), Self::add)
+    }
+}
+
+/// The union of two sets that share no k-mer, so that a large set can be digested in parts.
+impl Add for Identity {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { kmers: self.kmers + other.kmers, digest: self.digest.wrapping_add(other.digest) }
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}-kmers:{:032x}", self.kmers, self.digest)
+    }
+}
+
+impl FromStr for Identity {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (kmers, digest) = text.split_once("-kmers:").context("not a blacklist's identity")?;
+        Ok(Self { kmers: kmers.parse()?, digest: u128::from_str_radix(digest, 16)? })
+    }
+}

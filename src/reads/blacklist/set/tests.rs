@@ -1,0 +1,90 @@
+use std::collections::HashSet;
+use std::io::Cursor;
+
+use fastrand::Rng;
+
+use super::*;
+use crate::io::container::ContainerWriter;
+use crate::reads::blacklist::Blacklist;
+use crate::sequence::canonical_kmers;
+use crate::simulate;
+
+fn input(bytes: impl Into<Vec<u8>>) -> Input {
+    Input::new("list", Cursor::new(bytes.into())).unwrap()
+}
+
+fn build(sequences: &[&[u8]], k: u8, builder: Builder) -> (Vec<u8>, Built) {
+    let text = Vec::from_iter(sequences.iter().map(|letters| [b">s\n", *letters, b"\n"].concat()));
+    let letters = Letters::read(input(text.concat()), &Builder::default().allowance("")).unwrap();
+    let mut file = Vec::new();
+    let built = builder.write(&letters, "list", k, &mut file).unwrap();
+    (file, built)
+}
+
+#[test]
+fn a_set_holds_its_k_mers_and_no_others() {
+    let mut rng = Rng::with_seed(50);
+    for (k, length) in (1..=MAX_K).map(|k| (k, 3000)).chain([(9, 200_000), (31, 300_000)]) {
+        let letters = simulate::messy_letters(&mut rng, length);
+        let expected = HashSet::<u64>::from_iter(canonical_kmers(&letters, k));
+        let set = KmerSet::open(input(build(&[&letters], k, Builder::default()).0)).unwrap();
+        let plain = Blacklist::new(k, expected.iter().copied().collect());
+        assert_eq!(set.identity(), plain.identity());
+        assert!(Blacklist::new(k, set.kmers().collect()).kmers() == plain.kmers(), "k={k}");
+        for &kmer in plain.kmers().iter().step_by(1 + length / 10_000) {
+            // The second has the neighbouring key, in the same bucket.
+            let neighbour = kmer_of(key_of(kmer, k) ^ 1 << (64 - 2 * k), k);
+            for kmer in [kmer, neighbour, kmer ^ 1 << rng.u8(..2 * k)] {
+                assert_eq!(set.contains(kmer), expected.contains(&kmer), "k={k}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_file_depends_on_nothing_but_the_set() {
+    let mut rng = Rng::with_seed(51);
+    let (a, b) = (simulate::bases(&mut rng, 140_000), simulate::messy_letters(&mut rng, 5000));
+    let complement = |&letter: &u8| b"TGAC"[usize::from(letter >> 1 & 3)];
+    let (reverse, repeat) = (Vec::from_iter(a.iter().rev().map(complement)), b"AC".repeat(100_000));
+    let expected = build(&[&a, &b, &repeat[..40]], 27, Builder::default()).0;
+    for simd in Simd::available() {
+        let (file, built) =
+            build(&[&b, &repeat, &reverse, &b], 27, Builder { memory: 400_000, simd });
+        assert!(file == expected && built.passes > 20);
+    }
+    let mut kmers = Vec::new();
+    KmerSet::open(input(expected.clone())).unwrap().write_fasta(&mut kmers).unwrap();
+    for list in [kmers, expected.clone()] {
+        let (letters, mut file) =
+            (Letters::read(input(list), &Builder::default().allowance("")).unwrap(), Vec::new());
+        Builder::default().write(&letters, "", letters.own_k().unwrap(), &mut file).unwrap();
+        assert!(file == expected);
+    }
+}
+
+#[test]
+fn tables_that_do_not_fit_are_refused_even_under_a_right_checksum() {
+    let mut rng = Rng::with_seed(52);
+    let letters = simulate::bases(&mut rng, 100_000);
+    let set = KmerSet::open(input(build(&[&letters], 31, Builder::default()).0)).unwrap();
+    let mut refused = 0;
+    for round in 0..100 {
+        let mut writer = ContainerWriter::new(Vec::new(), &KBL).unwrap();
+        for index in 0..4 {
+            let mut section = set.file.section::<u8>(index).unwrap().to_vec();
+            if index == round % 4 {
+                let at = rng.usize(..section.len().min(40));
+                if round % 5 == 0 { section.truncate(at / 8 * 8) } else { section[at] = rng.u8(..) }
+            }
+            writer.section(&section).unwrap();
+        }
+        match KmerSet::open(input(writer.finish().unwrap())) {
+            Ok(set) => {
+                assert!(set.tables().kmers_of(0).chain(set.tables().kmers_of(1)).count() < 200)
+            }
+            Err(error) => refused += usize::from(error.to_string().contains("is corrupt")),
+        }
+    }
+    assert!(refused > 30, "{refused}");
+}

@@ -1,0 +1,111 @@
+use std::collections::HashSet;
+use std::io::Cursor;
+use std::num::NonZero;
+
+use fastrand::Rng;
+
+use super::*;
+use crate::engine::pipeline::{Backend, Engine};
+use crate::engine::simd::Simd;
+use crate::io::Input;
+use crate::io::records::reads::Pairing;
+use crate::io::samples::paths;
+use crate::reads::blacklist::KmerSet;
+use crate::sequence::canonical_kmers;
+use crate::simulate;
+
+/// Random letters, and repeats of every short period with a few errors.
+fn host(rng: &mut Rng, length: usize) -> Vec<u8> {
+    let mut host = simulate::messy_letters(rng, length);
+    for period in 1..10 {
+        let (start, unit) = (rng.usize(..length - 90), simulate::bases(rng, period));
+        host[start..start + 90].copy_from_slice(&unit.repeat(90)[..90]);
+        host[start + rng.usize(..90)] = b'G';
+    }
+    host
+}
+
+/// Foreign letters around a piece of the host, which often has just about enough windows.
+fn read(rng: &mut Rng, host: &[u8], k: usize, longest: usize) -> Vec<u8> {
+    let length = [0, k, k + 1, k + 2, k + 3, rng.usize(..longest)][rng.usize(..6)];
+    let (start, flanks) =
+        (rng.usize(..host.len() - length), [(); 2].map(|()| rng.usize(..longest / 2)));
+    let [before, after] = flanks.map(|length| simulate::messy_letters(rng, length));
+    let read = [&before, &host[start..start + length], &after].concat();
+    let complement = |&letter: &u8| b"TGAC"[usize::from(letter >> 1 & 3)];
+    if rng.bool() { read.iter().rev().map(complement).collect() } else { read }
+}
+
+fn fasta(reads: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    Vec::from_iter(reads.iter().map(|read| [b">r\n", read.as_ref(), b"\n"].concat())).concat()
+}
+
+fn agrees_with_plain(engine: &Engine, rounds: usize, host_letters: usize, reads: usize) {
+    let mut rng = Rng::with_seed(60);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (round, k) in (0..rounds).zip([31, 25, 21, 19, 13, 31, 2, 28].into_iter().cycle()) {
+        let (host, mates) = (host(&mut rng, host_letters), 1 + round % 2);
+        let longest = if round % 5 == 4 { 1900 } else { 200 };
+        let reads = Vec::from_iter((0..reads).map(|_| read(&mut rng, &host, k.into(), longest)));
+        let rule = Rule {
+            min_hits: rng.bool().then(|| rng.u32(1..5)),
+            min_fraction: rng.bool().then(|| [0.0, 0.02, 0.3][rng.usize(..3)]),
+            min_entropy: [0.5, 0.0, 0.7, 0.9][rng.usize(..4)],
+            invert: round % 3 == 1,
+            mask: round % 3 == 2,
+        };
+        let list = HashSet::from_iter(canonical_kmers(&host, k));
+        let kept = reads.chunks(mates).filter_map(|mates| {
+            plain::filter(&Vec::from_iter(mates.iter().map(Vec::as_slice)), &list, k, &rule)
+        });
+        let expected = Vec::from_iter(kept.flatten());
+
+        let input = Input::new("host", Cursor::new(fasta(&[&host]))).unwrap();
+        let set = KmerSet::read(input, Some(k), engine.simd()).unwrap();
+        let device_bytes = [usize::MAX, set.bytes() as usize / 2, 0][round / 2 % 3];
+        let mut filter = Filter::new(set, rule);
+        (filter.text_bytes, filter.most_device_bytes) =
+            (rng.usize(100..100 * reads.len()), device_bytes);
+        std::fs::write(&file, fasta(&reads)).unwrap();
+        let (files, mut written) = (paths::expand(&[file.path().into()]).unwrap(), Vec::new());
+        let pairing = if mates == 2 { Pairing::Interleaved } else { Pairing::Single };
+        let sink = |passed: &Passed| {
+            written.extend_from_slice(&passed.records[0]);
+            Ok(())
+        };
+        let counts = filter.run(engine, &files, pairing, sink).unwrap();
+        assert!(written == fasta(&expected), "round {round}, k={k}, {rule:?}");
+        let sizes = |reads: &[Vec<u8>]| (reads.len() as u64, reads.concat().len() as u64);
+        assert_eq!((counts.reads, counts.bases), sizes(&reads));
+        assert_eq!((counts.reads_kept, counts.bases_kept), sizes(&expected));
+    }
+}
+
+fn engine(backend: Backend) -> Engine {
+    Engine::new(backend, NonZero::new(3).unwrap())
+}
+
+#[test]
+fn every_instruction_set_agrees_with_a_hash_set() {
+    for simd in Simd::available() {
+        agrees_with_plain(&engine(Backend::Cpu).with_simd(simd), 24, 3000, 200);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_agrees_with_a_hash_set_on_small_cases_whatever_it_can_hold() {
+    agrees_with_plain(&engine(Backend::Cuda), 12, 3000, 100);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_agrees_with_a_hash_set_on_large_cases() {
+    agrees_with_plain(&engine(Backend::Cuda), 6, 400_000, 6000);
+}
+
+#[test]
+fn the_fraction_is_exact() {
+    let needed = Rule::default().hits_needed();
+    assert_eq!([0, 200, 201, 700, 701].map(needed), [2, 2, 3, 7, 8]);
+}

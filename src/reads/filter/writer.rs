@@ -1,0 +1,65 @@
+//! Writes what a filter passes, in the format that it came in.
+
+use std::io::Write;
+use std::num::NonZero;
+
+use anyhow::{Result, bail};
+
+use super::Passed;
+
+use crate::io::Output;
+use crate::io::records::reads::ReadFormat;
+
+/// One output, or one for each mate.
+pub struct ReadWriter<'a> {
+    outputs: Vec<&'a mut Output>,
+    threads: NonZero<usize>,
+    /// The first file that had a format, and that format.
+    first: Option<(String, ReadFormat)>,
+}
+
+impl<'a> ReadWriter<'a> {
+    /// `threads` compress BAM.
+    pub fn new(
+        output: &'a mut Output,
+        mates: Option<&'a mut Output>,
+        threads: NonZero<usize>,
+    ) -> Self {
+        Self { outputs: [output].into_iter().chain(mates).collect(), threads, first: None }
+    }
+
+    /// Fails if the records cannot follow the earlier ones in one file.
+    pub fn write(&mut self, passed: &Passed) -> Result<()> {
+        let Passed { label, format: Some(format), .. } = passed else { return Ok(()) };
+        match &self.first {
+            None => self.begin(label, format)?,
+            Some((_, earlier)) if earlier == format => {}
+            Some((first, earlier)) if earlier.name() == format.name() => {
+                bail!("{label} has another BAM header than {first}; filter them one by one")
+            }
+            Some((first, earlier)) => bail!(
+                "{label} is {}, and cannot share an output with the {} of {first}",
+                format.name(),
+                earlier.name()
+            ),
+        }
+        // One program may be reading both, a pair at a time. The second mates go first, since only
+        // the first can be on stdout, which makes us wait for that program.
+        for (output, records) in self.outputs.iter_mut().zip(&passed.records).rev() {
+            output.write_all(records)?;
+            output.pass_on()?;
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, label: &str, format: &ReadFormat) -> Result<()> {
+        if let ReadFormat::Bam(header) = format {
+            for output in &mut self.outputs {
+                output.compress_as_bam(self.threads)?;
+                output.write_all(header)?;
+            }
+        }
+        self.first = Some((label.into(), format.clone()));
+        Ok(())
+    }
+}
