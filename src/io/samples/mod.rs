@@ -1,5 +1,6 @@
 //! From arguments to files, and from files to samples.
 
+pub mod layout;
 mod list;
 pub mod mates;
 pub mod names;
