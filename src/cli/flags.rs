@@ -31,7 +31,7 @@ pub struct Shared {
         hide_default_value = true
     )]
     pub output: PathBuf,
-    /// Worker threads [default: the CPUs that this job is allowed]
+    /// Threads that compute [default: the CPUs that this job is allowed]
     #[arg(global = true, short = 'T', long, value_name = "N", value_parser = threads)]
     pub threads: Option<NonZero<usize>>,
     /// Where to compute. The output is the same
@@ -49,7 +49,7 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// The engine that these flags ask for. This also sizes rayon's global pool, so call it once.
+    /// The engine that these flags ask for. Its threads are rayon's global pool, so call this once.
     pub(super) fn engine(&self, files: &Files) -> Result<Engine> {
         let threads = self
             .threads
@@ -58,11 +58,10 @@ impl Shared {
         // A lone worker would wait on one pipe while its writer waits on the other.
         let is_short = threads.get() == 1 && files.has_piped_mates();
         let threads = threads.saturating_add(is_short.into());
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get());
-        pool.build_global().context("cannot start threads; try a lower --threads")?;
         let simd = env::var(SIMD_VARIABLE).map_or(Ok(Simd::best()), |name| Simd::named(&name));
         let simd = simd.map_err(|error| UsageError(format!("{SIMD_VARIABLE}: {error}")))?;
         let engine = Engine::new(self.backend, threads).with_devices(&self.device).with_simd(simd);
+        let engine = engine.with_global_pool()?;
         let is_shown = !self.quiet && progress::has_own_terminal(paths::is_standard(&self.output));
         Ok(if is_shown { engine.with_progress(progress::bars()) } else { engine })
     }

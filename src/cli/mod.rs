@@ -80,7 +80,8 @@ pub fn main<P: Program>() -> ! {
     let files = Files::new(&matches);
     // Outlives the session, so that the GPU is released by the exit and not step by step.
     let engine = program.shared().engine(&files).unwrap_or_else(|error| exit(report(name, &error)));
-    if let Err(error) = session::run(name, program, &engine, files, outputs) {
+    let run = || session::run(name, program, &engine, files, outputs);
+    if let Err(error) = engine.pool().and_then(|pool| pool.enter(run)) {
         let status = report(name, &error);
         outputs.abandon();
         exit(status);

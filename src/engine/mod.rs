@@ -5,3 +5,4 @@ pub mod pages;
 pub mod pipeline;
 pub mod simd;
 pub mod spill;
+pub mod threads;

@@ -29,7 +29,7 @@ pub fn index(
     engine: &Engine,
     fasta: Input,
     options: IndexOptions,
-    output: &mut impl Write,
+    output: &mut (impl Write + Send),
 ) -> Result<Summary> {
     let memory = options.memory.unwrap_or_else(free_memory);
     let genome = engine.show("reading", || Genome::read(fasta, memory, engine.simd()))?;

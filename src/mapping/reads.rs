@@ -53,7 +53,7 @@ pub fn reads(
     let mut header = sam.header()?;
     let workload = Workload {
         activity: "mapping",
-        sources: sources(files)?,
+        sources: engine.install(|| sources(files))?,
         total: files.iter().map(|file| file.size).sum(),
     };
     let (job, mut total) =

@@ -12,6 +12,7 @@ use cudarc::driver::{
 use rayon::prelude::*;
 
 use super::{Gpu, Memory, Staging};
+use crate::engine::threads;
 
 /// A large upload goes through a pinned buffer of this size, which threads fill in shares.
 const RELAY_BYTES: usize = 32 << 20;
@@ -152,7 +153,7 @@ impl Stream {
             let half = &mut relay[number % 2 * RELAY_BYTES / 2..][..bytes.len()];
             let shares =
                 half.par_chunks_mut(RELAY_SHARE_BYTES).zip(bytes.par_chunks(RELAY_SHARE_BYTES));
-            shares.for_each(|(relayed, bytes)| relayed.copy_from_slice(bytes));
+            threads::install(|| shares.for_each(|(relayed, bytes)| relayed.copy_from_slice(bytes)));
             self.wait()?;
             self.upload_at(bytemuck::cast_slice(half), target, number * piece_len)?;
         }

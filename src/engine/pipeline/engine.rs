@@ -1,18 +1,24 @@
 //! The resources that a program's runs share, and the choice between CPU and GPU.
 
 use std::num::NonZero;
+use std::panic::resume_unwind;
 use std::sync::{Arc, Once, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use crossbeam_channel::{RecvTimeoutError, bounded};
 use indicatif::ProgressBar;
 use parking_lot::Mutex;
 
 use super::forecast::Outlook;
-use super::{Job, Workload, side_by_side, threads};
 use crate::engine::gpu::Gpu;
 use crate::engine::simd::Simd;
+use crate::engine::threads::Pool;
+use crate::error::NO_THREAD;
+
+/// How often a spinner moves.
+const TICK: Duration = Duration::from_millis(100);
 
 /// Where batches are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -43,7 +49,7 @@ pub struct Tally {
 
 type NewProgressBar = dyn Fn(&'static str, Option<u64>) -> ProgressBar + Send + Sync;
 
-/// The threads and GPUs that runs use. Clones share the GPU and the tally.
+/// The threads and GPUs that runs use. Clones share the threads, the GPUs and the tally.
 #[derive(Clone)]
 pub struct Engine {
     backend: Backend,
@@ -55,6 +61,7 @@ pub struct Engine {
 }
 
 struct Shared {
+    pool: OnceLock<Result<Pool>>,
     warming_up: Once,
     gpus: OnceLock<Result<Vec<Gpu>>>,
     tally: Mutex<Tally>,
@@ -62,6 +69,9 @@ struct Shared {
 
 impl Engine {
     /// An engine for GPU 0 and the best instruction set, which shows no progress.
+    ///
+    /// All that it computes, from reading and inflating to deflating, is done on one set of `threads`
+    /// threads, which start when they are first needed. The thread that calls a run writes its output.
     pub fn new(backend: Backend, threads: NonZero<usize>) -> Self {
         Self {
             backend,
@@ -70,11 +80,20 @@ impl Engine {
             simd: Simd::best(),
             new_progress_bar: Arc::new(|_, _| ProgressBar::hidden()),
             shared: Arc::new(Shared {
+                pool: OnceLock::new(),
                 warming_up: Once::new(),
                 gpus: OnceLock::new(),
                 tally: Mutex::default(),
             }),
         }
+    }
+
+    /// Starts the threads now, as rayon's global pool, so that they also serve the functions that
+    /// take no engine. Only a program can do this, and only once.
+    pub(crate) fn with_global_pool(self) -> Result<Self> {
+        self.shared.pool.get_or_init(|| Pool::global(self.threads));
+        self.pool()?;
+        Ok(self)
     }
 
     /// Uses these GPUs, which take batches from one queue. Panics if there are none.
@@ -101,30 +120,37 @@ impl Engine {
         Self { new_progress_bar: Arc::new(new_bar), ..self }
     }
 
-    /// Runs `job` over `workload`, and calls `sink` on this thread with each output in order.
+    /// Calls `body` on one of the engine's threads, and keeps its parallel work on them.
     ///
-    /// An error in any stage ends the run. Earlier input gets a moment to finish, so that of several
-    /// errors the first is returned. A worker that is blocked on a silent pipe is left behind, and
-    /// ends when its read returns.
-    pub(crate) fn run<J: Job>(
-        &self,
-        job: &Arc<J>,
-        workload: Workload<J::Source>,
-        sink: impl FnMut(&mut J::Output) -> Result<()>,
-    ) -> Result<()> {
-        let progress = (self.new_progress_bar)(workload.activity, workload.total);
-        let result = threads::run(self, job, workload, &progress, sink);
-        progress.finish_and_clear();
-        result
+    /// Functions that take no engine, such as [`paths::expand`](crate::io::paths::expand), use
+    /// rayon's global pool unless they are called in this way. Those that take one need no such
+    /// call, and fail if they start a run inside it.
+    pub fn install<T: Send>(&self, body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        self.pool()?.install(body)
     }
 
-    /// Calls `body`, which is no job and cannot tell its progress, while showing that it goes on.
-    pub(crate) fn show<T>(&self, activity: &'static str, body: impl FnOnce() -> T) -> T {
-        let spinner = (self.new_progress_bar)(activity, None);
-        if !spinner.is_hidden() {
-            spinner.enable_steady_tick(Duration::from_millis(100));
-        }
-        let result = body();
+    /// Like [`install`](Self::install), while showing that `body`, which cannot tell its progress,
+    /// goes on.
+    pub(crate) fn show<T: Send>(
+        &self,
+        activity: &'static str,
+        body: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<T> {
+        let spinner = self.progress_bar(activity, None);
+        let result = thread::scope(|scope| {
+            let (_running, ended) = bounded::<()>(0);
+            let spinner = &spinner;
+            let spin = move || {
+                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    spinner.tick();
+                }
+            };
+            if !spinner.is_hidden() {
+                // If there is no thread for it, it stands still.
+                drop(thread::Builder::new().name("spinner".into()).spawn_scoped(scope, spin));
+            }
+            self.install(body)
+        });
         spinner.finish_and_clear();
         result
     }
@@ -135,8 +161,9 @@ impl Engine {
         if self.wants_gpu(Outlook::of_stage(core_seconds, self.threads), 0) {
             self.shared.warming_up.call_once(|| {
                 let engine = self.clone();
-                // Whoever needs the GPU meets the error again.
-                thread::spawn(move || engine.gpu().is_ok());
+                // Whoever needs the GPU meets any error again.
+                let open = move || engine.gpus().is_ok();
+                drop(thread::Builder::new().name("gpu".into()).spawn(open));
             });
         }
     }
@@ -163,7 +190,7 @@ impl Engine {
         self.backend
     }
 
-    /// The number of workers in a run.
+    /// The number of threads that compute.
     pub fn threads(&self) -> NonZero<usize> {
         self.threads
     }
@@ -176,6 +203,15 @@ impl Engine {
     /// What has been done so far.
     pub fn tally(&self) -> Tally {
         self.shared.tally.lock().clone()
+    }
+
+    pub(crate) fn pool(&self) -> Result<&Pool> {
+        let pool = self.shared.pool.get_or_init(|| Pool::new(self.threads));
+        pool.as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    pub(super) fn progress_bar(&self, activity: &'static str, total: Option<u64>) -> ProgressBar {
+        (self.new_progress_bar)(activity, total)
     }
 
     pub(super) fn device_count(&self) -> usize {
@@ -209,4 +245,23 @@ impl Engine {
             Backend::Cuda => true,
         }
     }
+}
+
+/// Calls `body` with each item on a thread of its own, which suits steps that wait for a GPU.
+pub(super) fn side_by_side<T: Sync, U: Send>(
+    items: &[T],
+    body: impl Fn(&T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    if let [item] = items {
+        return Ok(vec![body(item)?]);
+    }
+    thread::scope(|scope| {
+        let body = &body;
+        let start = |item| thread::Builder::new().spawn_scoped(scope, move || body(item));
+        let threads = items.iter().map(start).collect::<Result<Vec<_>, _>>().context(NO_THREAD)?;
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect()
+    })
 }

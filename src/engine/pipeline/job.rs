@@ -6,9 +6,9 @@
 //! ```
 //!
 //! A tool describes its work as a [`Job`] and hands it to `Engine::run`. Reading, the CPU stage
-//! and finishing share one set of worker threads, so that `--threads` bounds them all and a batch
-//! is computed where it was read. Each GPU stream has a thread that sleeps while its copies and
-//! kernels overlap those of the others. The calling thread is the writer.
+//! and finishing are one task on the engine's threads, the *workers*, so a batch is computed where
+//! it was read. Each GPU stream has a thread that sleeps while its copies and kernels overlap those
+//! of the others. The calling thread is the writer.
 //!
 //! A *source* is read by one worker at a time, and different sources side by side:
 //!
@@ -24,8 +24,26 @@
 
 use anyhow::{Result, bail};
 
-use super::Filled;
 use crate::engine::gpu::{Gpu, Memory};
+
+/// What reading a batch did.
+#[derive(Clone, Copy, Debug)]
+pub struct Filled {
+    /// The work in the batch, in the unit of [`Workload::total`].
+    pub work: u64,
+    /// Whether the source has to be read again.
+    pub more: bool,
+}
+
+/// The input of one run.
+pub struct Workload<Source> {
+    /// A word for the progress bar, such as `sketching`.
+    pub activity: &'static str,
+    /// In the order of the output.
+    pub sources: Vec<Source>,
+    /// All the work, in any unit, if that is known.
+    pub total: Option<u64>,
+}
 
 /// How a tool cuts its input into batches, computes them, and turns them into output.
 pub trait Job: Send + Sync + 'static {
@@ -41,6 +59,17 @@ pub trait Job: Send + Sync + 'static {
 
     /// Replaces the contents of `batch` with the next input of `source`.
     fn read(&self, source: &mut Self::Source, batch: &mut Self::Batch) -> Result<Filled>;
+
+    /// Whether `source` has to [`wait`](Self::wait) before it is read again.
+    fn needs_wait(&self, _source: &Self::Source) -> bool {
+        false
+    }
+
+    /// Sleeps until `source` is worth reading. This has a thread of its own, since the input may
+    /// come from another run, which needs the workers.
+    fn wait(&self, _source: &mut Self::Source) -> Result<()> {
+        Ok(())
+    }
 
     /// Does the host's work on a batch that needs no hold on its source, before either stage.
     fn prepare(&self, _batch: &mut Self::Batch) -> Result<()> {

@@ -1,12 +1,14 @@
 //! Who does what next: hands tasks to the workers, and outputs to the writer in input order.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, anyhow};
 use parking_lot::{Condvar, Mutex};
 
-use super::Job;
+use super::job::Job;
+use crate::error::THREAD_PANICKED;
 
 /// Reading pauses while the outputs that wait for the writer hold more than this.
 pub(super) const BACKLOG_BYTES: usize = 128 << 20;
@@ -38,7 +40,8 @@ pub(super) enum Task<J: Job> {
 
 pub(super) struct Schedule<J: Job> {
     state: Mutex<State<J>>,
-    task_ready: Condvar,
+    /// Has a worker call [`next_task`](Self::next_task) soon.
+    call_worker: Box<dyn Fn() + Send + Sync>,
     output_ready: Condvar,
     shortage: Condvar,
 }
@@ -47,6 +50,10 @@ struct State<J: Job> {
     /// Sources that have more input and no reader, by their next batch.
     sources: BTreeMap<Ticket, J::Source>,
     source_count: usize,
+    /// Those whose last batch has not been read.
+    open_sources: usize,
+    /// Whether a worker has been called, and has not yet come.
+    is_worker_called: bool,
     /// Batches between the start of their reading and their delivery.
     in_flight: usize,
     placement: Placement,
@@ -87,12 +94,14 @@ struct Waiting<Output> {
 }
 
 impl<J: Job> Schedule<J> {
-    pub fn new(sources: Vec<J::Source>) -> Self {
+    pub fn new(sources: Vec<J::Source>, call_worker: impl Fn() + Send + Sync + 'static) -> Self {
         let source_count = sources.len();
         let first_tickets = (0..).map(|source| Ticket { source, batch: 0 });
         let state = State {
             sources: first_tickets.zip(sources).collect(),
             source_count,
+            open_sources: source_count,
+            is_worker_called: false,
             in_flight: 0,
             placement: Placement::Cpu,
             free_pinned: Vec::new(),
@@ -108,40 +117,36 @@ impl<J: Job> Schedule<J> {
         };
         Self {
             state: Mutex::new(state),
-            task_ready: Condvar::new(),
+            call_worker: Box::new(call_worker),
             output_ready: Condvar::new(),
             shortage: Condvar::new(),
         }
     }
 
-    /// Waits for a task. There is none once the run has ended.
-    pub fn next_task(&self) -> Option<Task<J>> {
-        let mut state = self.state.lock();
-        loop {
-            if state.has_ended() {
-                self.task_ready.notify_all();
-                self.shortage.notify_one();
-                return None;
-            }
-            if let Some(task) = state.take_task() {
-                // There may be more, and whoever wakes passes the call on in the same way.
-                self.task_ready.notify_one();
-                return Some(task);
-            }
-            if state.short_of_pinned {
-                self.shortage.notify_one();
-            }
-            self.task_ready.wait(&mut state);
-        }
+    /// Calls the first worker.
+    pub fn start(&self) {
+        self.update(|_| {});
     }
 
-    /// Ends the reading of a batch. `rest` is the source, if it has more.
-    pub fn release(&self, ticket: Ticket, rest: Option<J::Source>) -> Receipt {
-        let last = rest.is_none();
-        if let Some(source) = rest {
-            self.offer(|state| drop(state.sources.insert(ticket.following(false), source)));
+    /// The task of a worker that was called, if there still is one.
+    pub fn next_task(&self) -> Option<Task<J>> {
+        self.update(|state| {
+            state.is_worker_called = false;
+            state.take_task()
+        })
+    }
+
+    /// Ends the reading of a batch. Unless it is the `last`, its source has to be put back.
+    pub fn receipt(&self, ticket: Ticket, last: bool) -> Receipt {
+        if last {
+            self.state.lock().open_sources -= 1;
         }
         Receipt { ticket, last }
+    }
+
+    /// Lets a source be read again, after the batch of `ticket`.
+    pub fn put_back(&self, ticket: Ticket, source: J::Source) {
+        self.update(|state| drop(state.sources.insert(ticket.following(false), source)));
     }
 
     /// Rests one of `workers`. The driver starts in many short steps, and takes twice as long if it
@@ -155,12 +160,12 @@ impl<J: Job> Schedule<J> {
 
     /// Sends every batch from now on to the GPU.
     pub fn switch_to_gpu(&self) {
-        self.state.lock().placement = Placement::Gpu;
+        self.update(|state| state.placement = Placement::Gpu);
     }
 
     /// Sends no further batch to the GPU.
     pub fn leave_gpu(&self) {
-        self.offer(|state| state.placement = Placement::CpuAfterGpu);
+        self.update(|state| state.placement = Placement::CpuAfterGpu);
     }
 
     pub fn has_turned_to_gpu(&self) -> bool {
@@ -173,17 +178,17 @@ impl<J: Job> Schedule<J> {
         let mut state = self.state.lock();
         state.short_of_pinned = false;
         // A worker that is still short says so again.
-        self.task_ready.notify_one();
+        self.notify(&mut state);
         self.shortage.wait_while(&mut state, |state| !state.short_of_pinned && !state.has_ended());
         !state.has_ended()
     }
 
     pub fn add_pinned(&self, batch: J::Batch) {
-        self.offer(|state| state.free_pinned.push(batch));
+        self.update(|state| state.free_pinned.push(batch));
     }
 
     pub fn add_computed(&self, receipt: Receipt, batch: J::Batch) {
-        self.offer(|state| state.computed.push_back((receipt, batch)));
+        self.update(|state| state.computed.push_back((receipt, batch)));
     }
 
     pub fn spare_output(&self) -> Option<J::Output> {
@@ -201,6 +206,7 @@ impl<J: Job> Schedule<J> {
         if ticket == state.next_to_write {
             self.output_ready.notify_one();
         }
+        self.notify(&mut state);
     }
 
     /// Waits for the next output in input order, or for the first failure.
@@ -222,7 +228,7 @@ impl<J: Job> Schedule<J> {
                 state.backlog_bytes -= waiting.bytes;
                 state.source_backlog_bytes[ticket.source] -= waiting.bytes;
                 state.next_to_write = ticket.following(waiting.last);
-                self.task_ready.notify_one();
+                self.notify(&mut state);
                 return Ok(Some(waiting.output));
             }
             match state.failure.as_ref().map(|failure| failure.deadline) {
@@ -264,54 +270,88 @@ impl<J: Job> Schedule<J> {
             state.failure = reason.map(|error| Failure { error, ticket, deadline });
             state.stopped = true;
         }
-        self.task_ready.notify_all();
         self.output_ready.notify_one();
         self.shortage.notify_one();
+    }
+
+    /// Stops the run if `body` fails or panics, since the other threads would wait for it for ever.
+    pub fn guard(&self, body: impl FnOnce() -> Result<()>) {
+        let result =
+            catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(anyhow!(THREAD_PANICKED)));
+        if let Err(error) = result {
+            self.stop(Some(error));
+        }
     }
 
     pub fn is_stopped(&self) -> bool {
         self.state.lock().stopped
     }
 
-    fn offer(&self, add_work: impl FnOnce(&mut State<J>)) {
-        add_work(&mut self.state.lock());
-        self.task_ready.notify_one();
+    fn update<T>(&self, change: impl FnOnce(&mut State<J>) -> T) -> T {
+        let mut state = self.state.lock();
+        let result = change(&mut state);
+        self.notify(&mut state);
+        result
+    }
+
+    /// Workers are called one at a time: each that comes calls the next, if there is more to do.
+    fn notify(&self, state: &mut State<J>) {
+        if !state.is_worker_called && state.has_task() {
+            state.is_worker_called = true;
+            (self.call_worker)();
+        }
+        if state.short_of_pinned || state.has_ended() {
+            self.shortage.notify_one();
+        }
     }
 }
 
 impl<J: Job> State<J> {
     fn has_ended(&self) -> bool {
-        self.stopped || (self.sources.is_empty() && self.in_flight == 0)
+        self.stopped || (self.open_sources == 0 && self.in_flight == 0)
     }
 
     fn is_wanted(&self, ticket: Ticket) -> bool {
         self.failure.as_ref().is_none_or(|failure| ticket < failure.ticket)
     }
 
+    /// A shortage of pinned batches counts until a worker has met it, since it holds nothing up while
+    /// all are busy.
+    fn has_task(&self) -> bool {
+        let is_held_up = self.short_of_pinned && self.lacks_pinned();
+        !self.stopped && (!self.computed.is_empty() || (self.may_read() && !is_held_up))
+    }
+
+    fn lacks_pinned(&self) -> bool {
+        self.placement == Placement::Gpu && self.free_pinned.is_empty()
+    }
+
+    fn may_read(&self) -> bool {
+        if matches!(self.placement, Placement::CpuWhileGpuStarts(max) if self.in_flight >= max) {
+            return false;
+        }
+        self.sources.keys().next().is_some_and(|&earliest| {
+            // The source being written has an allowance of its own, or later ones could starve it.
+            let backlog = match earliest.source == self.next_to_write.source {
+                true => self.source_backlog_bytes[earliest.source],
+                false => self.backlog_bytes,
+            };
+            self.is_wanted(earliest) && backlog <= BACKLOG_BYTES
+        })
+    }
+
     fn take_task(&mut self) -> Option<Task<J>> {
+        if !self.has_task() {
+            return None;
+        }
         if let Some((receipt, batch)) = self.computed.pop_front() {
             return Some(Task::Finish(receipt, batch));
         }
-        if matches!(self.placement, Placement::CpuWhileGpuStarts(most) if self.in_flight >= most) {
-            return None;
-        }
-        let earliest = self.sources.keys().next().filter(|&&ticket| self.is_wanted(ticket))?;
-        let source = earliest.source;
-        // The source being written has an allowance of its own, or later ones could starve it.
-        let backlog = if source == self.next_to_write.source {
-            self.source_backlog_bytes[source]
-        } else {
-            self.backlog_bytes
-        };
-        if backlog > BACKLOG_BYTES {
-            return None;
-        }
-        let is_on_gpu = self.placement == Placement::Gpu;
-        let pinned = self.free_pinned.pop_if(|_| is_on_gpu);
-        self.short_of_pinned = is_on_gpu && pinned.is_none();
+        self.short_of_pinned = self.lacks_pinned();
         if self.short_of_pinned {
             return None;
         }
+        let pinned = self.free_pinned.pop_if(|_| self.placement == Placement::Gpu);
         self.in_flight += 1;
         let (ticket, source) = self.sources.pop_first()?;
         Some(Task::Read(ticket, source, pinned))
@@ -319,7 +359,7 @@ impl<J: Job> State<J> {
 }
 
 impl Ticket {
-    fn following(self, source_ended: bool) -> Self {
+    pub fn following(self, source_ended: bool) -> Self {
         match source_ended {
             true => Self { source: self.source + 1, batch: 0 },
             false => Self { batch: self.batch + 1, ..self },

@@ -40,7 +40,7 @@ pub fn samples(
     let mut text = if criteria.shard.is_first() { header.into_bytes() } else { Vec::new() };
     // The most references that any one sample was too large to be screened for.
     let (mut too_small, mut report) = (0, Report::default());
-    let screening = Screening::new(Arc::clone(&database), criteria);
+    let screening = engine.install(|| Ok(Screening::new(Arc::clone(&database), criteria)))?;
     let samples = queries.gather(engine, &basis, screening, |sample, screened, samples| {
         let screened = screened.unwrap_or_default();
         samples.empty.add_if(!screened.has_kmers, &sample);

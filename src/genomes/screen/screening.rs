@@ -13,6 +13,7 @@ use super::estimate::{Estimate, Evidence};
 use super::presence::{Presence, Tally};
 use super::table::{Layout, Table};
 use crate::engine::simd::Simd;
+use crate::engine::threads;
 use crate::genomes::search::{Criteria, Database};
 use crate::genomes::sketch::collect::Method;
 
@@ -118,13 +119,16 @@ impl Method for Screening {
     }
 
     fn settle(&self, table: &Table, are_reads: bool) -> (Screened, usize) {
-        let verdicts: Vec<_> = table.read(|counts| {
-            let background = |level| Some(Background::new(&counts.histogram(level)?));
-            let backgrounds: Vec<_> =
-                (0..self.layout.levels).into_par_iter().map(background).collect();
-            let judge = |reference| self.judge(reference, counts, &backgrounds, are_reads);
-            (0..self.database.len()).into_par_iter().filter_map(judge).collect()
-        });
+        let judge_all = || {
+            table.read(|counts| {
+                let background = |level| Some(Background::new(&counts.histogram(level)?));
+                let backgrounds: Vec<_> =
+                    (0..self.layout.levels).into_par_iter().map(background).collect();
+                let judge = |reference| self.judge(reference, counts, &backgrounds, are_reads);
+                (0..self.database.len()).into_par_iter().filter_map(judge).collect()
+            })
+        };
+        let verdicts: Vec<_> = threads::install(judge_all);
         let mut screened = Screened { has_kmers: !table.is_void(), ..Screened::default() };
         for verdict in verdicts {
             match verdict {

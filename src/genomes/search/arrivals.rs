@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use crossbeam_channel::{Receiver, RecvTimeoutError, bounded, never};
 
 use crate::Summary;
+use crate::error::NO_THREAD;
 use crate::genomes::sketch::Sketch;
 
 /// A tile waits no longer than this to fill, so that hits follow their queries closely.
@@ -37,14 +38,15 @@ impl Arrivals {
     pub fn start(
         feed: impl FnOnce(Sink) -> Result<Summary> + Send + 'static,
         most_buckets: usize,
-    ) -> Self {
+    ) -> Result<Self> {
         let (sender, receiver) = bounded(REGISTERS_AHEAD / most_buckets);
-        thread::spawn(move || {
+        let read = move || {
             let outcome = feed(&mut |sketch| Ok(sender.send(Message::Query(sketch))?));
             // If nobody is listening, the search has an error of its own.
             drop(sender.send(Message::End(outcome)));
-        });
-        Self { receiver, waiting: VecDeque::new(), remarks: None, most_buckets }
+        };
+        thread::Builder::new().name("queries".into()).spawn(read).context(NO_THREAD)?;
+        Ok(Self { receiver, waiting: VecDeque::new(), remarks: None, most_buckets })
     }
 
     /// These queries, and no more.
@@ -66,9 +68,10 @@ impl Arrivals {
         self.waiting.len() + self.receiver.len()
     }
 
-    /// Calls `take` with up to `count` queries that have `buckets`, and returns whether more may follow.
+    /// Calls `take` with up to `count` queries that have come and have `buckets`, and returns whether
+    /// more may follow.
     pub fn take(&mut self, count: usize, buckets: usize, take: impl FnMut(Sketch)) -> Result<bool> {
-        self.wait_for(count)?;
+        self.receive(count, Instant::now())?;
         let fitting =
             self.waiting.iter().take(count).take_while(|next| next.registers.len() == buckets);
         self.waiting.drain(..fitting.count()).for_each(take);
@@ -78,8 +81,17 @@ impl Arrivals {
             .map_or(self.remarks.is_none(), |next| next.registers.len() == buckets))
     }
 
-    fn wait_for(&mut self, count: usize) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
+    /// Whether fewer than `count` queries have come, and more may.
+    pub fn is_short_of(&self, count: usize) -> bool {
+        self.remarks.is_none() && self.waiting() < count
+    }
+
+    /// Gives `count` queries a moment to come.
+    pub fn wait_for(&mut self, count: usize) -> Result<()> {
+        self.receive(count, Instant::now() + PATIENCE)
+    }
+
+    fn receive(&mut self, count: usize, deadline: Instant) -> Result<()> {
         while self.waiting.len() < count && self.remarks.is_none() {
             match self.receiver.recv_deadline(deadline) {
                 Ok(Message::Query(mut sketch)) => {

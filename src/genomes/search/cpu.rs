@@ -10,6 +10,7 @@ use super::planes::{LANES, Planes};
 use super::survivors::survivors;
 use super::{Counts, Database, Hit, Selection, Tile};
 use crate::engine::simd::Simd;
+use crate::engine::threads;
 
 /// How the pairs that could be hits are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,12 +49,14 @@ impl HostDatabase {
 
     fn planes(&self) -> &Planes {
         let database = &self.database;
-        self.planes.get_or_init(|| Planes::of_many(database.rows(), database.settings().buckets))
+        let build = || Planes::of_many(database.rows(), database.settings().buckets);
+        self.planes.get_or_init(|| threads::install(build))
     }
 
     fn index(&self, layout: Layout) -> &[Part] {
         let (rows, buckets) = (self.database.rows(), self.database.settings().buckets);
-        self.index.get_or_init(|| index::build(rows, buckets, layout, self.part_references))
+        let build = || index::build(rows, buckets, layout, self.part_references);
+        self.index.get_or_init(|| threads::install(build))
     }
 }
 

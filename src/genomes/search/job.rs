@@ -59,11 +59,13 @@ pub(super) struct Source {
     /// Where they come from, unless they are the references.
     arrivals: Option<Arc<Mutex<Arrivals>>>,
     most_per_tile: usize,
+    /// What the last tile had room for.
+    tile_size: usize,
 }
 
 impl Source {
     pub fn references(indexes: Range<usize>) -> Self {
-        Self { indexes, arrivals: None, most_per_tile: usize::MAX }
+        Self { indexes, arrivals: None, most_per_tile: usize::MAX, tile_size: 1 }
     }
 
     /// The next `arrivals`, for as long as they have the database's number of buckets.
@@ -167,7 +169,8 @@ impl<R: Reporter> SearchJob<R> {
             Arc::new(Mutex::new(Arrivals::of(names.drain(..).enumerate().map(sketch).collect())))
         });
         let indexes = tile.first_query..tile.first_query + tile.len();
-        Source { indexes, arrivals, most_per_tile: tile.len().div_ceil(PIECES_OF_OVERFULL_TILE) }
+        let most_per_tile = tile.len().div_ceil(PIECES_OF_OVERFULL_TILE);
+        Source { arrivals, most_per_tile, ..Source::references(indexes) }
     }
 
     fn mark_paired(&self, reference: usize) {
@@ -210,13 +213,21 @@ impl<R: Reporter> Job for SearchJob<R> {
             }
             None => self.read_references(&source.indexes, size, tile),
         };
-        source.indexes.start = tile.first_query + tile.len();
+        (source.indexes.start, source.tile_size) = (tile.first_query + tile.len(), size);
         batch.method = self.plan.cpu_method(known);
         if !batch.is_for_gpu {
             // Here and not in the stage, whose time is taken as that of every tile to come.
             self.plan.host.prepare(batch.method);
         }
         Ok(Filled { work: self.plan.pairs(first..source.indexes.start), more })
+    }
+
+    fn needs_wait(&self, Source { arrivals, tile_size, .. }: &Source) -> bool {
+        arrivals.as_ref().is_some_and(|arrivals| arrivals.lock().is_short_of(*tile_size))
+    }
+
+    fn wait(&self, Source { arrivals, tile_size, .. }: &mut Source) -> Result<()> {
+        arrivals.as_ref().map_or(Ok(()), |arrivals| arrivals.lock().wait_for(*tile_size))
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, Batch> {

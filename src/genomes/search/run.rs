@@ -109,7 +109,7 @@ pub fn clusters(
         database.remarks.warnings.extend(warning.map(|warning| warning + "; those rank last"));
         scores = values;
     }
-    let places = database.reorder(&by_merit(&database, &scores));
+    let places = database.reorder(&engine.install(|| Ok(by_merit(&database, &scores)))?);
     let (genomes, ratio) = (places.len(), clustering.min_size_ratio.unwrap_or(SIZE_RATIO));
     let (claimant, mut clusters) = (Claimant::new(ratio, genomes), Clusters::new(genomes));
     let job = new_job(engine, database.into(), &criteria, Pairing::Later, claimant);
@@ -177,7 +177,7 @@ fn search_stream(
     output: &mut impl Write,
 ) -> Result<Summary> {
     let (unfolded_buckets, database) = (database.settings().buckets, Arc::new(database));
-    let arrivals = Arrivals::start(move |sink| shard.take(feed, sink), unfolded_buckets);
+    let arrivals = Arrivals::start(move |sink| shard.take(feed, sink), unfolded_buckets)?;
     let arrivals = Arc::new(Mutex::new(arrivals));
     let next_buckets = || arrivals.lock().next_buckets();
     // The header waits for the first query, so that input that fails at once leaves no table.

@@ -192,14 +192,15 @@ impl Inputs {
         sink: impl FnMut(Sketch, Option<M::Outcome>, &mut Report) -> Result<()>,
     ) -> Result<Report> {
         engine.expect(self.genome_core_seconds());
-        let mut workload = self.workload(engine, &method)?;
+        let mut workload = engine.install(|| self.workload(engine, &method))?;
+        let lookup = engine.install(|| Ok(basis.settings().lookup()))?;
         let job = Arc::new_cyclic(|job| SketchJob {
             offload: Offload::new(job.clone()),
             method,
             files: self.files,
             samples: self.samples,
             basis: basis.clone(),
-            lookup: basis.settings().lookup(),
+            lookup,
             simd: engine.simd(),
             batch_letters: self.batch_letters,
         });

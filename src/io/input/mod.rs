@@ -1,5 +1,6 @@
 //! A file, pipe or stdin, decompressed according to its first bytes.
 
+mod pipe;
 mod windows;
 
 use std::fs::File;
@@ -15,6 +16,7 @@ use bytemuck::Zeroable;
 
 use crate::io::compression::gzip::{self, GzipReader, ParallelReader};
 use crate::io::samples::paths;
+use pipe::DrainedPipe;
 use windows::Windows;
 
 /// Small enough to stay in a core's own cache between the read and the parser.
@@ -61,19 +63,25 @@ impl Input {
 
     /// The same, with this many threads to inflate a large gzip file.
     pub(super) fn open_with(path: &Path, threads: usize) -> Result<Self> {
-        static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
         let label = paths::label(path);
         if paths::is_standard(path) {
-            ensure!(
-                !STDIN_TAKEN.swap(true, Relaxed),
-                "stdin is needed twice, and can be read only once"
-            );
-            return Self::new(label, io::stdin());
+            return Self::new(label, take_stdin()?);
         }
         let file = Arc::new(File::open(path).with_context(|| format!("cannot open {label}"))?);
         let is_regular = file.metadata().is_ok_and(|found| found.is_file());
         let input = Self::verbatim(&label, Arc::clone(&file));
         Self { file: is_regular.then_some(file), ..input }.decoded(threads).context(label)
+    }
+
+    /// The bytes of a pipe, for [`new`](Self::new). A thread opens it at once, and reads up to
+    /// `bytes` ahead whatever the other threads are waiting for.
+    pub(super) fn drain(path: &Path, bytes: usize) -> Result<impl Read + Send + use<>> {
+        if paths::is_standard(path) {
+            let stdin = take_stdin()?;
+            return DrainedPipe::start(|| Ok(stdin), bytes);
+        }
+        let path = path.to_owned();
+        DrainedPipe::start(|| File::open(path), bytes)
     }
 
     /// Reads from `stored`, which errors will call `label`.
@@ -179,6 +187,11 @@ impl Input {
         self.is_verbatim
     }
 
+    /// Whether it is a whole regular file, which never keeps its reader waiting.
+    pub(super) fn is_file(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// The file, if it holds just the bytes that are read.
     pub(super) fn plain_file(&self) -> Option<&Arc<File>> {
         self.file.as_ref().filter(|_| self.is_verbatim)
@@ -236,6 +249,12 @@ impl BufRead for Input {
             _ => self.unread.start += amount,
         }
     }
+}
+
+fn take_stdin() -> Result<io::Stdin> {
+    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    ensure!(!IS_TAKEN.swap(true, Relaxed), "stdin is needed twice, and can be read only once");
+    Ok(io::stdin())
 }
 
 fn is_compressed(head: &[u8]) -> Result<bool> {

@@ -30,7 +30,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// Opens a path, or stdout for `-`. Names in `.gz` or `.zst` are compressed on `threads`.
+    /// Opens a path, or stdout for `-`. Names in `.gz` or `.zst` are compressed on `threads`
+    /// threads. When an engine writes to a `.gz`, those are its own.
     pub fn create(path: &Path, threads: NonZero<usize>) -> Result<Self> {
         Self::in_set(&OutputSet::default(), path, threads, false)
     }

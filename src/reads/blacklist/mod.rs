@@ -28,6 +28,7 @@ use anyhow::{Context, Error, Result, ensure};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use crate::engine::threads;
 use crate::io::Input;
 
 pub use cpu::Lookup;
@@ -57,7 +58,7 @@ pub struct Blacklist {
 impl Blacklist {
     /// The set of these canonical k-mers, which may repeat and come in any order.
     pub fn new(k: u8, mut kmers: Vec<u64>) -> Self {
-        kmers.par_sort_unstable();
+        threads::install(|| kmers.par_sort_unstable());
         kmers.dedup();
         Self { k, identity: Identity::of(k, kmers.iter().copied()), kmers }
     }

@@ -115,7 +115,7 @@ impl Filter {
         let total = files.iter().chain(mates).map(|file| file.size).sum();
         // A little under a batch of the GPU's, since a cut is made some way past its mark.
         let section_bytes = (self.text_bytes * GPU_SCALE / 16 * 15) as u64;
-        let sources = ReadSource::of_files(files, pairing, section_bytes)?;
+        let sources = engine.install(|| ReadSource::of_files(files, pairing, section_bytes))?;
         let (job, mut counts) = (Arc::new(Self { simd: engine.simd(), ..self }), Counts::default());
         engine.run(&job, Workload { activity: "filtering", sources, total }, |passed| {
             counts += passed.counts;

@@ -45,7 +45,7 @@ pub fn reads(
     mut mates_output: Option<Output>,
     output: &mut Output,
 ) -> Result<Summary> {
-    let mates = paths::expand(&options.mates)?;
+    let mates = engine.install(|| paths::expand(&options.mates))?;
     let pairing = match (mates.len(), options.interleaved) {
         (0, true) => Pairing::Interleaved,
         (0, false) if mates_output.is_none() => Pairing::Flagged,
@@ -56,7 +56,9 @@ pub fn reads(
             bail!(UsageError(format!("-2 names {seconds}, but READS {}", files.len())))
         }
     };
-    let read = |list: &PathBuf| KmerSet::read(Input::open(list)?, options.k, engine.simd());
+    let read = |list: &PathBuf| {
+        engine.install(|| KmerSet::read(Input::open(list)?, options.k, engine.simd()))
+    };
     let mut sets = options.blacklist.iter().map(read);
     let filter = Filter::new(sets.next().context("no list was given")??, rule);
     let filter = sets.try_fold(filter, |filter, set| filter.or(set?))?;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Hits;
 use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address, kernels};
+use crate::engine::threads;
 use crate::genomes::search::Layout;
 use crate::genomes::search::planes::filter_bits;
 
@@ -167,7 +168,10 @@ impl Finder {
         stream.upload_large(rows, &mut slab.rows)?;
         let Kernels::Scan { slice_planes, .. } = &self.kernels else { return Ok(()) };
         stream.reserve(&mut slab.planes, plane_words(slab.count, self.buckets))?;
-        slab.has_empty_buckets = rows.par_chunks(1 << 22).any(|rows| rows.contains(&0));
+        slab.has_empty_buckets = match rows.len() > 1 << 22 {
+            true => threads::install(|| rows.par_chunks(1 << 22).any(|rows| rows.contains(&0))),
+            false => rows.contains(&0),
+        };
         let (count, groups) = (slab.count as u32, self.buckets as u32 / 32);
         let blocks = (slab.count.div_ceil(KERNEL_TILE), self.buckets / 32);
         let mut launch = stream.kernel(slice_planes)?;

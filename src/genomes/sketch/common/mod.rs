@@ -68,7 +68,7 @@ pub fn common(
         "no k-mer wins in {min_groups} of the {among}, so there is nothing to list"
     );
     let builder = Builder { simd: engine.simd(), ..Builder::default() };
-    builder.write(&Letters::of_kmers(kmers.into_iter(), k)?, "", k, output)?;
+    engine.install(|| builder.write(&Letters::of_kmers(kmers.into_iter(), k)?, "", k, output))?;
     Ok(Summary {
         line: format!("{} common to at least {min_groups} of {among}", count_kmers(listed, k)),
         records: report.records,
@@ -113,10 +113,11 @@ fn common_kmers(
     let side_by_side = (SORTED_BYTES / size_of::<Win>() / (parts[0].wins + 1)).max(1);
     for parts in parts.chunks_mut(side_by_side) {
         let common = parts.par_iter_mut().map(|part| part.hashes_in(min_groups.get()));
-        let hashes = common.collect::<io::Result<Vec<_>>>().context(spill::UNREADABLE)?;
+        let hashes =
+            engine.install(|| common.collect::<io::Result<Vec<_>>>().context(spill::UNREADABLE))?;
         kmers.extend(hashes.iter().flatten().map(|&hash| unhash(hash, basis.settings().seed)));
     }
-    kmers.par_sort_unstable();
+    engine.pool()?.install(|| kmers.par_sort_unstable());
     Ok(Common { kmers, groups: groups_met.len() as u64, report })
 }
 

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::{DeviceSequence, THREADS, tiles_of};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Memory, Mirror, Staging, Stream, kernels};
+use crate::engine::threads;
 use crate::genomes::sketch::batch::CollectedPiece;
 use crate::genomes::sketch::collect::{Band, RUN_HASHES};
 
@@ -122,7 +123,9 @@ impl Sifter {
             stream.wait()?;
             // The workers wait while the GPU is behind, so their cores are free.
             let slots = runs.par_iter().zip(self.staged.par_chunks(RUN_HASHES));
-            slots.for_each(|(&(piece, _, length), slot)| piece.collector.add(&slot[..length]));
+            threads::install(|| {
+                slots.for_each(|(&(piece, _, length), slot)| piece.collector.add(&slot[..length]))
+            });
         }
         Ok(())
     }

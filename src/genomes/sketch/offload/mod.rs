@@ -25,6 +25,7 @@ use super::cuda::GzipSketcher;
 use super::job::{Entry, Part, SketchJob};
 use super::samples::Kind;
 use crate::engine::gpu::{Gpu, OutOfMemory};
+use crate::engine::threads::{self, Pool};
 use crate::error::NO_THREAD;
 use crate::io::compression::cuda::MAX_FILE_BYTES;
 use crate::io::samples::names;
@@ -106,9 +107,10 @@ impl<M: Method> SketchJob<M> {
         for sketcher in sketchers {
             let sketcher = GzipSketcher::new(gpu, sketcher, batch_bytes)?;
             let lane = Lane { job: Weak::clone(&self.offload.job), sketcher, batch_bytes };
-            let offers = Arc::clone(&self.offload.gathered);
+            let (offers, pool) = (Arc::clone(&self.offload.gathered), Pool::current());
             let builder = thread::Builder::new().name("lane".into());
-            let thread = builder.spawn(move || lane.serve(&offers)).context(NO_THREAD)?;
+            let thread =
+                builder.spawn(move || pool.enter(|| lane.serve(&offers))).context(NO_THREAD)?;
             self.offload.lanes.lock().push(thread);
         }
         Ok(())
@@ -167,7 +169,7 @@ impl<M: Method> Lane<M> {
             };
             match taken == batch.len() {
                 true => batch.into_iter().zip(sketches).for_each(keep),
-                false => batch.into_par_iter().zip(sketches).for_each(keep),
+                false => threads::install(|| batch.into_par_iter().zip(sketches).for_each(keep)),
             }
         }
     }

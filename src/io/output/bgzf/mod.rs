@@ -1,7 +1,8 @@
 //! Writes BGZF, which is gzip that compresses in parallel.
 //!
 //! The text is cut into chunks at fixed offsets, and each is compressed alone. So the bytes depend
-//! neither on the threads nor on how the text arrives.
+//! neither on the threads nor on how the text arrives. The pool deflates the chunks, and a thread
+//! that does nothing else writes them in order.
 
 mod blocks;
 mod huffman;
@@ -13,12 +14,12 @@ mod tests;
 use std::io::{self, Write};
 use std::mem;
 use std::num::NonZero;
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::sink::Sink;
+use crate::engine::threads::{self, Pool, Priority};
 use crate::error::{NO_THREAD, THREAD_PANICKED};
 use blocks::END_MARKER;
 
@@ -30,12 +31,15 @@ pub struct BgzfWriter {
     filling: Chunk,
     /// Whether the text is FASTQ, whose blocks need our stamp for a cut between them to show.
     is_stamped: Option<bool>,
-    deflaters: ThreadPool,
+    threads: NonZero<usize>,
+    /// The engine's or, for text that is written outside any, one of its own with `threads`.
+    pool: Option<Pool>,
     /// Where each chunk will arrive, in order.
     queue: Option<Sender<Receiver<Chunk>>>,
     /// The chunks that have been written. There are few, which bounds the memory.
     spare: Receiver<Chunk>,
-    writer: Option<JoinHandle<io::Result<Sink>>>,
+    /// What the writing thread ends with.
+    outcome: Receiver<io::Result<Sink>>,
 }
 
 #[derive(Default)]
@@ -57,54 +61,56 @@ impl BgzfWriter {
             }
             Ok(sink)
         };
-        let deflaters = ThreadPoolBuilder::new().num_threads(threads.get()).build();
-        let deflaters = deflaters.map_err(|_| io::Error::other(NO_THREAD))?;
-        let writer = thread::Builder::new().name("bgzf".into()).spawn(write_in_order);
-        let writer = Some(writer.map_err(|_| io::Error::other(NO_THREAD))?);
-        Ok(Self {
-            filling: Chunk::default(),
-            is_stamped: None,
-            deflaters,
-            queue: Some(queue),
-            spare,
-            writer,
-        })
+        let (report, outcome) = bounded(1);
+        let writer = thread::Builder::new().name("bgzf".into());
+        let writer = writer.spawn(move || drop(report.send(write_in_order())));
+        writer.map_err(|_| io::Error::other(NO_THREAD))?;
+        let (filling, queue) = (Chunk::default(), Some(queue));
+        Ok(Self { filling, is_stamped: None, threads, pool: None, queue, spare, outcome })
     }
 
     /// Writes the rest, and the end marker.
     pub fn finish(mut self) -> io::Result<Sink> {
-        self.send();
+        // This thread has nothing else to do, and a short output then needs no pool.
+        self.queue_chunk()();
         let mut sink = self.join()?;
         sink.write_all(&END_MARKER)?;
         Ok(sink)
     }
 
-    fn send(&mut self) {
+    /// Gives the chunk that was being filled its place in the output, and returns the task that
+    /// deflates it.
+    fn queue_chunk(&mut self) -> impl FnOnce() + use<> {
         let (mut chunk, (done, arrival)) = (mem::take(&mut self.filling), bounded(1));
         let is_stamped = *self.is_stamped.get_or_insert(chunk.text.starts_with(b"@"));
-        self.deflaters.spawn(move || {
+        // If the writer has failed, joining it tells why.
+        drop(self.queue.as_ref().map(|queue| queue.send(arrival)));
+        move || {
             blocks::compress(&chunk.text, is_stamped, &mut chunk.packed);
             chunk.text.clear();
             drop(done.send(chunk));
-        });
-        // If the writer has failed, joining it tells why.
-        drop(self.queue.as_ref().map(|queue| queue.send(arrival)));
+        }
+    }
+
+    fn pool(&mut self) -> io::Result<&Pool> {
+        let pool = Pool::entered().or(self.pool.take()).map_or_else(|| Pool::new(self.threads), Ok);
+        Ok(self.pool.insert(pool.map_err(|_| io::Error::other(NO_THREAD))?))
     }
 
     fn join(&mut self) -> io::Result<Sink> {
-        self.queue = None;
-        let writer = self.writer.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        writer.join().map_err(|_| io::Error::other(THREAD_PANICKED))?
+        self.queue.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        threads::wait(&self.outcome).ok_or_else(|| io::Error::other(THREAD_PANICKED))?
     }
 }
 
 impl Write for BgzfWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.filling.text.len() == CHUNK_BYTES {
-            self.send();
-            match self.spare.recv() {
-                Ok(chunk) => self.filling = chunk,
-                Err(_) => return self.join().map(|_| 0),
+            let pool = self.pool()?.clone();
+            pool.spawn(Priority::Piece, self.queue_chunk());
+            match threads::wait(&self.spare) {
+                Some(chunk) => self.filling = chunk,
+                None => return self.join().map(|_| 0),
             }
         }
         let count = bytes.len().min(CHUNK_BYTES - self.filling.text.len());
@@ -119,6 +125,7 @@ impl Write for BgzfWriter {
 
 impl Drop for BgzfWriter {
     fn drop(&mut self) {
+        self.pool.iter().for_each(Pool::run_pieces_here);
         drop(self.join());
     }
 }

@@ -1,21 +1,21 @@
-//! An input in large blocks, read as they are needed or by a thread that keeps ahead.
+//! An input in large blocks, read as they are needed or ahead of that.
 
-use std::io;
-use std::mem;
-use std::thread;
+use std::{io, iter, mem};
 
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Sender, unbounded};
 
+use crate::engine::threads::{self, Ahead};
+use crate::error::THREAD_PANICKED;
 use crate::io::Input;
 
 /// Left free before a block, for the start of the record that the block before has cut.
 pub const HEADROOM: usize = 16 << 10;
-const BLOCKS_AHEAD: usize = 3;
+const BLOCKS_AHEAD: usize = 4;
 
 pub enum Blocks {
     OnDemand(Input),
-    /// Takes buffers with the size that is wanted of each, and gives them back filled.
-    Ahead(Sender<(Vec<u8>, usize)>, Receiver<(Vec<u8>, io::Result<Block>)>),
+    /// Takes spare buffers with the size that is wanted of each, and gives filled ones.
+    Ahead(Sender<(Vec<u8>, usize)>, Ahead<(Vec<u8>, io::Result<Block>)>),
 }
 
 /// What a buffer has been filled with, from [`HEADROOM`] on. It has at least one byte to spare.
@@ -27,31 +27,37 @@ pub struct Block {
 }
 
 impl Blocks {
-    /// From now on, reading and inflating overlap whatever is done with the blocks.
-    pub fn ahead(self, bytes: usize) -> io::Result<Self> {
-        let Self::OnDemand(mut input) = self else { return Ok(self) };
-        let ((to_fill, empty), (filled, to_take)) = (bounded(BLOCKS_AHEAD), bounded(BLOCKS_AHEAD));
-        (0..BLOCKS_AHEAD).for_each(|_| drop(to_fill.send((Vec::new(), bytes))));
-        thread::Builder::new().name("reader".into()).spawn(move || {
-            for (mut buffer, bytes) in empty {
+    /// From now on, reading and inflating overlap whatever is done with the blocks, if there are
+    /// enough threads.
+    pub fn ahead(self, mut bytes: usize) -> Self {
+        let Self::OnDemand(mut input) = self else { return self };
+        // The pipes of two mates can put two threads to sleep, and one has to be left.
+        if threads::count() < if input.is_file() { 2 } else { 3 } {
+            return Self::OnDemand(input);
+        }
+        let ((recycle, spares), mut has_more) = (unbounded(), true);
+        let blocks = iter::from_fn(move || {
+            has_more.then(|| {
+                let mut buffer;
+                (buffer, bytes) = spares.try_recv().unwrap_or((Vec::new(), bytes));
                 let block = read(&mut input, &mut buffer, bytes);
-                let has_more = block.as_ref().is_ok_and(|block| !block.is_last);
-                if filled.send((buffer, block)).is_err() || !has_more {
-                    break;
-                }
-            }
-        })?;
-        Ok(Self::Ahead(to_fill, to_take))
+                has_more = block.as_ref().is_ok_and(|block| !block.is_last);
+                (buffer, block)
+            })
+        });
+        Self::Ahead(recycle, Ahead::new(blocks, BLOCKS_AHEAD))
     }
 
     /// Puts the next block into `buffer`. Its size is `bytes`, or what was asked for lately.
     pub fn next(&mut self, buffer: &mut Vec<u8>, bytes: usize) -> io::Result<Block> {
         match self {
             Self::OnDemand(input) => read(input, buffer, bytes),
-            Self::Ahead(to_fill, to_take) => {
-                let (filled, block) = to_take.recv().map_err(io::Error::other)?;
-                // After the last block, the thread has ended and takes nothing.
-                drop(to_fill.send((mem::replace(buffer, filled), bytes)));
+            Self::Ahead(recycle, blocks) => {
+                // After the last block, nothing takes it.
+                drop(recycle.send((mem::take(buffer), bytes)));
+                let block;
+                (*buffer, block) =
+                    blocks.next().ok_or_else(|| io::Error::other(THREAD_PANICKED))?;
                 block
             }
         }

@@ -1,54 +1,60 @@
 //! One of two mate files, read ahead so that both are inflated side by side.
 
+use std::iter;
 use std::sync::Arc;
-use std::thread;
 
 use anyhow::{Context, Result};
-use crossbeam_channel::Receiver;
 
 use super::Run;
 use super::chunk::Chunk;
 use super::splitter::{Lent, Splitter};
-use crate::error::{NO_THREAD, THREAD_PANICKED};
+use crate::engine::threads::{self, Ahead};
+use crate::error::THREAD_PANICKED;
+use crate::io::Input;
+use crate::io::samples::paths::{self, InputFile};
 
-/// How far one mate file may be read ahead of the other. One process may be writing both to pipes,
-/// and would be stuck if we stopped reading the one that it is writing.
+/// How far one mate file may be read ahead of the other.
 const CHUNKS_AHEAD: usize = 16;
+/// The feeds of two pipes and their blocks can put four threads to sleep, and one has to be left.
+const MIN_THREADS_FOR_PIPES: usize = 5;
 
 pub struct Feed {
-    chunks: Receiver<Result<Arc<Chunk>>>,
+    chunks: Box<dyn Iterator<Item = Result<Arc<Chunk>>> + Send>,
     pub unread: Run,
 }
 
 impl Feed {
+    /// Reads `file` in chunks of about `bytes`, with the splitter that `split` makes of it. Start the
+    /// feeds of both mates before reading either.
     pub fn start(
-        open: impl FnOnce() -> Result<Splitter> + Send + 'static,
+        file: &InputFile,
+        split: impl FnOnce(Input) -> Result<Splitter> + Send + 'static,
         bytes: usize,
     ) -> Result<Self> {
-        let (sender, chunks) = crossbeam_channel::bounded(CHUNKS_AHEAD);
-        let feed = move || {
-            let send_all = || -> Result<()> {
-                let mut splitter = open()?;
-                let (mut lent, mut is_last) = (Lent::default(), false);
-                while !is_last {
-                    let chunk = splitter.next_chunk(&mut lent, bytes)?;
-                    is_last = chunk.is_last;
-                    // If nobody is listening, the run has ended.
-                    is_last |= sender.send(Ok(chunk)).is_err();
-                }
-                Ok(())
-            };
-            let _ = send_all().map_err(|error| sender.send(Err(error)));
+        let (file, is_pipe) = (file.clone(), file.size.is_none());
+        let pipe = is_pipe.then(|| Input::drain(&file.path, CHUNKS_AHEAD * bytes)).transpose()?;
+        let open = move || match pipe {
+            Some(pipe) => split(Input::new(paths::label(&file.path), pipe)?),
+            None => split(file.open()?),
         };
-        thread::Builder::new().name("mates".into()).spawn(feed).context(NO_THREAD)?;
-        Ok(Self { chunks, unread: Run::default() })
+        let chunks = iter::once_with(open).flat_map(move |splitter| chunks_of(splitter, bytes));
+        if is_pipe && threads::count() < MIN_THREADS_FOR_PIPES {
+            return Ok(Self { chunks: Box::new(chunks), unread: Run::default() });
+        }
+        let chunks = Ahead::new(chunks, CHUNKS_AHEAD);
+        // A pipe's writer may not begin until earlier files have been read, so no other thread is
+        // sent to sleep on it.
+        if !is_pipe {
+            chunks.refill();
+        }
+        Ok(Self { chunks: Box::new(chunks), unread: Run::default() })
     }
 
     /// Waits for more records if there are none. Returns the bytes taken from the file for them.
     pub fn refill(&mut self) -> Result<u64> {
         let mut stored_bytes = 0;
         while self.unread.records.is_empty() && !self.has_ended() {
-            let chunk = self.chunks.recv().context(THREAD_PANICKED)??;
+            let chunk = self.chunks.next().context(THREAD_PANICKED)??;
             stored_bytes += chunk.stored_bytes;
             self.unread = Run::whole(chunk);
         }
@@ -64,4 +70,16 @@ impl Feed {
         self.unread.records.start += count;
         Run { chunk: Arc::clone(&self.unread.chunk), records: start..start + count }
     }
+}
+
+/// They end with the last chunk or the first error.
+fn chunks_of(splitter: Result<Splitter>, bytes: usize) -> impl Iterator<Item = Result<Arc<Chunk>>> {
+    let (mut rest, mut lent) = (Some(splitter), Lent::default());
+    iter::from_fn(move || {
+        Some(rest.take()?.and_then(|mut splitter| {
+            let chunk = splitter.next_chunk(&mut lent, bytes)?;
+            rest = (!chunk.is_last).then_some(Ok(splitter));
+            Ok(chunk)
+        }))
+    })
 }

@@ -111,8 +111,8 @@ impl ReadSource {
             }
             State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
             State::MateFiles(files) => {
-                let [first, second] = files.clone().map(|file| {
-                    Feed::start(move || Splitter::new(file.open()?, Mates::None, bytes), bytes)
+                let [first, second] = files.each_ref().map(|file| {
+                    Feed::start(file, move |input| Splitter::new(input, Mates::None, bytes), bytes)
                 });
                 State::OpenMateFiles([first?, second?])
             }

@@ -13,7 +13,6 @@ use super::blocks::{Blocks, HEADROOM};
 use super::chunk::{Chunk, Found};
 use super::fastx::Text;
 use super::{MOST_RECORD_BYTES, ReadFormat, bam};
-use crate::error::NO_THREAD;
 use crate::io::Input;
 use crate::io::lines::Place;
 use crate::io::records::bam::{MAGIC, read_header};
@@ -59,9 +58,7 @@ impl Splitter {
         let (place, format) =
             (Place::start_of(&input), header.map(|bytes| ReadFormat::Bam(bytes.into())));
         let mut splitter = Self::at(input, place, format, mates);
-        if rayon::current_num_threads() > 1 {
-            splitter.blocks = splitter.blocks.ahead(bytes).context(NO_THREAD)?;
-        }
+        splitter.blocks = splitter.blocks.ahead(bytes);
         Ok(splitter)
     }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::{Relabellings, best_surprise, surprise};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address};
+use crate::engine::threads;
 use crate::radseq::assoc::{Cell, DeviceEvaluator, Evaluator};
 
 const THREADS: usize = 256;
@@ -31,8 +32,8 @@ impl DeviceRelabellings {
         model: &DeviceEvaluator,
     ) -> Result<Self> {
         let carriers = 0..=evaluator.sizes().iter().sum::<u32>();
-        let best_by_k: Vec<_> =
-            carriers.clone().into_par_iter().map(|k| best_surprise(evaluator, k)).collect();
+        let best = carriers.clone().into_par_iter().map(|k| best_surprise(evaluator, k));
+        let best_by_k: Vec<_> = threads::install(|| best.collect());
         let (mut surprises, mut origin_by_k) = (Vec::new(), Vec::new());
         for (least_a, ln_p) in carriers.map(|k| evaluator.ln_p_by_a(k)) {
             origin_by_k.push((surprises.len() as u32).wrapping_sub(least_a));

@@ -50,7 +50,7 @@ impl Merger {
         report: Report,
     ) -> Result<Report> {
         // The number of rows comes first, and ids run on from part to part, so rows are counted first.
-        let mut sources = Vec::from_iter(self.parts()?.into_iter().flatten());
+        let mut sources = Vec::from_iter(engine.install(|| self.parts())?.into_iter().flatten());
         let (mut markers, mut end) = (0, None);
         for part in &mut sources {
             (part.first_id, markers) = (markers, markers + part.rows);

@@ -113,15 +113,17 @@ pub fn from_reads(
     let counted = reads::count(engine, &files, reading.length, &store)?;
     let individuals = Individuals::new(&files, &counted, reading, &mut report)?;
     Header::check_width(&individuals.names)?;
-    let mut merger = Merger::new(
-        mem::take(&mut store.lock()),
-        individuals.names,
-        individuals.column_of_file,
-        options.min_depth,
-    );
+    let mut merger = engine.install(|| {
+        Ok(Merger::new(
+            mem::take(&mut store.lock()),
+            individuals.names,
+            individuals.column_of_file,
+            options.min_depth,
+        ))
+    })?;
     if let Some(target) = reading.downsample {
-        merger.thinning =
-            Some(thin::Thinning::new(&merger, &individuals.reads, target, reading.seed)?);
+        let thin = || thin::Thinning::new(&merger, &individuals.reads, target, reading.seed);
+        merger.thinning = Some(engine.install(thin)?);
     }
     Ok(Arc::new(merger).write(engine, output, report)?.summary("read", "reads"))
 }
@@ -146,6 +148,7 @@ pub fn from_tables(
         report.warnings.extend(header.miscount(rows));
     }
     let identity = (0..names.len() as u32).map(Some).collect();
-    let merger = Merger::new(mem::take(&mut store.lock()), names, identity, options.min_depth);
+    let store = mem::take(&mut *store.lock());
+    let merger = engine.install(|| Ok(Merger::new(store, names, identity, options.min_depth)))?;
     Ok(Arc::new(merger).write(&engine.without_gpu(), output, report)?.summary("row", "rows"))
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 /// Read at a time, which stays in a core's own cache.
 const BUFFER_BYTES: usize = 128 << 10;
@@ -19,8 +20,8 @@ pub fn lowest(bits: u64, count: u8) -> u64 {
     bits & !(u64::MAX << count)
 }
 
-pub struct Bits<'a> {
-    file: &'a File,
+pub struct Bits {
+    file: Arc<File>,
     file_bytes: u64,
     /// The file from byte `start` on, and zeros past its end.
     pub buffer: Vec<u8>,
@@ -29,9 +30,9 @@ pub struct Bits<'a> {
     pub at: usize,
 }
 
-impl<'a> Bits<'a> {
-    pub fn new(file: &'a File, file_bytes: u64) -> Self {
-        Self { file, file_bytes, buffer: Vec::new(), start: 0, at: 0 }
+impl Bits {
+    pub fn new(file: &Arc<File>, file_bytes: u64) -> Self {
+        Self { file: Arc::clone(file), file_bytes, buffer: Vec::new(), start: 0, at: 0 }
     }
 
     pub fn place(&self) -> u64 {

@@ -12,6 +12,7 @@ mod steps;
 
 use std::fs::File;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::deflate::{END_OF_BLOCK, WINDOW};
 use super::{Header, Trailer};
@@ -38,8 +39,8 @@ pub enum Stop {
     EndOfFile,
 }
 
-pub struct Decoder<'a> {
-    bits: Bits<'a>,
+pub struct Decoder {
+    bits: Bits,
     codes: Codes,
     steps: Box<Steps>,
     is_in_block: bool,
@@ -51,9 +52,9 @@ pub struct Decoder<'a> {
     simd: Simd,
 }
 
-impl<'a> Decoder<'a> {
+impl Decoder {
     /// It is full at about `capacity` symbols.
-    pub fn new(file: &'a File, file_bytes: u64, capacity: usize, simd: Simd) -> Self {
+    pub fn new(file: &Arc<File>, file_bytes: u64, capacity: usize, simd: Simd) -> Self {
         let mut symbols = Pages::zeroed(WINDOW + capacity + MAX_STORED_BYTES);
         symbols.iter_mut().zip(WINDOW as u16..=u16::MAX).for_each(|(symbol, own)| *symbol = own);
         Self {

@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::mem;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
-use crossbeam_channel::Receiver;
+use parking_lot::Mutex;
 use sirocco::Format;
 use sirocco::inflate::Decoder;
 
-use super::Plan;
-use super::piece::{Part, Piece, Start};
+use super::piece::{Handoff, Part, Piece, Plan, Start};
 use crate::io::compression::gzip::ending::Ending;
 use crate::io::compression::gzip::midstream::Stop;
 use crate::io::compression::gzip::{Header, Trailer};
@@ -23,50 +23,72 @@ struct Block<'a> {
     text_len: usize,
 }
 
-pub fn inflate(file: &File, plan: Plan, pieces: Receiver<Piece>) {
-    let (mut decoder, mut stored) = (Box::new(Decoder::new(Format::Gzip)), Vec::new());
-    for piece in pieces {
+struct Inflating {
+    file: Arc<File>,
+    plan: Plan,
+    piece: Piece,
+    /// The piece's bytes, and enough more for its last block. The buffer goes back to `spares`.
+    stored: Vec<u8>,
+    spares: Arc<Mutex<Vec<Vec<u8>>>>,
+}
+
+/// What inflates each piece of `file`.
+pub fn inflater(file: &Arc<File>, plan: Plan) -> impl Fn(Piece, Handoff) + use<> {
+    let (file, spares) = (Arc::clone(file), Arc::new(Mutex::new(Vec::<Vec<u8>>::new())));
+    move |piece, start| {
         let end = plan.file_bytes.min(piece.bytes.end + MAX_BYTES as u64);
+        let mut stored = spares.lock().pop().unwrap_or_default();
         stored.resize((end - piece.bytes.start) as usize, 0);
         if file.read_exact_at(&mut stored, piece.bytes.start).is_ok() {
-            inflate_piece(file, &mut decoder, &stored, plan, piece);
+            let (file, spares) = (Arc::clone(&file), Arc::clone(&spares));
+            let inflating = Inflating { file, plan, piece, stored, spares };
+            start.then(move |start| _ = inflating.begin(start.bit / 8));
         }
     }
 }
 
-fn inflate_piece(
-    file: &File,
-    decoder: &mut Decoder,
-    stored: &[u8],
-    plan: Plan,
-    piece: Piece,
-) -> Option<()> {
-    let mut end_byte = piece.start.recv().ok()?.bit / 8;
-    let (mut next_byte, mut blocks) = (end_byte, Vec::new());
-    while next_byte < piece.bytes.end {
-        let block = Block::starting(&stored[(next_byte - piece.bytes.start) as usize..])?;
-        next_byte += block.stored.len() as u64;
-        blocks.push(block);
+impl Inflating {
+    fn block_at(&self, byte: u64) -> Option<Block<'_>> {
+        Block::starting(&self.stored[(byte - self.piece.bytes.start) as usize..])
     }
-    let _ = piece.to_next.send(Start { bit: 8 * next_byte, window: Vec::new() });
 
-    let mut text = piece.spare;
-    let send = |text, stop, end_byte| {
-        piece.to_reader.send(Part { text, checksums: Vec::new(), stop, end_byte }).ok()
-    };
-    text.clear();
-    for block in &blocks {
-        if text.len() >= plan.most_text_bytes() {
-            send(mem::take(&mut text), Stop::Full, end_byte)?;
+    fn begin(self, first_byte: u64) -> Option<()> {
+        let mut end_byte = first_byte;
+        while end_byte < self.piece.bytes.end {
+            end_byte += self.block_at(end_byte)?.stored.len() as u64;
         }
-        block.inflate(decoder, &mut text)?;
-        end_byte += block.stored.len() as u64;
+        self.piece.to_next.give(Start { bit: 8 * end_byte, window: Vec::new() });
+        self.send(first_byte)
     }
-    let may_end_with = |last: &Block| {
-        ending(file, plan).is_some_and(|ending| ending.allows(last.time_stamp, last.text_len))
-    };
-    let is_whole = end_byte == plan.file_bytes && may_end_with(blocks.last()?);
-    send(text, if is_whole { Stop::EndOfFile } else { Stop::Goal }, end_byte)
+
+    /// Sends the text of the blocks from `end_byte` on, as far as it fits in a part.
+    fn send(mut self, mut end_byte: u64) -> Option<()> {
+        let mut decoder = Box::new(Decoder::new(Format::Gzip));
+        let (mut text, mut stop) = (mem::take(&mut self.piece.spare), Stop::Goal);
+        text.clear();
+        while end_byte < self.piece.bytes.end {
+            if text.len() >= self.plan.max_text_bytes() {
+                stop = Stop::Full;
+                break;
+            }
+            let block = self.block_at(end_byte)?;
+            block.inflate(&mut decoder, &mut text)?;
+            end_byte += block.stored.len() as u64;
+            let is_sound = |ending: Ending| ending.allows(block.time_stamp, block.text_len);
+            if end_byte == self.plan.file_bytes
+                && ending(&self.file, self.plan).is_some_and(is_sound)
+            {
+                stop = Stop::EndOfFile;
+            }
+        }
+        let mut part = Part { text, checksums: Vec::new(), stop, end_byte, rest: None };
+        let to_reader = self.piece.to_reader.clone();
+        match stop {
+            Stop::Full => part.rest = Some(Box::new(move || _ = self.send(end_byte))),
+            _ => self.spares.lock().push(self.stored),
+        }
+        to_reader.send(part).ok()
+    }
 }
 
 fn ending(file: &File, plan: Plan) -> Option<Ending> {

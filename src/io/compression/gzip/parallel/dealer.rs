@@ -1,26 +1,27 @@
-//! Deals a file out to threads in pieces, and takes their text back in order.
+//! Deals a file out to the pool in pieces, and takes their text back in order.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Cursor};
+use std::io::Cursor;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{mem, thread};
 
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use crossbeam_channel::{Receiver, bounded};
 
-use super::piece::{Checksum, Part, Piece, Start};
-use super::{Plan, bgzf, stream};
+use super::piece::{Checksum, Handoff, Part, Piece, Plan, Start};
+use super::{bgzf, stream};
+use crate::engine::threads::{self, Pool, Priority};
 use crate::io::compression::gzip::Header;
 use crate::io::compression::gzip::deflate::WINDOW;
 use crate::io::compression::gzip::midstream::Stop;
 
 pub struct Dealer {
     plan: Plan,
-    to_threads: Sender<Piece>,
+    inflate: Arc<dyn Fn(Piece, Handoff) + Send + Sync>,
     /// Where the parts of each piece in flight will come from, in order.
     pieces: VecDeque<Receiver<Part>>,
-    next_start: Receiver<Start>,
+    next_start: Handoff,
     dealt_bytes: u64,
     /// Follows how well the file is compressed.
     piece_bytes: u64,
@@ -39,22 +40,18 @@ impl Dealer {
         header: &Header,
         plan: Plan,
         stored_bytes: &Arc<AtomicU64>,
-    ) -> io::Result<Self> {
+    ) -> Self {
         let is_bgzf = header.block_bytes.is_some();
-        let (to_threads, dealt) = unbounded();
-        for _ in 0..plan.threads {
-            let (file, dealt) = (Arc::clone(file), dealt.clone());
-            let inflate = if is_bgzf { bgzf::inflate } else { stream::inflate };
-            thread::Builder::new()
-                .name("inflater".into())
-                .spawn(move || inflate(&file, plan, dealt))?;
-        }
-        let (first_byte, (to_first, next_start)) =
-            (if is_bgzf { 0 } else { header.bytes as u64 }, bounded(1));
-        let _ = to_first.send(Start { bit: 8 * first_byte, window: vec![0; WINDOW] });
+        let inflate: Arc<dyn Fn(_, _) + Send + Sync> = match is_bgzf {
+            true => Arc::new(bgzf::inflater(file, plan)),
+            false => Arc::new(stream::inflater(file, plan)),
+        };
+        let (first_byte, next_start) =
+            (if is_bgzf { 0 } else { header.bytes as u64 }, Handoff::default());
+        next_start.give(Start { bit: 8 * first_byte, window: vec![0; WINDOW] });
         let mut dealer = Self {
             plan,
-            to_threads,
+            inflate,
             pieces: VecDeque::new(),
             next_start,
             dealt_bytes: first_byte,
@@ -66,10 +63,10 @@ impl Dealer {
             stored_bytes: Arc::clone(stored_bytes),
         };
         (0..plan.threads * 3 / 2).for_each(|_| dealer.deal());
-        Ok(dealer)
+        dealer
     }
 
-    /// Text that is yet to be read, unless the file has ended. Returns nothing if a thread gave up.
+    /// Text that is yet to be read, unless the file has ended. Returns nothing if a piece gave up.
     pub fn text(&mut self) -> Option<&mut Cursor<Vec<u8>>> {
         while self.text.position() == self.text.get_ref().len() as u64 {
             match self.stop {
@@ -82,9 +79,10 @@ impl Dealer {
             }
             // Whatever fails from here on leaves no piece, so that no later call can skip one.
             let (pieces, unchecked) = (mem::take(&mut self.pieces), self.unchecked.clone());
-            let Part { text, checksums, stop, end_byte } = pieces.front()?.recv().ok()?;
+            let Part { text, checksums, stop, end_byte, rest } = threads::wait(pieces.front()?)?;
             self.unchecked = checksums.iter().try_fold(unchecked, Checksum::followed_by)?;
             self.pieces = pieces;
+            rest.into_iter().for_each(|rest| Pool::current().spawn(Priority::Piece, rest));
             let (stored, due) = (end_byte - self.end_byte, self.plan.text_bytes as u64);
             self.stored_bytes.fetch_add(stored, Relaxed);
             if let Some(bytes) = (due * stored).checked_div(text.len() as u64) {
@@ -102,11 +100,12 @@ impl Dealer {
             return;
         }
         self.dealt_bytes = bytes.end;
-        let ((to_next, next_start), (to_reader, parts)) = (bounded(1), bounded(1));
-        let start = mem::replace(&mut self.next_start, next_start);
+        let (to_next, (to_reader, parts)) = (Handoff::default(), bounded(1));
+        let start = mem::replace(&mut self.next_start, to_next.clone());
         let spare = mem::take(&mut self.text).into_inner();
-        // Without threads it is dropped, which `text` notices.
-        let _ = self.to_threads.send(Piece { bytes, start, to_next, to_reader, spare });
+        let (piece, inflate) =
+            (Piece { bytes, to_next, to_reader, spare }, Arc::clone(&self.inflate));
+        Pool::current().spawn(Priority::Piece, move || inflate(piece, start));
         self.pieces.push_back(parts);
     }
 }

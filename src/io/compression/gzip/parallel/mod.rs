@@ -1,6 +1,6 @@
 //! One gzip file inflated on many threads.
 //!
-//! The file is dealt out in pieces. Each thread learns from the one before where its piece truly
+//! The file is dealt out in pieces. Each learns from the one before where it truly
 //! starts, and tells the one after. If anything looks odd, [`GzipReader`] takes over from the start
 //! of the file, so threads change no outcome.
 
@@ -21,8 +21,9 @@ use super::deflate::WINDOW;
 use super::midstream::Decoder;
 use super::{GzipReader, Header};
 use crate::engine::simd::Simd;
+use crate::engine::threads;
 use dealer::Dealer;
-use piece::Checksum;
+use piece::{Checksum, Plan};
 
 /// Inflating from the middle of a stream is nearly three times the work, so fewer threads can lose.
 const MIN_THREADS: usize = 6;
@@ -45,22 +46,6 @@ enum Inflater {
     Serial(GzipReader<BufReader<Arc<File>>>),
 }
 
-#[derive(Clone, Copy)]
-struct Plan {
-    file_bytes: u64,
-    threads: usize,
-    /// What a piece should hold.
-    text_bytes: usize,
-    simd: Simd,
-}
-
-impl Plan {
-    /// A piece with more is handed over in parts, and holds up those after it.
-    fn most_text_bytes(self) -> usize {
-        4 * self.text_bytes
-    }
-}
-
 impl ParallelReader {
     /// Returns nothing if one thread would do as well.
     pub fn worthwhile(
@@ -72,16 +57,19 @@ impl ParallelReader {
         if threads < MIN_BGZF_THREADS || file_bytes < MIN_BYTES {
             return Ok(None);
         }
+        // The share may have been worked out for a larger pool.
+        let threads = threads.min(threads::count());
         let mut head = [0; 1 << 10];
         file.read_exact_at(&mut head, 0)?;
         let middle = 8 * (file_bytes / 2)..8 * (file_bytes / 2 + PROBE_BYTES);
         let has_blocks = || Decoder::new(file, file_bytes, WINDOW, simd).guess(middle).is_some();
-        let can_be_divided = |header: &Header| {
-            header.block_bytes.is_some() || threads >= MIN_THREADS && has_blocks()
+        let can_be_divided = |header: &Header| match header.block_bytes {
+            Some(_) => threads >= MIN_BGZF_THREADS,
+            None => threads >= MIN_THREADS && has_blocks(),
         };
         let Some(header) = Header::of(&head).filter(can_be_divided) else { return Ok(None) };
         let plan = Plan { file_bytes, threads, text_bytes: TEXT_BYTES, simd };
-        Ok(Some(Self::new(file, Dealer::start(file, &header, plan, stored_bytes)?)))
+        Ok(Some(Self::new(file, Dealer::start(file, &header, plan, stored_bytes))))
     }
 
     fn new(file: &Arc<File>, dealer: Dealer) -> Self {

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::mem;
+use std::sync::Arc;
 
-use crossbeam_channel::Receiver;
+use parking_lot::Mutex;
 
-use super::Plan;
-use super::piece::{Checksum, Part, Piece, Start};
+use super::piece::{Checksum, Handoff, Part, Piece, Plan, Start};
 use crate::io::compression::gzip::deflate::WINDOW;
 use crate::io::compression::gzip::midstream::{Decoder, Stop};
 
@@ -16,38 +16,66 @@ const STRETCH: usize = 16 << 10;
 /// The byte that each symbol stands for.
 type Meanings = [u8; 1 << 16];
 
-pub fn inflate(file: &File, plan: Plan, pieces: Receiver<Piece>) {
-    let mut decoder = Decoder::new(file, plan.file_bytes, plan.most_text_bytes(), plan.simd);
-    let mut meanings: Meanings = std::array::from_fn(|symbol| symbol as u8);
-    for piece in pieces {
-        inflate_piece(&mut decoder, &mut meanings, piece);
+/// What a piece is decoded with. It is large, and so goes back to `spares` for a later piece.
+struct Workspace {
+    decoder: Decoder,
+    meanings: Meanings,
+}
+
+struct Decoding {
+    piece: Piece,
+    workspace: Box<Workspace>,
+    spares: Arc<Mutex<Vec<Box<Workspace>>>>,
+}
+
+/// What inflates each piece of `file`.
+pub fn inflater(file: &Arc<File>, plan: Plan) -> impl Fn(Piece, Handoff) + use<> {
+    let (file, spares) = (Arc::clone(file), Arc::new(Mutex::new(Vec::new())));
+    move |piece, start| {
+        let spare = spares.lock().pop();
+        let mut workspace = spare.unwrap_or_else(|| {
+            let decoder = Decoder::new(&file, plan.file_bytes, plan.max_text_bytes(), plan.simd);
+            Box::new(Workspace { decoder, meanings: std::array::from_fn(|symbol| symbol as u8) })
+        });
+        let guess = workspace.decoder.guess(8 * piece.bytes.start..8 * piece.bytes.end);
+        let decoding = Decoding { piece, workspace, spares: Arc::clone(&spares) };
+        start.then(move |start| _ = decoding.begin(start, guess));
     }
 }
 
-fn inflate_piece(decoder: &mut Decoder, meanings: &mut Meanings, mut piece: Piece) -> Option<()> {
-    let goal = 8 * piece.bytes.end;
-    let guess = decoder.guess(8 * piece.bytes.start..goal);
-    let Start { bit, mut window } = piece.start.recv().ok()?;
-    let mut stop = match guess {
-        Some((start, stop)) if start == bit => stop,
-        _ => decoder.decode_from(bit, goal)?,
-    };
-    loop {
+impl Decoding {
+    fn begin(mut self, Start { bit, window }: Start, guess: Option<(u64, Stop)>) -> Option<()> {
+        let stop = match guess {
+            Some((start, stop)) if start == bit => stop,
+            _ => self.workspace.decoder.decode_from(bit, 8 * self.piece.bytes.end)?,
+        };
+        self.send(window, stop)
+    }
+
+    fn resume(mut self, window: Vec<u8>) -> Option<()> {
+        let stop = self.workspace.decoder.decode_more(8 * self.piece.bytes.end)?;
+        self.send(window, stop)
+    }
+
+    /// Sends the text of what was decoded last, which follows `window`.
+    fn send(mut self, mut window: Vec<u8>, stop: Stop) -> Option<()> {
+        let Workspace { decoder, meanings } = &mut *self.workspace;
         meanings[WINDOW..].copy_from_slice(&window);
         window.clear();
         resolve(decoder.last_window(), meanings, &mut window);
-        // The next piece waits for this, so it comes before the text.
+        // The next piece needs this, so it comes before the text.
         if stop == Stop::Goal {
-            let _ =
-                piece.to_next.send(Start { bit: decoder.place(), window: mem::take(&mut window) });
+            self.piece.to_next.give(Start { bit: decoder.place(), window: mem::take(&mut window) });
         }
-        let mut text = mem::take(&mut piece.spare);
+        let mut text = mem::take(&mut self.piece.spare);
         let checksums = resolve_members(decoder, meanings, &mut text);
-        piece.to_reader.send(Part { text, checksums, stop, end_byte: decoder.place() / 8 }).ok()?;
-        if stop != Stop::Full {
-            return Some(());
+        let mut part = Part { text, checksums, stop, end_byte: decoder.place() / 8, rest: None };
+        let to_reader = self.piece.to_reader.clone();
+        match stop {
+            Stop::Full => part.rest = Some(Box::new(move || _ = self.resume(window))),
+            _ => self.spares.lock().push(self.workspace),
         }
-        stop = decoder.decode_more(goal)?;
+        to_reader.send(part).ok()
     }
 }
 

@@ -6,8 +6,13 @@ use fastrand::Rng;
 use super::super::midstream::Stop;
 use super::super::tests::{gzip, inflate};
 use super::*;
+use crate::engine::threads::Pool;
 use crate::io::Input;
 use crate::simulate::{ENCODERS, bases, bgzf, deflated, uneven_text, with_program};
+
+fn pool(threads: usize) -> Pool {
+    Pool::new(threads.try_into().unwrap()).unwrap()
+}
 
 fn file_of(stored: &[u8]) -> Arc<File> {
     let mut file = tempfile::tempfile().unwrap();
@@ -24,7 +29,7 @@ fn reader(rng: &mut Rng, stored: &[u8], progress: &Arc<AtomicU64>) -> Option<Par
         text_bytes: 4096 << rng.usize(..9),
         simd: rng.choice(Simd::available()).unwrap(),
     };
-    Some(ParallelReader::new(&file, Dealer::start(&file, &header, plan, progress).unwrap()))
+    Some(ParallelReader::new(&file, Dealer::start(&file, &header, plan, progress)))
 }
 
 fn outcome(reader: &mut ParallelReader) -> Result<Vec<u8>, String> {
@@ -34,8 +39,12 @@ fn outcome(reader: &mut ParallelReader) -> Result<Vec<u8>, String> {
 
 fn assert_threads_inflate(rng: &mut Rng, stored: &[u8], text: &[u8], case: &str) {
     let progress = Arc::default();
-    let mut reader = reader(rng, stored, &progress).unwrap();
-    assert!(outcome(&mut reader).unwrap() == text, "{case}");
+    // The reader is one of the threads, and may be the only one.
+    let reader = pool(rng.usize(1..5)).install(|| {
+        let mut reader = reader(rng, stored, &progress).unwrap();
+        assert!(outcome(&mut reader).unwrap() == text, "{case}");
+        reader
+    });
     assert!(matches!(reader.inflater, Inflater::Parallel(_)), "{case} was left to one thread");
     assert_eq!(progress.load(Relaxed), stored.len() as u64, "{case}");
 }
@@ -151,16 +160,17 @@ fn a_file_is_divided_only_among_enough_threads_and_if_its_blocks_can_be_found() 
     let text = Vec::from_iter((0..1 << 20).map(|_| rng.u8(..64)));
     let stored_as_it_is =
         sirocco::compress(sirocco::Format::Gzip, sirocco::deflate::Level::new(0), &text);
-    for (member, least_threads) in [(gzip(&text), 6), (bgzf(&text), 3), (stored_as_it_is, 99)] {
+    for (member, min_threads) in [(gzip(&text), 6), (bgzf(&text), 3), (stored_as_it_is, 99)] {
         let mut named = tempfile::NamedTempFile::new().unwrap();
         named.write_all(&member.repeat(24)).unwrap();
         let file = named.reopen().unwrap().into();
-        for threads in 2..8 {
-            let reader = ParallelReader::worthwhile(&file, threads, &Arc::default()).unwrap();
-            assert_eq!(reader.is_some(), threads >= least_threads);
+        for (share, threads) in (2..8).flat_map(|count| [(count, 8), (8, count)]) {
+            let open = || ParallelReader::worthwhile(&file, share, &Arc::default()).unwrap();
+            assert_eq!(pool(threads).enter(open).is_some(), share.min(threads) >= min_threads);
         }
         let mut read = Vec::new();
-        Input::open_with(named.path(), 6).unwrap().read_to_end(&mut read).unwrap();
+        let read_all = || Input::open_with(named.path(), 6).unwrap().read_to_end(&mut read);
+        pool(6).install(read_all).unwrap();
         assert!(read == text.repeat(24));
     }
 }
