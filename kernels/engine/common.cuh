@@ -1,5 +1,5 @@
 // What every kernel uses. The integers have Rust's names, so that a struct reads alike on both
-// sides.
+// sides. A struct that both use has a `static_assert` of its size, and an `assert_size!` in Rust.
 #pragma once
 
 using u8 = unsigned char;

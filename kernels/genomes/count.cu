@@ -10,6 +10,7 @@ struct Tile {
     u32 piece, piece_first_word;
     u32 lowest, highest;  // of the high halves of the hashes that are wanted
 };
+static_assert(sizeof(Tile) == 24);
 
 // Appends the tile's wanted hashes, in no fixed order, to its piece's: those start at the place of
 // the piece's first window, so there is room for all, and `lengths[piece]` counts them.

@@ -16,11 +16,13 @@ struct Tile {
     u32 first_word, end_word;
     u32 file;
 };
+static_assert(sizeof(Tile) == 24);
 
 struct Census {
     u32 records, letters, acgt, gc;
     u32 is_odd;
 };
+static_assert(sizeof(Census) == 20);
 
 __device__ inline bool is_line_end(u8 byte) { return byte == '\n' || byte == '\r'; }
 

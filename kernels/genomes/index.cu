@@ -16,6 +16,7 @@ struct Index {
     u16* keys;     // likewise, or null
     u32 cells;
 };
+static_assert(sizeof(Index) == 32);
 
 // The part of a block, and the lists of its buckets.
 struct Part {

@@ -6,17 +6,20 @@
 struct Counts {
     u32 lower, equal, higher, both_empty;
 };
+static_assert(sizeof(Counts) == 16);
 
 struct alignas(8) Hit {
     u32 query, reference;
     Counts counts;
 };
+static_assert(sizeof(Hit) == 24);
 
 struct Sketches {
     const u32* rows;  // two registers a word
     const u32* planes;
     u64 count;
 };
+static_assert(sizeof(Sketches) == 24);
 
 struct Search {
     Sketches queries, references;
@@ -35,6 +38,7 @@ struct Search {
                i32(reference - query) > diagonal;
     }
 };
+static_assert(sizeof(Search) == 96);
 
 // A whole warp compares one pair's registers, and stores the pair if it has enough equal buckets.
 __device__ inline void recount(const Search& search, u32 query, u32 reference) {

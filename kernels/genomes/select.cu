@@ -14,6 +14,7 @@ struct Cutoff {
     u64 leading_digits;
     u64 keys_above;  // those that have higher leading digits
 };
+static_assert(sizeof(Cutoff) == 16);
 
 struct Selection {
     const Hit* pairs;
@@ -24,6 +25,7 @@ struct Selection {
     float least_wkid;
     i32 own_offset;  // a reference this far past a query is that query itself
 };
+static_assert(sizeof(Selection) == 48);
 
 __device__ inline float wkid(Counts counts) {
     const u32 informative = counts.equal + min(counts.lower, counts.higher);

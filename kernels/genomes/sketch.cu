@@ -9,12 +9,14 @@ struct Tile {
     u32 row;
     u32 limit;  // hashes whose high half is larger cannot beat the floor
 };
+static_assert(sizeof(Tile) == 16);
 
 struct Settings {
     u64 seed;
     u32 k, exponent, buckets;
     u32 has_shared_registers;
 };
+static_assert(sizeof(Settings) == 24);
 
 __device__ inline u32 score(u64 hash, u32 exponent) {
     const u32 mantissa_bits = 16 - exponent;

@@ -11,6 +11,7 @@ struct Member {
     u32 text_start, text_len;
     u32 crc;
 };
+static_assert(sizeof(Member) == 20);
 
 class Bits {
 public:

@@ -11,6 +11,7 @@ struct Candidate {
     Draw draw;
     Locus locus;
 };
+static_assert(sizeof(Candidate) == 32);
 
 struct Placement {
     Trace trace;
@@ -18,6 +19,7 @@ struct Placement {
     i32 unseen_points;
     u32 strand;
 };
+static_assert(sizeof(Placement) == 32);
 
 // What a batch keeps on the device.
 struct Work {
@@ -38,6 +40,7 @@ struct Work {
     u32* next_queue;
     u32* next_len;
 };
+static_assert(sizeof(Work) == 96);
 
 __device__ inline void push(u32* queue, u32* len, u32 item) { queue[atomicAdd(len, 1)] = item; }
 

@@ -20,11 +20,13 @@ struct alignas(8) Locus {
 
     __device__ u64 position(u32 base, u32 cell) const { return start + base + cell - HALF_BAND; }
 };
+static_assert(sizeof(Locus) == 16);
 
 struct Trace {
     u64 position;
     u16 first_base, last_base, edits, gaps;
 };
+static_assert(sizeof(Trace) == 16);
 
 struct Gapless {
     i32 points;

@@ -41,6 +41,7 @@ struct Block {
     u64 leads_to[4];
     Planes planes[2];
 };
+static_assert(sizeof(Block) == 64);
 
 struct Rows {
     u64 start, end;
@@ -86,3 +87,4 @@ struct Fm {
         return min(number(samples, row >> sampling_shift) + steps, rows - 1);
     }
 };
+static_assert(sizeof(Fm) == 72);

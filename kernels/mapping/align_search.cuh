@@ -24,11 +24,13 @@ struct Read {
 
     __device__ u32 first_slot() const { return first_word * SLOTS_PER_WORD; }
 };
+static_assert(sizeof(Read) == 16);
 
 struct Pass {
     u32 number, skipped_bases, seed_bases, narrow_rows, tries, most_draws;
     i32 enough_lead;
 };
+static_assert(sizeof(Pass) == 28);
 
 struct Draw {
     u64 row;
@@ -56,6 +58,7 @@ struct Hit {
                 taken == rows && is_uncleared, rows > pass.narrow_rows};
     }
 };
+static_assert(sizeof(Hit) == 32);
 
 struct Deque {
     u64 total_weight;
@@ -109,6 +112,7 @@ struct Deque {
         return draw;
     }
 };
+static_assert(sizeof(Deque) == 16);
 
 __device__ inline u64 diagonal(const Locus& locus) { return locus.start + locus.last_cell; }
 
@@ -164,3 +168,4 @@ struct Search {
         return failures < pass.tries && !is_settled(read, CERTAIN_LEAD);
     }
 };
+static_assert(sizeof(Search) == 88);

@@ -9,16 +9,19 @@ constexpr u32 ROWS_PER_BLOCK = 256;
 struct Cell {
     u32 a, b;
 };
+static_assert(sizeof(Cell) == 8);
 
 struct Evidence {
     double ln_p, ln_bayes_factor, log_odds;
 };
+static_assert(sizeof(Evidence) == 24);
 
 // The host's logarithms, as `Likelihoods` in src/radseq/assoc/model.rs has them.
 struct Model {
     const double *first_group, *second_group, *shared, *linked, *null, *ln_factorials;
     u32 n1, n2;
 };
+static_assert(sizeof(Model) == 56);
 
 // A warp turns a row of depths into presence bits, and counts them in each group and in all.
 extern "C" __global__ void count_presence(const u32* __restrict__ depths, u32 rows, u32 columns,
@@ -103,6 +106,7 @@ struct Surprises {
     const u32* origin_by_k;  // the surprise of (k, a) is at origin_by_k[k] + a, modulo 2^32
     const u64* best_by_k;
 };
+static_assert(sizeof(Surprises) == 24);
 
 // A thread follows one relabelling through some rows, and raises `highest` to its best surprise.
 // `labels` has the first group's members, by word and then by relabelling.

@@ -26,3 +26,4 @@ struct Blacklist {
         return false;
     }
 };
+static_assert(sizeof(Blacklist) == 40);

@@ -43,6 +43,7 @@ struct Complexity {
         return false;
     }
 };
+static_assert(sizeof(Complexity) == 128);
 
 // A lane rules out the windows of one word by their anchors. Few words have any left, so the whole
 // warp then takes those in turn, a lane for each window.

@@ -47,3 +47,4 @@ struct KmerSet {
         return false;
     }
 };
+static_assert(sizeof(KmerSet) == 40);

@@ -7,12 +7,14 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use cudarc::driver::{CudaFunction, PushKernelArg};
 use indicatif::HumanBytes;
 
-use super::deque::Hit;
-use super::index::{Fm, MAX_SAMPLING_SHIFT, Numbers, Shape};
+use super::batch::Read;
+use super::deque::{Deque, Hit};
+use super::index::{Block, Fm, MAX_SAMPLING_SHIFT, Numbers, Shape};
+use super::placement::Trace;
 use super::scoring::BAND;
-use super::search::{Pass, Search};
+use super::search::{Locus, Pass, Search};
 use super::{Batch, Index, Placement, Settings};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, kernels};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, assert_size, kernels, lend};
 
 /// A round has room for this many rows for each read of the batch. As the queue shrinks, the reads
 /// that are left share them.
@@ -25,11 +27,27 @@ const STREAM_BYTES: usize = 192 << 20;
 const BLOCK_THREADS: usize = 64;
 /// `Candidate` in the kernels.
 type Candidate = [u64; 4];
+/// `Fm` in the kernels: the addresses of four sections, and their shape.
+type FmView = [u64; 9];
+/// `Work` in the kernels: the addresses of a batch's buffers.
+type WorkView = [u64; 12];
+
+assert_size!(FmView, 72);
+assert_size!(WorkView, 96);
+assert_size!(Block, 64);
+assert_size!(Locus, 16);
+assert_size!(Trace, 16);
+assert_size!(Read, 16);
+assert_size!(Pass, 28);
+assert_size!(Hit, 32);
+assert_size!(Deque, 16);
+assert_size!(Search, 88);
+assert_size!(Candidate, 32);
+assert_size!(Placement, 32);
 
 /// An index on the device, and the kernels.
 struct DeviceIndex {
-    /// `Fm` in the kernels.
-    fm: [u64; 9],
+    fm: FmView,
     _sections: [DeviceBuffer<u64>; 4],
     passes: [Pass; 3],
     seed: CudaFunction,
@@ -72,7 +90,6 @@ impl DeviceIndex {
             stream.upload_new(fm.prefixes.words)?,
             stream.upload_new(thinned.as_deref().unwrap_or(fm.samples.words))?,
         ];
-        stream.wait()?;
         let [genome, blocks, prefixes, samples] = sections.each_ref().map(address);
         let fm = [
             genome,
@@ -187,11 +204,11 @@ impl CudaAligner {
         let (index, reads) = (Arc::clone(&self.index), batch.len());
         let room = reads * self.settings.rows_per_round.map_or(ROWS_PER_READ, Into::into);
         self.reserve(batch, room)?;
-        self.stream.upload(cast_slice(&batch.reads), &mut self.reads)?;
-        self.stream.upload(&batch.words, &mut self.words)?;
-        for pass in &index.passes {
-            self.run_pass(pass, reads, room)?;
-        }
+        lend(|loan| {
+            self.stream.upload_lent(loan, cast_slice(&batch.reads), &mut self.reads)?;
+            self.stream.upload_lent(loan, &batch.words, &mut self.words)?;
+            index.passes.iter().try_for_each(|pass| self.run_pass(pass, reads, room))
+        })?;
         self.trace(batch)
     }
 
@@ -208,8 +225,7 @@ impl CudaAligner {
         stream.zero(&mut self.gaps.device, batch.slots())
     }
 
-    /// `Work` in the kernels.
-    fn work(&self) -> [u64; 12] {
+    fn work(&self) -> WorkView {
         [
             address(&self.reads),
             address(&self.words),

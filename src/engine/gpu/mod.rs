@@ -2,18 +2,15 @@
 //!
 //! The driver is loaded at run time, so nothing here is needed to build or to run on the CPU.
 
+mod device;
+mod driver;
+mod loan;
 mod staging;
 mod stream;
 
-use std::fmt;
-use std::iter::Sum;
-use std::sync::Arc;
-
-use anyhow::{Context, Error, Result, ensure};
-use cudarc::driver::{CudaContext, CudaFunction, CudaModule, DriverError, sys};
-use cudarc::nvrtc::Ptx;
-use parking_lot::Mutex;
-
+pub use device::{Gpu, OutOfMemory, Usage};
+pub(crate) use driver::is_absent;
+pub(crate) use loan::{Loan, lend};
 pub use staging::Memory;
 pub(crate) use staging::Staging;
 pub use stream::Stream;
@@ -38,140 +35,11 @@ macro_rules! kernels {
 }
 pub(crate) use kernels;
 
-/// What the kernels are compiled for: see `scripts/build-ptx.sh`.
-const OLDEST_ARCHITECTURE: (i32, i32) = (7, 5);
-const LOADING: &str = "load the kernels";
-
-/// An open CUDA device. Clones share it.
-#[derive(Clone)]
-pub struct Gpu {
-    context: Arc<CudaContext>,
-    name: Arc<str>,
-    usage: Arc<Mutex<Usage>>,
+/// Fails the build unless a type that kernels read or write has this size in bytes. The kernel has a
+/// `static_assert` of the same number.
+macro_rules! assert_size {
+    ($type:ty, $bytes:literal) => {
+        const _: () = assert!(size_of::<$type>() == $bytes, "the kernels expect another size");
+    };
 }
-
-/// What a device has been asked to do, summed over its streams. As streams overlap, the seconds
-/// may add up to more than the time that has passed.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
-    /// Bytes uploaded.
-    pub host_to_device_bytes: u64,
-    /// Bytes downloaded.
-    pub device_to_host_bytes: u64,
-    /// Bytes of host memory pinned.
-    pub host_staging_bytes: u64,
-    /// Time in uploads.
-    pub host_to_device_seconds: f64,
-    /// Time in kernels.
-    pub kernel_seconds: f64,
-    /// Time in downloads.
-    pub device_to_host_seconds: f64,
-}
-
-impl Sum for Usage {
-    fn sum<I: Iterator<Item = Self>>(devices: I) -> Self {
-        devices.fold(Self::default(), |a, b| Self {
-            host_to_device_bytes: a.host_to_device_bytes + b.host_to_device_bytes,
-            device_to_host_bytes: a.device_to_host_bytes + b.device_to_host_bytes,
-            host_staging_bytes: a.host_staging_bytes + b.host_staging_bytes,
-            host_to_device_seconds: a.host_to_device_seconds + b.host_to_device_seconds,
-            kernel_seconds: a.kernel_seconds + b.kernel_seconds,
-            device_to_host_seconds: a.device_to_host_seconds + b.device_to_host_seconds,
-        })
-    }
-}
-
-/// The error of an allocation that a device has no room for. `auto` then goes on without the GPU.
-#[derive(Debug)]
-pub struct OutOfMemory(String);
-
-impl fmt::Display for OutOfMemory {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for OutOfMemory {}
-
-/// A device that was opened twice counts as two.
-impl PartialEq for Gpu {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.usage, &other.usage)
-    }
-}
-
-fn has_driver() -> bool {
-    // SAFETY: this runs the initialisers of the system's libcuda, as any CUDA program does.
-    unsafe { sys::is_culib_present() }
-}
-
-impl Gpu {
-    /// Whether a driver shows any device, be it free or not.
-    pub(crate) fn is_any_visible() -> bool {
-        has_driver() && CudaContext::device_count().is_ok_and(|count| count > 0)
-    }
-
-    /// Opens the device with this number among those that `CUDA_VISIBLE_DEVICES` shows.
-    pub fn open(ordinal: usize) -> Result<Self> {
-        ensure!(
-            has_driver(),
-            "no NVIDIA driver (libcuda.so.1) was found; a container needs `--gpus all` or `--nv`"
-        );
-        let count = CudaContext::device_count().context("the NVIDIA driver found no usable GPU")?;
-        ensure!(
-            ordinal < count as usize,
-            "there is no GPU {ordinal}: the driver shows {count}, numbered from 0"
-        );
-        let context =
-            CudaContext::new(ordinal).with_context(|| format!("cannot open GPU {ordinal}"))?;
-        // SAFETY: nothing is allocated yet. A buffer is written by one stream only, and other
-        // streams read it only after that stream has been waited for.
-        unsafe { context.disable_event_tracking() };
-        let name = context.name()?;
-        let (major, minor) = context.compute_capability()?;
-        ensure!(
-            (major, minor) >= OLDEST_ARCHITECTURE,
-            "{name} has compute capability {major}.{minor}, and 7.5 (Turing) or later is needed"
-        );
-        Ok(Self { context, name: name.into(), usage: Arc::default() })
-    }
-
-    /// The product name, such as `NVIDIA H100 80GB HBM3`.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The totals of all streams, up to each one's last [`Stream::wait`].
-    pub fn usage(&self) -> Usage {
-        *self.usage.lock()
-    }
-
-    /// The bytes of its memory that nothing has allocated.
-    pub fn free_bytes(&self) -> Result<usize> {
-        self.context.bind_to_thread()?;
-        Ok(cudarc::driver::result::mem_get_info()?.0)
-    }
-
-    pub(crate) fn load(&self, image: Ptx) -> Result<Arc<CudaModule>> {
-        self.context.load_module(image).map_err(|error| match self.explain(error, LOADING) {
-            error if error.is::<OutOfMemory>() => error,
-            error => error.context("the kernels need driver 525 (CUDA 12.0) or later"),
-        })
-    }
-
-    /// One kernel. The driver may put off finding room for it until it is asked for by name.
-    pub(crate) fn load_function(&self, image: Ptx, name: &str) -> Result<CudaFunction> {
-        self.load(image)?.load_function(name).map_err(|error| self.explain(error, LOADING))
-    }
-
-    /// Words the failure of a `step` that has changed nothing, so that the CPU could take over.
-    fn explain(&self, error: DriverError, step: impl fmt::Display) -> Error {
-        let failure = format!("cannot {step} on {}", self.name);
-        match error.0 {
-            sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
-                OutOfMemory(failure + ": out of memory").into()
-            }
-            _ => Error::new(error).context(failure),
-        }
-    }
-}
+pub(crate) use assert_size;

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use cudarc::driver::sys::{CU_MEMHOSTREGISTER_PORTABLE, cuMemHostRegister_v2, cuMemHostUnregister};
 use memmap2::MmapMut;
 
-use super::Gpu;
+use super::device::Gpu;
 use crate::engine::pages;
 
 /// Where a batch lives.

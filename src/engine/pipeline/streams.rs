@@ -8,7 +8,7 @@ use crossbeam_channel::Receiver;
 use super::engine::{Backend, Engine, side_by_side};
 use super::job::{BoxedStage, Job};
 use super::schedule::{Receipt, Schedule};
-use crate::engine::gpu::{Gpu, Memory, OutOfMemory};
+use crate::engine::gpu::{self, Gpu, Memory, OutOfMemory};
 use crate::engine::threads::Pool;
 use crate::error::NO_THREAD;
 
@@ -35,7 +35,7 @@ impl<J: Job> Streams<'_, J> {
     pub fn serve(&self) -> Result<()> {
         let gpus = match self.engine.gpus() {
             Ok(gpus) => gpus,
-            Err(_) if self.is_optional() && !Gpu::is_any_visible() => {
+            Err(_) if self.is_optional() && gpu::is_absent() => {
                 self.schedule.leave_gpu();
                 return Ok(());
             }

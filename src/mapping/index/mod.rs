@@ -19,7 +19,7 @@ use crate::io::container::{Container, Kind};
 pub(super) use build::fill_with_bases;
 pub use contigs::{Contig, Contigs};
 pub use fm::MAX_SAMPLING_SHIFT;
-pub(super) use fm::{Fm, Shape};
+pub(super) use fm::{Block, Fm, Shape};
 pub use genome::{Genome, free_memory};
 pub(super) use numbers::Numbers;
 

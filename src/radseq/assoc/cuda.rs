@@ -6,7 +6,7 @@ use anyhow::Result;
 use cudarc::driver::{CudaFunction, CudaModule, DeviceRepr, PushKernelArg, ValidAsZeroBits};
 
 use super::{Cell, Evaluator, Evidence, Test, cpu};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, kernels};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, assert_size, kernels};
 
 // SAFETY: both types are `Pod`, and laid out as the kernels' are.
 unsafe impl DeviceRepr for Cell {}
@@ -26,6 +26,9 @@ struct ModelView {
 
 // SAFETY: plain integers, in the kernels' order, with 64 bits for each pointer.
 unsafe impl DeviceRepr for ModelView {}
+assert_size!(Cell, 8);
+assert_size!(Evidence, 24);
+assert_size!(ModelView, 56);
 
 /// An [`Evaluator`]'s checked model on the device: uploaded once, then shared by every stream.
 pub struct DeviceEvaluator {
@@ -51,7 +54,6 @@ impl DeviceEvaluator {
         ];
         let mut stream = Stream::new(gpu)?;
         let tables = tables.iter().map(|table| stream.upload_new(table)).collect::<Result<_>>()?;
-        stream.wait()?;
         Ok(Self {
             evaluate: module.load_function("evaluate")?,
             module,
@@ -119,8 +121,8 @@ impl CudaEvaluator {
         stream.fetch(&mut self.evidence, self.staged)
     }
 
-    /// The last evaluation's results, in a pinned buffer that the next reuses. Wait for the stream
-    /// first.
+    /// The last evaluation's results, in a pinned buffer that the next reuses. This waits for them,
+    /// but only [`Stream::wait`] reports a failure.
     pub fn evidence(&self) -> &[Evidence] {
         self.evidence.host()
     }

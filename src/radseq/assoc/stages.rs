@@ -9,7 +9,7 @@ use super::job::{Batch, Scan};
 use super::permutation::{CpuRelabeller, CudaRelabeller, DeviceRelabellings};
 use super::totals::Totals;
 use super::{Cell, CudaEvaluator, DeviceEvaluator};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, lend};
 use crate::engine::pipeline::Stage;
 use crate::radseq::markers::{CpuParser, CudaParser};
 
@@ -148,19 +148,20 @@ impl<'a> CudaStage<'a> {
 
 impl Stage<Batch> for CudaStage<'_> {
     fn process(&mut self, Batch { rows, evidence, counts }: &mut Batch) -> Result<()> {
-        self.parser.parse(rows)?;
-        self.count_presence(rows.len(), rows.columns())?;
-        let stream = &mut self.parser.stream;
-        if let Some(relabeller) = &mut self.relabeller {
-            relabeller.add(stream, &self.presence, &self.evaluator.cells.device, rows.len())?;
-        }
-        if self.scan.needs_evidence() {
-            self.evaluator.evaluate(stream, self.scan.evaluator.test())?;
-        }
-        stream.fetch(&mut self.evaluator.cells, rows.len())?;
-        stream.fetch(&mut self.carriers, rows.len())?;
-
-        self.parser.wait(rows)?.clone_into(&mut counts.reads);
+        lend(|loan| {
+            self.parser.parse(loan, rows)?;
+            self.count_presence(rows.len(), rows.columns())?;
+            let stream = &mut self.parser.stream;
+            if let Some(relabeller) = &mut self.relabeller {
+                relabeller.add(stream, &self.presence, &self.evaluator.cells.device, rows.len())?;
+            }
+            if self.scan.needs_evidence() {
+                self.evaluator.evaluate(stream, self.scan.evaluator.test())?;
+            }
+            stream.fetch(&mut self.evaluator.cells, rows.len())?;
+            stream.fetch(&mut self.carriers, rows.len())?;
+            self.parser.wait(rows).map(|reads| reads.clone_into(&mut counts.reads))
+        })?;
         self.evaluator.cells.host().clone_into(&mut counts.cells);
         self.carriers.host().clone_into(&mut counts.carriers);
         self.evaluator.evidence().clone_into(evidence);

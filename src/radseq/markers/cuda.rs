@@ -4,7 +4,7 @@ use anyhow::Result;
 use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::Rows;
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Loan, Mirror, Stream, kernels};
 
 /// `ROWS_PER_SUM` in the kernels.
 const ROWS_PER_SUM: usize = 64;
@@ -44,14 +44,14 @@ impl CudaParser {
     }
 
     /// Queues the upload of `rows`, and their parsing into [`depths`](Self::depths).
-    pub fn parse(&mut self, rows: &Rows) -> Result<()> {
+    pub(crate) fn parse<'env>(&mut self, loan: &Loan<'env>, rows: &'env Rows) -> Result<()> {
         let Self { stream, depths, sums, has_fault, .. } = self;
         let (count, columns) = (rows.len() as u32, rows.columns() as u32);
         stream.reserve(&mut depths.device, rows.len() * rows.columns())?;
         stream.zero(&mut sums.device, rows.columns())?;
         stream.zero(&mut has_fault.device, 1)?;
-        stream.upload(rows.cells(), &mut self.cells)?;
-        stream.upload(rows.text(), &mut self.text)?;
+        stream.upload_lent(loan, rows.cells(), &mut self.cells)?;
+        stream.upload_lent(loan, rows.text(), &mut self.text)?;
 
         let mut launch = stream.kernel(&self.parse_rows)?;
         launch.arg(&self.text).arg(&self.cells).arg(&count).arg(&columns);

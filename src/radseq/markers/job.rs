@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{CpuParser, CudaParser, Header, Rows, Table};
-use crate::engine::gpu::{Gpu, Memory};
+use crate::engine::gpu::{Gpu, Memory, lend};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, boxed};
 use crate::engine::simd::Simd;
 use crate::io::lines::LineSource;
@@ -78,9 +78,11 @@ impl Stage<Batch> for CpuParser {
 
 impl Stage<Batch> for CudaParser {
     fn process(&mut self, (rows, depths): &mut Batch) -> Result<()> {
-        self.parse(rows)?;
-        self.stream.fetch(&mut self.depths, rows.len() * rows.columns())?;
-        self.wait(rows)?;
+        lend(|loan| {
+            self.parse(loan, rows)?;
+            self.stream.fetch(&mut self.depths, rows.len() * rows.columns())?;
+            self.wait(rows).map(drop)
+        })?;
         self.depths.host().clone_into(depths);
         Ok(())
     }

@@ -7,7 +7,7 @@ use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::gram::row_start;
 use super::{Gram, Values};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels, lend};
 use crate::radseq::markers::{CudaParser, Rows};
 
 /// `FRAGMENT`, `TILE`, `ROWS_PER_WARP` and `WARPS` in the kernels.
@@ -79,10 +79,12 @@ impl<'a> CudaAccumulator<'a> {
     /// Adds `rows`, and returns the sum of each of their columns. Panics after `close`.
     pub fn add(&mut self, rows: &Rows) -> Result<Vec<u64>> {
         assert_eq!(rows.columns(), self.gram.individuals);
-        self.parser.parse(rows)?;
-        self.multiply(rows.len())?;
-        self.parser.stream.fetch(&mut self.is_deep, rows.len())?;
-        let reads = self.parser.wait(rows)?.to_vec();
+        let reads = lend(|loan| {
+            self.parser.parse(loan, rows)?;
+            self.multiply(rows.len())?;
+            self.parser.stream.fetch(&mut self.is_deep, rows.len())?;
+            self.parser.wait(rows).map(<[u64]>::to_vec)
+        })?;
         let mut depths = vec![0; rows.columns()];
         for row in memchr::memchr_iter(1, self.is_deep.host()) {
             rows.parse_row(row, &mut depths)?;
@@ -97,7 +99,6 @@ impl<'a> CudaAccumulator<'a> {
         for rows in self.gram.band_rows() {
             let mut band = vec![0; row_start(rows.end) - row_start(rows.start)];
             self.parser.stream.download(&totals, row_start(rows.start), &mut band)?;
-            self.parser.stream.wait()?;
             self.gram.add_to_band(rows.start, |totals| {
                 totals.iter_mut().zip(band).for_each(|(total, part)| *total += part)
             });

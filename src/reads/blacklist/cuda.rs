@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use cudarc::driver::DeviceRepr;
 
 use super::{Lookup, LookupShape};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address, assert_size};
 
 /// A [`Lookup`] on the device: uploaded once, then shared by every stream and batch.
 ///
@@ -50,6 +50,7 @@ pub(crate) struct BlacklistView {
 
 // SAFETY: five 64-bit fields, laid out as the kernel's four pointers and a shift.
 unsafe impl DeviceRepr for BlacklistView {}
+assert_size!(BlacklistView, 40);
 
 impl DeviceBlacklist {
     /// Copies the tables to the device, and waits for them to arrive.
@@ -63,7 +64,6 @@ impl DeviceBlacklist {
             starts: stream.upload_new(&lookup.starts)?,
             keys: stream.upload_new(&lookup.keys)?,
         };
-        stream.wait()?;
         Ok(uploaded)
     }
 

@@ -6,10 +6,13 @@ use anyhow::Result;
 use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::batch::Batch;
+use super::complexity::Complexity;
 use super::cpu::CpuFilter;
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels, lend};
 use crate::engine::pipeline::Stage;
 use crate::reads::blacklist::DeviceKmerSet;
+
+assert_size!(Complexity, 128);
 
 pub struct CudaFilter<'a> {
     stream: Stream,
@@ -44,26 +47,35 @@ impl<'a> CudaFilter<'a> {
         };
         hosts.map(new).collect()
     }
+
+    /// Brings the marks of a packed sequence to the host.
+    fn mark(&mut self, codes: &[u64], breaks: &[u32]) -> Result<()> {
+        let words = codes.len() - 1;
+        lend(|loan| {
+            self.stream.upload_lent(loan, codes, &mut self.codes)?;
+            self.stream.upload_lent(loan, breaks, &mut self.breaks)?;
+            self.stream.reserve(&mut self.marks.device, 2 * words)?;
+
+            let (count, set) = (words as u32, self.set.view());
+            let mut launch = self.stream.kernel(&self.kernel)?;
+            launch.arg(&self.codes).arg(&self.breaks).arg(&count);
+            launch.arg(&set).arg(&self.host.complexity).arg(&mut self.marks.device);
+            // SAFETY: the arguments are the kernel's. One word more than `count` was uploaded, the
+            // marks have room for twice as many, and the set's tables were checked on opening.
+            unsafe { launch.launch(Stream::shape_for(words)) }?;
+
+            self.stream
+                .fetch(&mut self.marks, if self.set.is_whole() { words } else { 2 * words })?;
+            self.stream.wait()
+        })
+    }
 }
 
 impl Stage<Batch> for CudaFilter<'_> {
     fn process(&mut self, batch: &mut Batch) -> Result<()> {
         let (codes, breaks) = batch.sequence.words();
         let words = codes.len() - 1;
-        self.stream.upload(codes, &mut self.codes)?;
-        self.stream.upload(breaks, &mut self.breaks)?;
-        self.stream.reserve(&mut self.marks.device, 2 * words)?;
-
-        let (count, set) = (words as u32, self.set.view());
-        let mut launch = self.stream.kernel(&self.kernel)?;
-        launch.arg(&self.codes).arg(&self.breaks).arg(&count);
-        launch.arg(&set).arg(&self.host.complexity).arg(&mut self.marks.device);
-        // SAFETY: the arguments are the kernel's. One word more than `count` was uploaded, the
-        // marks have room for twice as many, and the set's tables were checked on opening.
-        unsafe { launch.launch(Stream::shape_for(words)) }?;
-
-        self.stream.fetch(&mut self.marks, if self.set.is_whole() { words } else { 2 * words })?;
-        self.stream.wait()?;
+        self.mark(codes, breaks)?;
         let (hits, unsettled) = self.marks.host().split_at(words);
         hits.clone_into(&mut batch.hits);
         unsettled.clone_into(&mut batch.unsettled);

@@ -5,6 +5,7 @@
 //! downloads only those.
 
 mod database;
+mod hits;
 mod select;
 mod slab;
 
@@ -12,10 +13,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use cudarc::driver::{DeviceRepr, ValidAsZeroBits};
 
 use super::{Hit, Pairing, Selection, Tile};
-use crate::engine::gpu::{DeviceBuffer, Memory, Mirror, Staging, Stream};
+use crate::engine::gpu::{Memory, Staging, Stream, lend};
+use hits::Hits;
 use select::Selector;
 use slab::{Slab, Wanted};
 
@@ -26,33 +27,6 @@ pub(super) use slab::{KERNEL_TILE, PART_REFERENCES};
 const HITS_PER_DOWNLOAD: usize = 1 << 16;
 /// Where more than one in this many pairs is found, counting them all is faster than filtering.
 const PAIRS_PER_FIND_FOR_FILTER: usize = 40;
-
-// SAFETY: `Hit` is `Pod`, and laid out as the kernels' is.
-unsafe impl DeviceRepr for Hit {}
-// SAFETY: as above.
-unsafe impl ValidAsZeroBits for Hit {}
-
-/// Pairs on the device, numbered within their pass and their slab.
-struct Hits {
-    hits: DeviceBuffer<Hit>,
-    count: Mirror<u64>,
-}
-
-impl Hits {
-    fn new(stream: &Stream, capacity: usize) -> Result<Self> {
-        Ok(Self { hits: stream.allocate(capacity)?, count: stream.mirror()? })
-    }
-
-    fn wait(&mut self, stream: &mut Stream) -> Result<()> {
-        stream.fetch(&mut self.count, 1)?;
-        stream.wait()
-    }
-
-    /// How many there were at the last [`wait`](Self::wait), whether or not they fit.
-    fn count(&self) -> usize {
-        self.count.host()[0] as usize
-    }
-}
 
 /// Searches tiles on one stream.
 pub struct CudaSearcher {
@@ -140,9 +114,12 @@ impl Passes {
                 are_many: expected * PAIRS_PER_FIND_FOR_FILTER > references,
             };
             let Self { stream, queries, found, .. } = self;
-            database.finder.upload_queries(stream, tile.rows(first..first + size), queries)?;
-            database.finder.find(stream, [queries, slab], wanted, found)?;
-            found.wait(stream)?;
+            let rows = tile.rows(first..first + size);
+            lend(|loan| {
+                database.finder.upload_queries(stream, loan, rows, queries)?;
+                database.finder.find(stream, [queries, slab], wanted, found)?;
+                found.wait(stream)
+            })?;
             self.found_per_query = found.count().div_ceil(size);
             // If they did not fit, the pass is run again: with more room, or fewer queries.
             if found.count() <= found.hits.len() {
@@ -176,7 +153,6 @@ impl Passes {
         for first in (0..hits.count()).step_by(HITS_PER_DOWNLOAD) {
             let download = &mut downloads[..HITS_PER_DOWNLOAD.min(hits.count() - first)];
             stream.download(&hits.hits, first, download)?;
-            stream.wait()?;
             tile.hits.extend(download.iter().map(|hit| Hit {
                 query: hit.query + queries.start as u32,
                 reference: hit.reference + first_reference as u32,

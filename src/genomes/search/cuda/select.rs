@@ -6,12 +6,15 @@
 use anyhow::Result;
 use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 
-use super::Hits;
-use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address, kernels};
+use super::hits::Hits;
+use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address, assert_size, kernels};
 use crate::genomes::search::Selection;
 
 /// `DIGIT_BITS` in the kernels.
 const DIGIT_BITS: usize = 8;
+
+/// `Cutoff` in the kernels.
+type Cutoff = [u64; 2];
 
 /// `Selection` in the kernels.
 #[repr(C)]
@@ -27,6 +30,8 @@ struct SelectionView {
 
 // SAFETY: plain numbers, in the kernels' order, with 64 bits for each pointer.
 unsafe impl DeviceRepr for SelectionView {}
+assert_size!(Cutoff, 16);
+assert_size!(SelectionView, 48);
 
 pub(super) struct SelectKernels {
     tally_digits: CudaFunction,
@@ -50,14 +55,13 @@ pub(super) struct Selector {
     pub selection: Selection,
     pub kept: Hits,
     chance_exposures: DeviceBuffer<f64>,
-    cutoffs: DeviceBuffer<[u64; 2]>,
+    cutoffs: DeviceBuffer<Cutoff>,
     tallies: DeviceBuffer<u32>,
 }
 
 impl Selector {
     pub fn new(stream: &mut Stream, selection: &Selection) -> Result<Self> {
         let chance_exposures = stream.upload_new(&selection.chance_exposures)?;
-        stream.wait()?;
         Ok(Self {
             selection: selection.clone(),
             kept: Hits::new(stream, 0)?,

@@ -5,8 +5,8 @@ use anyhow::Result;
 use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 use rayon::prelude::*;
 
-use super::Hits;
-use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address, kernels};
+use super::hits::Hits;
+use crate::engine::gpu::{DeviceBuffer, Gpu, Loan, Stream, address, assert_size, kernels, lend};
 use crate::engine::threads;
 use crate::genomes::search::Layout;
 use crate::genomes::search::planes::filter_bits;
@@ -59,6 +59,9 @@ struct IndexView {
 unsafe impl DeviceRepr for SearchView {}
 // SAFETY: as above.
 unsafe impl DeviceRepr for IndexView {}
+assert_size!(SketchesView, 24);
+assert_size!(SearchView, 96);
+assert_size!(IndexView, 32);
 
 /// Sketches as registers, and as planes or in an index. What a [`Finder`] does not use stays empty.
 pub(super) struct Slab {
@@ -160,12 +163,18 @@ impl Finder {
     }
 
     /// Replaces the sketches of `slab`, which is then fit to be the queries of a search.
-    pub fn upload_queries(&self, stream: &mut Stream, rows: &[u16], slab: &mut Slab) -> Result<()> {
+    pub fn upload_queries<'env>(
+        &self,
+        stream: &mut Stream,
+        loan: &Loan<'env>,
+        rows: &'env [u16],
+        slab: &mut Slab,
+    ) -> Result<()> {
         slab.count = rows.len() / self.buckets;
         if slab.count == 0 {
             return Ok(());
         }
-        stream.upload_large(rows, &mut slab.rows)?;
+        stream.upload_large(loan, rows, &mut slab.rows)?;
         let Kernels::Scan { slice_planes, .. } = &self.kernels else { return Ok(()) };
         stream.reserve(&mut slab.planes, plane_words(slab.count, self.buckets))?;
         slab.has_empty_buckets = match rows.len() > 1 << 22 {
@@ -189,7 +198,7 @@ impl Finder {
         slab: &mut Slab,
     ) -> Result<()> {
         assert!(rows.len() <= slab.rows.len());
-        self.upload_queries(stream, rows, slab)?;
+        lend(|loan| self.upload_queries(stream, loan, rows, slab).and_then(|()| stream.wait()))?;
         if let Kernels::Index { layout, build_index, .. } = &self.kernels
             && slab.count > 0
         {

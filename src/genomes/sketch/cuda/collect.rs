@@ -8,7 +8,9 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{DeviceSequence, THREADS, tiles_of};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Memory, Mirror, Staging, Stream, kernels};
+use crate::engine::gpu::{
+    DeviceBuffer, Gpu, Memory, Mirror, Staging, Stream, assert_size, kernels, lend,
+};
 use crate::engine::threads;
 use crate::genomes::sketch::batch::CollectedPiece;
 use crate::genomes::sketch::collect::{Band, RUN_HASHES};
@@ -18,6 +20,7 @@ const STAGED_HASHES: usize = 1 << 20;
 
 /// `Tile` in the kernel: its words, its piece and that one's first word, and the band.
 type Tile = [u32; 6];
+assert_size!(Tile, 24);
 
 /// The kernel, which the first stream to need it loads, since most runs never do.
 #[derive(Clone)]
@@ -117,10 +120,13 @@ impl Sifter {
             runs.extend((0..length).step_by(RUN_HASHES).map(run));
         }
         for runs in runs.chunks(STAGED_HASHES / RUN_HASHES) {
-            for (&(_, first, length), slot) in runs.iter().zip(self.staged.chunks_mut(RUN_HASHES)) {
-                stream.download(&self.hashes, first, &mut slot[..length])?;
-            }
-            stream.wait()?;
+            let slots = runs.iter().zip(self.staged.chunks_mut(RUN_HASHES));
+            lend(|loan| {
+                for (&(_, first, length), slot) in slots {
+                    stream.download_lent(loan, &self.hashes, first, &mut slot[..length])?;
+                }
+                stream.wait()
+            })?;
             // The workers wait while the GPU is behind, so their cores are free.
             let slots = runs.par_iter().zip(self.staged.par_chunks(RUN_HASHES));
             threads::install(|| {

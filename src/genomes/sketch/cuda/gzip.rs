@@ -8,7 +8,7 @@ use anyhow::Result;
 use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::CudaSketcher;
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels};
 use crate::genomes::sketch::{Census, Sketch};
 use crate::io::compression::cuda::Inflater;
 use crate::io::samples::paths::InputFile;
@@ -23,6 +23,8 @@ const SPARE_WORDS: usize = 2;
 type Tile = [u32; 6];
 /// `Census` in the kernel: records, letters, bases, G and C, and whether the file is odd.
 type FileCensus = [u32; 5];
+assert_size!(Tile, 24);
+assert_size!(FileCensus, 20);
 
 /// Sketches batches of whole files on one stream.
 pub struct GzipSketcher {

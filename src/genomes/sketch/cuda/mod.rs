@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 
 use super::{Batch, Settings, lowest};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels, lend};
 use crate::reads::blacklist::{BlacklistView, DeviceBlacklist};
 use collect::{LazyKernel, Sifter};
 
@@ -42,6 +42,8 @@ struct KernelSettings {
 
 // SAFETY: plain integers, in the kernel's order.
 unsafe impl DeviceRepr for KernelSettings {}
+assert_size!(Tile, 16);
+assert_size!(KernelSettings, 24);
 
 /// Sketches batches on one stream.
 pub struct CudaSketcher {
@@ -110,17 +112,19 @@ impl CudaSketcher {
             return Ok(());
         }
         let (codes, breaks) = batch.sequence.words();
-        self.stream.upload(codes, &mut self.sequence.codes)?;
-        self.stream.upload(breaks, &mut self.sequence.breaks)?;
-        self.fill_rows(&batch.pieces, &mut batch.rows)?;
-        if !batch.collected.is_empty() {
-            let sifter = match &mut self.sifter {
-                Some(sifter) => sifter,
-                none => none.insert(self.sifter_kernel.sifter(&self.stream)?),
-            };
-            sifter.collect(&mut self.stream, &self.sequence, &batch.collected)?;
-        }
-        Ok(())
+        lend(|loan| {
+            self.stream.upload_lent(loan, codes, &mut self.sequence.codes)?;
+            self.stream.upload_lent(loan, breaks, &mut self.sequence.breaks)?;
+            self.fill_rows(&batch.pieces, &mut batch.rows)?;
+            if !batch.collected.is_empty() {
+                let sifter = match &mut self.sifter {
+                    Some(sifter) => sifter,
+                    none => none.insert(self.sifter_kernel.sifter(&self.stream)?),
+                };
+                sifter.collect(&mut self.stream, &self.sequence, &batch.collected)?;
+            }
+            Ok(())
+        })
     }
 
     /// Sketches pieces of the sequence that is on the device.

@@ -13,7 +13,9 @@ use std::ops::Range;
 use anyhow::Result;
 use cudarc::driver::{CudaFunction, PushKernelArg};
 
-use crate::engine::gpu::{DeviceBuffer, Gpu, Memory, Mirror, Staging, Stream, kernels};
+use crate::engine::gpu::{
+    DeviceBuffer, Gpu, Memory, Mirror, Staging, Stream, assert_size, kernels, lend,
+};
 use members::{Member, members};
 
 /// The largest file. It has to be under a second's work for one warp.
@@ -21,6 +23,8 @@ pub const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_FILE_TEXT_BYTES: usize = 32 << 20;
 /// The text of one batch is limited to this many times its files' most bytes.
 const EXPANSION: usize = 4;
+
+assert_size!(Member, 20);
 
 /// Inflates batches of files on one stream: [`start`](Self::start), [`add`](Self::add) each, then
 /// [`inflate`](Self::inflate).
@@ -127,8 +131,10 @@ impl Inflater {
     }
 
     fn upload(&mut self, stream: &mut Stream) -> Result<()> {
-        stream.upload_at(&self.staged[..self.staged_bytes], &mut self.stored, self.stored_bytes)?;
+        let (staged, first) = (&self.staged[..self.staged_bytes], self.stored_bytes);
         self.stored_bytes += std::mem::take(&mut self.staged_bytes);
-        stream.wait()
+        lend(|loan| {
+            stream.upload_at(loan, staged, &mut self.stored, first).and_then(|()| stream.wait())
+        })
     }
 }

@@ -30,7 +30,6 @@ fn on_device(files: &[Vec<u8>]) -> Vec<Option<Vec<u8>>> {
     let mut download = |place: Range<usize>| {
         let mut text = vec![0; place.len()];
         stream.download(&inflater.texts, place.start, &mut text).unwrap();
-        stream.wait().unwrap();
         text
     };
     places.into_iter().map(|place| place.map(&mut download)).collect()

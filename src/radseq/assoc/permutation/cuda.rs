@@ -7,13 +7,17 @@ use cudarc::driver::{CudaFunction, PushKernelArg};
 use rayon::prelude::*;
 
 use super::{Relabellings, best_surprise, surprise};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, assert_size};
 use crate::engine::threads;
 use crate::radseq::assoc::{Cell, DeviceEvaluator, Evaluator};
 
 const THREADS: usize = 256;
 /// `ROWS_PER_BLOCK` in the kernel.
 const ROWS_PER_BLOCK: usize = 256;
+
+/// `Surprises` in the kernel: the addresses of three tables.
+type SurprisesView = [u64; 3];
+assert_size!(SurprisesView, 24);
 
 /// The labels and the host's surprises on the device: uploaded once, then shared by every stream.
 pub struct DeviceRelabellings {
@@ -47,7 +51,6 @@ impl DeviceRelabellings {
             origin_by_k: stream.upload_new(&origin_by_k)?,
             best_by_k: stream.upload_new(&best_by_k)?,
         };
-        stream.wait()?;
         Ok(uploaded)
     }
 }
@@ -83,7 +86,7 @@ impl<'a> CudaRelabeller<'a> {
             0,
         );
         let [rows, words, relabellings] = [rows, *words, *count].map(|number| number as u32);
-        let surprises =
+        let surprises: SurprisesView =
             [address(&device.surprises), address(&device.origin_by_k), address(&device.best_by_k)];
         let lowest = self.relabellings.lowest_so_far();
         let mut launch = stream.kernel(&device.relabel)?;

@@ -5,7 +5,7 @@ use cudarc::driver::DeviceRepr;
 
 use super::KmerSet;
 use super::slice::{PADDING, SLICES};
-use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address, assert_size};
 
 /// A [`KmerSet`] on the device: uploaded once, then shared by every stream and batch.
 ///
@@ -32,6 +32,7 @@ pub(crate) struct KmerSetView {
 
 // SAFETY: three addresses and four integers, in the kernel's order.
 unsafe impl DeviceRepr for KmerSetView {}
+assert_size!(KmerSetView, 40);
 
 impl DeviceKmerSet {
     /// Copies the presence map to the device, and the slices as far as the whole fits in `bytes`.
@@ -43,7 +44,6 @@ impl DeviceKmerSet {
         let places = stream.upload_new(tables.places)?;
         let slices =
             stream.upload_new(&tables.slices[..tables.start(held_slices) + PADDING.len()])?;
-        stream.wait()?;
         let view = KmerSetView {
             slices: address(&slices),
             places: address(&places),
