@@ -1,14 +1,13 @@
 //! One of several runs that share a search.
 
-use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
-
+use std::io::Read;
 use std::ops::Range;
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::arrivals::Sink;
-use crate::engine::spill;
+use crate::engine::spill::Spill;
 use crate::genomes::sketch::Sketch;
 
 /// A run of consecutive queries. The outputs of all shards, joined in order, are the whole output.
@@ -61,20 +60,19 @@ impl Shard {
         if self == Self::WHOLE {
             return feed(sink);
         }
-        let mut spool = BufWriter::new(tempfile::tempfile().with_context(spill::failure)?);
+        let mut spill = Spill::default();
         let mut entries = Vec::new();
         let outcome = feed(&mut |Sketch { name, registers, .. }| {
             entries.push((name, registers.len()));
-            spool.write_all(bytemuck::cast_slice(&registers)).with_context(spill::failure)
+            spill.push(bytemuck::cast_slice(&registers))
         })?;
         let range = self.range(entries.len());
         let skipped: usize = entries[..range.start].iter().map(|(_, buckets)| 2 * buckets).sum();
-        let mut spool = spool.into_inner().with_context(spill::failure)?;
-        spool.seek(SeekFrom::Start(skipped as u64)).context(spill::UNREADABLE)?;
+        let mut reader = Spill::reader(spill, skipped as u64);
         for (name, buckets) in entries.drain(range) {
             let mut sketch = Sketch::empty(name, buckets);
             let registers = bytemuck::cast_slice_mut(&mut sketch.registers);
-            spool.read_exact(registers).context(spill::UNREADABLE)?;
+            reader.read_exact(registers)?;
             sink(sketch)?;
         }
         Ok(outcome)

@@ -34,11 +34,7 @@ pub struct Diagnosis<'a> {
 
 impl<'a> Diagnosis<'a> {
     /// Goes through the held rows that are `called`.
-    pub fn new(
-        findings: &'a Findings,
-        held: &mut Held,
-        called: impl Fn(Cell) -> bool,
-    ) -> Result<Self> {
+    pub fn new(findings: &'a Findings, held: &Held, called: impl Fn(Cell) -> bool) -> Result<Self> {
         let Findings { header, comparison, min_depth, .. } = findings;
         let (sizes, side_of) = (findings.sizes(), &comparison.side_of);
         let median = |side| {

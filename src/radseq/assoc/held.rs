@@ -1,27 +1,22 @@
 //! Rows that wait for the end of the table, since only then is it known which of them pass.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, Read};
 
-use anyhow::{Context, Result};
-use tempfile::SpooledTempFile;
+use anyhow::Result;
 
 use super::Cell;
-use crate::engine::spill;
+use crate::engine::spill::{Reader, Spill};
 
 /// More than this moves to a temporary file.
 const MEMORY_BYTES: usize = 32 << 20;
-const READ_BYTES: usize = 1 << 18;
 const ROW_HEAD_BYTES: usize = size_of::<[u32; 3]>();
 
 /// Each row is its cell, its length and its text.
-pub struct Held {
-    spool: SpooledTempFile,
-    len: u64,
-}
+pub struct Held(Spill);
 
 impl Held {
     pub fn new() -> Self {
-        Self { spool: SpooledTempFile::new(MEMORY_BYTES), len: 0 }
+        Self(Spill::new(MEMORY_BYTES))
     }
 
     /// Appends a row to `rows`, in the form that [`add`](Self::add) takes.
@@ -31,43 +26,33 @@ impl Held {
     }
 
     pub fn add(&mut self, rows: &[u8]) -> Result<()> {
-        self.len += rows.len() as u64;
-        self.spool.write_all(rows).with_context(spill::failure)
+        self.0.push(rows)
     }
 
     /// Calls `visit` with each row's cell, text and place, in the table's order.
-    pub fn for_each(
-        &mut self,
-        mut visit: impl FnMut(Cell, &[u8], u64) -> Result<()>,
-    ) -> Result<()> {
-        self.spool.rewind().context(spill::UNREADABLE)?;
-        let (mut reader, mut line, mut place) =
-            (BufReader::with_capacity(READ_BYTES, &mut self.spool), Vec::new(), 0);
-        while place < self.len {
-            visit(read_row(&mut reader, &mut line).context(spill::UNREADABLE)?, &line, place)?;
+    pub fn for_each(&self, mut visit: impl FnMut(Cell, &[u8], u64) -> Result<()>) -> Result<()> {
+        let (mut reader, mut line, mut place) = (Spill::reader(&self.0, 0), Vec::new(), 0);
+        while place < self.0.len() {
+            visit(read_row(&mut reader, &mut line)?, &line, place)?;
             place += (ROW_HEAD_BYTES + line.len()) as u64;
         }
         Ok(())
     }
 
     /// The rows, to be read in the table's order.
-    pub fn into_rows(mut self) -> Result<HeldRows> {
-        self.spool.rewind().context(spill::UNREADABLE)?;
-        Ok(HeldRows { reader: BufReader::with_capacity(READ_BYTES, self.spool), left: self.len })
+    pub fn into_rows(self) -> HeldRows {
+        HeldRows { left: self.0.len(), reader: Spill::reader(self.0, 0) }
     }
 
     /// Puts the text of the row at `place` into `line`.
-    pub fn read_at(&mut self, place: u64, line: &mut Vec<u8>) -> Result<Cell> {
-        self.spool
-            .seek(SeekFrom::Start(place))
-            .and_then(|_| read_row(&mut self.spool, line))
-            .context(spill::UNREADABLE)
+    pub fn read_at(&self, place: u64, line: &mut Vec<u8>) -> Result<Cell> {
+        Ok(read_row(&mut Reader::new(&self.0, place), line)?)
     }
 }
 
 /// Held rows that are being read.
 pub struct HeldRows {
-    reader: BufReader<SpooledTempFile>,
+    reader: BufReader<Reader<Spill>>,
     left: u64,
 }
 
@@ -79,7 +64,7 @@ impl HeldRows {
 
     /// Puts the text of the next row, which there has to be, into `line`.
     pub fn read(&mut self, line: &mut Vec<u8>) -> Result<Cell> {
-        let cell = read_row(&mut self.reader, line).context(spill::UNREADABLE)?;
+        let cell = read_row(&mut self.reader, line)?;
         self.left -= (ROW_HEAD_BYTES + line.len()) as u64;
         Ok(cell)
     }

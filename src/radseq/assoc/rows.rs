@@ -66,18 +66,18 @@ pub fn significant(
     output: &mut impl Write,
 ) -> Result<Summary> {
     let (model, hold) = (format.model.model()?, Hold::Promising(options.screen()));
-    let (findings, mut held) = study.test(engine, options, &model, hold)?;
+    let (findings, held) = study.test(engine, options, &model, hold)?;
     let writer =
         Writer::new(&findings, findings.first_line("assoc-signif"), options, format, &model);
 
     let is_significant = |cell| findings.is_significant(cell);
-    let diagnosis = Diagnosis::new(&findings, &mut held, is_significant)?;
+    let diagnosis = Diagnosis::new(&findings, &held, is_significant)?;
     let mut suspects = None;
     if let Some(mut file) = individuals {
         suspects = diagnosis.write_individuals(&writer.first_line, &mut file)?;
         file.commit()?;
     }
-    let written = writer.write(&mut held, is_significant, output)?;
+    let written = writer.write(&held, is_significant, output)?;
 
     let line = format!(
         "{} of {} markers significant ({})",
@@ -115,10 +115,10 @@ pub fn subset(
     };
 
     let (model, hold) = (format.model.model()?, Hold::Matching(Box::new(is_within)));
-    let (findings, mut held) = study.test(engine, options, &model, hold)?;
+    let (findings, held) = study.test(engine, options, &model, hold)?;
     let first_line = findings.first_line("marker-table-subset").with("filters", &filters);
     let writer = Writer::new(&findings, first_line, options, format, &model);
-    let written = writer.write(&mut held, |_| true, output)?;
+    let written = writer.write(&held, |_| true, output)?;
 
     let markers = HumanCount(findings.scanned.markers);
     let line = format!("{} of {markers} markers within {filters}", HumanCount(written));
@@ -149,7 +149,7 @@ impl<'a> Writer<'a> {
     /// Writes the held rows that pass, and returns how many.
     fn write(
         &self,
-        held: &mut Held,
+        held: &Held,
         passes: impl Fn(Cell) -> bool,
         output: &mut impl Write,
     ) -> Result<u64> {

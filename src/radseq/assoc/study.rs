@@ -109,7 +109,7 @@ impl Study {
         let individuals = self.popmap.group_of.iter().flatten().count();
         let hold = Hold::Sequences((individuals as f32 * min_frequency) as u32);
         let (findings, held) = self.test(engine, options, &Model::default(), hold)?;
-        Ok((findings, held.into_rows()?))
+        Ok((findings, held.into_rows()))
     }
 
     fn relabellings(&self, options: &TestOptions) -> Result<Option<Relabellings>> {

@@ -77,7 +77,7 @@ pub fn triage(
         true => Screen { log_odds, ln_bayes_factor, holds_best: true, ..strict.screen() },
         false => Screen { log_odds, ..strict.screen() },
     };
-    let (findings, mut held) = study.test(engine, &strict, &model, Hold::Promising(screen))?;
+    let (findings, held) = study.test(engine, &strict, &model, Hold::Promising(screen))?;
     let (triage, scanned) =
         (Triage { findings: &findings, log_odds, ln_bayes_factor }, &findings.scanned);
 
@@ -90,7 +90,7 @@ pub fn triage(
         false => Class::PosteriorOnly,
     };
     let diagnosis =
-        Diagnosis::new(&findings, &mut held, |cell| triage.class(cell) <= Class::PosteriorOnly)?;
+        Diagnosis::new(&findings, &held, |cell| triage.class(cell) <= Class::PosteriorOnly)?;
 
     let line = findings
         .first_line("assoc-triage")
@@ -103,7 +103,7 @@ pub fn triage(
         .with("rank", options.rank)
         .with("n_markers", scanned.markers);
     writeln!(output, "{line}\n{COLUMNS}")?;
-    triage.write_rows(&mut held, weakest, options.rank, output)?;
+    triage.write_rows(&held, weakest, options.rank, output)?;
 
     let counts: Vec<_> = CLASS_NAMES.into_iter().zip(by_class).take(4).collect();
     let classes = counts.iter().map(|&(class, rows)| format!("{} {class}", HumanCount(rows)));
@@ -125,7 +125,7 @@ impl Triage<'_> {
     /// Writes the rows down to the `weakest` class or, if that has no call, only the best one.
     fn write_rows(
         &self,
-        held: &mut Held,
+        held: &Held,
         weakest: Class,
         is_ranked: bool,
         output: &mut impl Write,

@@ -3,18 +3,17 @@
 mod manhattan;
 
 use std::collections::HashMap;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::HumanCount;
-use tempfile::SpooledTempFile;
 
 use crate::Summary;
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
-use crate::engine::spill;
+use crate::engine::spill::Spill;
 use crate::io::Output;
 use crate::io::number::General;
 use crate::mapping::{Mapper, Outcomes, Records};
@@ -68,8 +67,8 @@ pub fn markers(
     let contigs = job.mapper.index.contigs();
 
     // A reader that closes stdout ends the run, so the rows wait for a plot.
-    let mut plot = plot
-        .map(|file| (file, Manhattan::new(contigs), SpooledTempFile::new(TEXT_IN_MEMORY_BYTES)));
+    let mut plot =
+        plot.map(|file| (file, Manhattan::new(contigs), Spill::new(TEXT_IN_MEMORY_BYTES)));
     let (mut outcomes, mut placed) = (Outcomes::default(), 0);
     let header = format!("{first_line}\n{COLUMNS}\n");
     if plot.is_none() {
@@ -85,13 +84,12 @@ pub fn markers(
         for (contig, offset, verdict) in &mapped.placed {
             manhattan.add(*contig, *offset, verdict);
         }
-        text.write_all(&mapped.text).with_context(spill::failure)
+        text.push(&mapped.text)
     })?;
-    if let Some((file, manhattan, mut text)) = plot {
+    if let Some((file, manhattan, text)) = plot {
         manhattan.draw(contigs, options.threshold(markers).map(libm::log), file)?;
         output.write_all(header.as_bytes())?;
-        text.rewind()?;
-        io::copy(&mut text, output)?;
+        io::copy(&mut Spill::reader(text, 0), output)?;
     }
 
     let significant = findings.significant_rows();

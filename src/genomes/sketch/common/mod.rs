@@ -6,17 +6,16 @@ mod tests;
 mod winners;
 
 use std::collections::HashSet;
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::Write;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use tempfile::SpooledTempFile;
 
 use super::{Basis, Inputs, Report};
 use crate::engine::pipeline::Engine;
-use crate::engine::spill;
+use crate::engine::spill::Spill;
 use crate::io::number::counting;
 use crate::reads::blacklist::{Builder, Letters, count_kmers};
 use crate::sequence::unhash;
@@ -30,7 +29,6 @@ const PARTS: usize = 128;
 const PART_BYTES_IN_MEMORY: usize = 2 << 20;
 /// Parts are sorted side by side as far as they fit in this.
 const SORTED_BYTES: usize = 512 << 20;
-const WRITE_BYTES: usize = 64 << 10;
 
 /// What makes a k-mer common.
 #[derive(Clone, Debug, clap::Args)]
@@ -106,15 +104,14 @@ fn common_kmers(
         let group = groups.as_ref().map_or(Ok(own_number), |groups| groups.of(&genome.name))?;
         groups_met.insert(group);
         let add = |&hash: &u64| parts[hash as usize % PARTS].add(hash, group);
-        winners.iter().flatten().try_for_each(add).with_context(spill::failure)
+        winners.iter().flatten().try_for_each(add)
     })?;
 
     let mut kmers = Vec::new();
-    let side_by_side = (SORTED_BYTES / size_of::<Win>() / (parts[0].wins + 1)).max(1);
-    for parts in parts.chunks_mut(side_by_side) {
-        let common = parts.par_iter_mut().map(|part| part.hashes_in(min_groups.get()));
-        let hashes =
-            engine.install(|| common.collect::<io::Result<Vec<_>>>().context(spill::UNREADABLE))?;
+    let side_by_side = (SORTED_BYTES / (parts[0].0.len() as usize + 1)).max(1);
+    for parts in parts.chunks(side_by_side) {
+        let common = parts.par_iter().map(|part| part.hashes_in(min_groups.get()));
+        let hashes = engine.install(|| common.collect::<Result<Vec<_>>>())?;
         kmers.extend(hashes.iter().flatten().map(|&hash| unhash(hash, basis.settings().seed)));
     }
     engine.pool()?.install(|| kmers.par_sort_unstable());
@@ -132,27 +129,22 @@ impl Win {
     }
 }
 
-struct Part {
-    file: BufWriter<SpooledTempFile>,
-    wins: usize,
-}
+/// The wins of some of the hashes.
+struct Part(Spill);
 
 impl Part {
     fn new() -> Self {
-        let file = SpooledTempFile::new(PART_BYTES_IN_MEMORY);
-        Self { file: BufWriter::with_capacity(WRITE_BYTES, file), wins: 0 }
+        Self(Spill::new(PART_BYTES_IN_MEMORY))
     }
 
-    fn add(&mut self, hash: u64, group: u32) -> io::Result<()> {
-        self.wins += 1;
-        self.file.write_all(bytemuck::bytes_of(&Win([(hash >> 32) as u32, hash as u32, group])))
+    fn add(&mut self, hash: u64, group: u32) -> Result<()> {
+        self.0.push(bytemuck::bytes_of(&Win([(hash >> 32) as u32, hash as u32, group])))
     }
 
     /// The hashes that won in at least this many groups, in ascending order.
-    fn hashes_in(&mut self, groups: usize) -> io::Result<Vec<u64>> {
-        let mut wins: Vec<Win> = bytemuck::zeroed_vec(self.wins);
-        self.file.rewind()?;
-        self.file.get_mut().read_exact(bytemuck::cast_slice_mut(&mut wins))?;
+    fn hashes_in(&self, groups: usize) -> Result<Vec<u64>> {
+        let mut wins: Vec<Win> = bytemuck::zeroed_vec(self.0.len() as usize / size_of::<Win>());
+        self.0.read_at(0, bytemuck::cast_slice_mut(&mut wins))?;
         wins.par_sort_unstable_by_key(|win| (win.hash(), win.0[2]));
         wins.dedup();
         let common = wins.chunk_by(|a, b| a.hash() == b.hash()).filter(|wins| wins.len() >= groups);

@@ -104,7 +104,7 @@ fn every_genome_needs_one_group() {
 fn a_part_that_outgrows_memory_comes_back_whole() {
     let (mut part, distinct) = (Part::new(), PART_BYTES_IN_MEMORY as u64 / 12);
     (0..2 * distinct).for_each(|win| part.add((win % distinct) << 20, win as u32).unwrap());
-    assert!(part.file.get_ref().is_rolled());
+    assert!(part.0.len() > PART_BYTES_IN_MEMORY as u64);
     let hashes = part.hashes_in(2).unwrap().into_iter();
     assert!(hashes.eq((0..distinct).map(|win| win << 20)));
 }

@@ -70,7 +70,7 @@ impl Collector for Winners {
         self.scoring.hash_limit_to_reach(self.floor.load(Relaxed))
     }
 
-    fn appetite(&self) -> usize {
+    fn capacity(&self) -> usize {
         kmers_to_fill(self.buckets) as usize
     }
 

@@ -64,7 +64,7 @@ impl Merger {
         Ok(Report {
             individuals: self.names.len() as u64,
             markers,
-            spilled_bytes: self.store.spilled_bytes,
+            spilled_bytes: self.store.spill.len(),
             ..report
         })
     }

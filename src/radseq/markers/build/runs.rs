@@ -4,11 +4,8 @@
 //! four to a byte, the letters, and each count as a u32 source and a u32 depth.
 
 use std::cmp::Ordering;
-use std::fs::File;
-use std::io::Write;
 use std::iter;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -17,7 +14,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::engine::simd::gather_pairs;
-use crate::engine::spill;
+use crate::engine::spill::Spill;
 
 /// The longest sequence.
 pub const MAX_LETTERS: usize = u16::MAX as usize;
@@ -72,7 +69,7 @@ pub struct Run {
     counts: usize,
     /// The first sequence and the first byte of each block.
     blocks: Vec<(Box<[u8]>, usize)>,
-    /// Where the bytes are in the store's file, if they were moved there.
+    /// Where the bytes are in the store's spill, if they were moved there.
     spilled: Option<Range<u64>>,
 }
 
@@ -174,8 +171,8 @@ impl<'a> Entry<'a> {
 pub struct Store {
     runs: Vec<Run>,
     free_memory: u64,
-    file: Option<File>,
-    pub spilled_bytes: u64,
+    /// The runs for which there was no memory.
+    pub spill: Spill,
 }
 
 impl Store {
@@ -191,14 +188,9 @@ impl Store {
             self.free_memory -= length;
             run.bytes.shrink_to_fit();
         } else {
-            let mut spill = || match &mut self.file {
-                Some(file) => file.write_all(&run.bytes),
-                None => self.file.insert(tempfile::tempfile()?).write_all(&run.bytes),
-            };
-            spill().with_context(spill::failure).context("the counts exceed --memory")?;
-            (run.bytes, run.spilled) =
-                (Vec::new(), Some(self.spilled_bytes..self.spilled_bytes + length));
-            self.spilled_bytes += length;
+            let start = self.spill.len();
+            self.spill.push(&run.bytes).context("the counts exceed --memory")?;
+            (run.bytes, run.spilled) = (Vec::new(), Some(start..start + length));
         }
         self.runs.push(run);
         Ok(())
@@ -229,13 +221,12 @@ impl Store {
         let mut spilled = Vec::new();
         for run in &self.runs {
             let bytes = run.bytes_around(range);
-            let Some((place, file)) = run.spilled.as_ref().zip(self.file.as_ref()) else {
+            let Some(place) = &run.spilled else {
                 visit(&run.bytes[bytes]);
                 continue;
             };
             spilled.resize(bytes.len(), 0);
-            file.read_exact_at(&mut spilled, place.start + bytes.start as u64)
-                .context(spill::UNREADABLE)?;
+            self.spill.read_at(place.start + bytes.start as u64, &mut spilled)?;
             visit(&spilled);
         }
         Ok(())
