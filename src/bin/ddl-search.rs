@@ -9,7 +9,7 @@ use seqsluice::cli::{Program, Session, Shared};
 use seqsluice::io::paths;
 use seqsluice::pipeline::STREAMS;
 use seqsluice::search::{self, Clustering, Criteria, Database, DatabaseOptions, Shard};
-use seqsluice::sketch::{Basis, Grouping, Inputs, Options};
+use seqsluice::sketch::{Basis, Grouping, Inputs, Options, gpu_queues};
 use seqsluice::{Summary, UsageError, screen};
 
 const EXAMPLES: &str = "\
@@ -70,14 +70,16 @@ struct DdlSearch {
 }
 
 impl Program for DdlSearch {
-    const PLANS_GPU: bool = true;
-
     fn shared(&self) -> &Shared {
         &self.shared
     }
 
     fn defaults_to_stdin(&self) -> bool {
         if self.all_pairs { self.references.is_none() } else { self.queries.is_empty() }
+    }
+
+    fn gpu_queues(&self) -> usize {
+        gpu_queues(self.references.iter().chain(&self.queries), None).max(STREAMS)
     }
 
     fn run(self, session: &mut Session) -> Result<Summary> {
@@ -120,7 +122,6 @@ impl DdlSearch {
         let Self { criteria, clustering, .. } = self;
         let arguments = [&[self.references().into()], &self.queries[..]].concat();
         let mut inputs = Inputs::new(session.inputs(&arguments, None)?, self.grouping.clone())?;
-        session.plan_gpu(inputs.gpu_queues().max(STREAMS))?;
         let Session { engine, output, .. } = session;
         let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
         let database =
@@ -142,7 +143,6 @@ impl DdlSearch {
         let mut references =
             Inputs::new(session.inputs(&[self.references().into()], None)?, Grouping::default())?;
         let mut queries = Inputs::new(session.inputs(arguments, None)?, self.grouping.clone())?;
-        session.plan_gpu(references.gpu_queues().max(queries.gpu_queues()).max(STREAMS))?;
         let Session { engine, output, .. } = session;
         let stored = match references.stored_settings()? {
             None => queries.stored_settings()?,

@@ -7,7 +7,7 @@ use clap::Parser;
 use seqsluice::Summary;
 use seqsluice::cli::{Program, Session, Shared};
 use seqsluice::sketch::format::{Format, SketchWriter};
-use seqsluice::sketch::{Basis, Grouping, Inputs, Options};
+use seqsluice::sketch::{Basis, Grouping, Inputs, Options, gpu_queues};
 
 const EXAMPLES: &str = "\
 Case is folded, U is T, and any other letter breaks the k-mers that touch it.
@@ -42,8 +42,6 @@ struct Sketch {
 }
 
 impl Program for Sketch {
-    const PLANS_GPU: bool = true;
-
     fn shared(&self) -> &Shared {
         &self.shared
     }
@@ -57,6 +55,10 @@ impl Program for Sketch {
         is_database && self.format.is_none_or(|format| format == Format::Ddl)
     }
 
+    fn gpu_queues(&self) -> usize {
+        gpu_queues(&self.inputs, self.list.as_deref())
+    }
+
     fn run(self, session: &mut Session) -> Result<Summary> {
         let name = self.shared.output.to_string_lossy().to_lowercase();
         let is_a48 = [".a48", ".a48.gz", ".a48.zst"].iter().any(|suffix| name.ends_with(suffix));
@@ -66,7 +68,6 @@ impl Program for Sketch {
         }
         let files = session.inputs(&self.inputs, self.list.as_deref())?;
         let mut inputs = Inputs::new(files, self.grouping)?;
-        session.plan_gpu(inputs.gpu_queues())?;
         let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
         let mut writer = SketchWriter::new(&mut session.output, format, basis.settings());
         let report = inputs.sketch(session.engine, &basis, |sketch| writer.write(&sketch))?;

@@ -11,7 +11,6 @@ use std::{mem, panic, ptr, thread};
 use anyhow::{Context, Result};
 use libc::c_int;
 
-use crate::error::NO_THREAD;
 use crate::io::OutputSet;
 
 pub const FAILURE: i32 = 1;
@@ -21,12 +20,6 @@ pub const BAD_USAGE: i32 = 2;
 const STOPS: [c_int; 6] =
     [libc::SIGHUP, libc::SIGINT, libc::SIGTERM, libc::SIGXCPU, libc::SIGUSR1, libc::SIGUSR2];
 const NO_MEMORY: &str = "out of memory; raise the job's limit, or try a lower --threads";
-/// Code that cannot get a thread, a mapping or memory from C may panic with these words. That is no bug.
-const SHORTAGES: [(&str, &str); 3] = [
-    ("Resource temporarily unavailable", NO_THREAD),
-    ("Cannot allocate memory", NO_MEMORY),
-    ("out of memory", NO_MEMORY),
-];
 
 /// The program's name and its outputs, for handlers that can be passed nothing.
 static RUN: OnceLock<(String, OutputSet)> = OnceLock::new();
@@ -73,21 +66,17 @@ pub fn prepare(program: &str) -> Result<&'static OutputSet> {
     limit_arenas();
     let report_bug = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
-        let message = panic.payload_as_str().unwrap_or_default();
-        if let Some((_, cause)) = SHORTAGES.iter().find(|(quoted, _)| message.contains(quoted)) {
-            die(cause);
-        }
+        // A failed mapping, or a C library without memory, ends in a panic. That is no bug.
+        die_if_out_of_memory();
         report_bug(panic);
     }));
 
     extern "C" fn on_lost_page(_: c_int) {
         die("an input file was cut short, or became unreadable, while it was in use");
     }
-    // glibc aborts if it has no memory for a new thread's books. Any other abort goes on.
+    // glibc aborts if it has no memory to set up a new thread. Any other abort goes on.
     extern "C" fn on_abort(_: c_int) {
-        if io::Error::last_os_error().kind() == io::ErrorKind::OutOfMemory {
-            die(NO_MEMORY);
-        }
+        die_if_out_of_memory();
     }
     // SAFETY: the handlers have the signature that `signal` expects. They interrupt a read of a
     // mapped file, or what follows a failed allocation, and so never the allocator itself.
@@ -146,6 +135,13 @@ fn limit_arenas() {
     }
 }
 
+/// Goes by `errno`, which holds what the system last refused this thread.
+fn die_if_out_of_memory() {
+    if io::Error::last_os_error().kind() == io::ErrorKind::OutOfMemory {
+        die(NO_MEMORY);
+    }
+}
+
 /// Fails from a place that cannot return an error or allocate.
 #[cold]
 fn die(cause: &str) -> ! {
@@ -162,6 +158,11 @@ fn die(cause: &str) -> ! {
         let _ = io::stderr().write_vectored(&line);
     }
     exit(FAILURE)
+}
+
+/// One write, so that the lines of piped programs do not mix. A closed stderr is no failure.
+pub fn say(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 /// Skips the exit handlers, which are not safe while another thread is still starting CUDA.

@@ -8,7 +8,8 @@ use std::thread::available_parallelism;
 use anyhow::{Context, Result};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use super::{Files, progress};
+use super::files::Files;
+use super::progress;
 use crate::UsageError;
 use crate::engine::pipeline::{Backend, Engine};
 use crate::engine::simd::Simd;

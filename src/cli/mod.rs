@@ -9,43 +9,18 @@ mod progress;
 mod queues;
 mod session;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
-use anyhow::{Error, Result};
-use clap::{CommandFactory, Parser};
+use anyhow::Error;
+use clap::CommandFactory;
 
-use crate::{Summary, UsageError};
-use exit::{BAD_USAGE, FAILURE, exit};
+use crate::UsageError;
+use exit::{BAD_USAGE, FAILURE, exit, say};
 use files::Files;
 
 pub use exit::Allocator;
 pub use flags::{Shared, svg_path};
-pub use session::Session;
-
-/// A program's command line.
-pub trait Program: Parser {
-    /// Whether it calls [`Session::plan_gpu`] itself, once it has seen what its inputs are.
-    const PLANS_GPU: bool = false;
-
-    /// The flags that all programs have.
-    fn shared(&self) -> &Shared;
-
-    /// Whether stdin will be read only because no input was named.
-    fn defaults_to_stdin(&self) -> bool;
-
-    /// Whether the output may replace an input, because it takes in what that holds.
-    fn grows_input(&self) -> bool {
-        false
-    }
-
-    /// Whether zero bytes is a valid output, which a failed run must then not leave in a pipe.
-    fn may_write_nothing(&self) -> bool {
-        false
-    }
-
-    /// Does the work, and writes to [`Session::output`].
-    fn run(self, session: &mut Session) -> Result<Summary>;
-}
+pub use session::{Program, Session};
 
 /// Defines the `main` and the allocator of a [`Program`].
 #[doc(hidden)]
@@ -63,8 +38,6 @@ macro_rules! main {
 
 /// Parses the command line, runs the program and ends the process. It must be all that `main` does.
 pub fn main<P: Program>() -> ! {
-    // SAFETY: no other thread has been started.
-    unsafe { queues::claim() };
     let mut command = <P as CommandFactory>::command();
     let name = &command.get_name().to_owned();
     if let Some(share) = manual::requested_folder() {
@@ -76,6 +49,8 @@ pub fn main<P: Program>() -> ! {
         say(&command.render_help().to_string());
         exit(BAD_USAGE);
     }
+    // SAFETY: no other thread has been started.
+    unsafe { queues::set(program.gpu_queues()) };
     let outputs = exit::prepare(name).unwrap_or_else(|error| exit(report(name, &error)));
     let files = Files::new(&matches);
     // Outlives the session, so that the GPU is released by the exit and not step by step.
@@ -93,9 +68,4 @@ pub fn main<P: Program>() -> ! {
 fn report(name: &str, error: &Error) -> i32 {
     say(&format!("{name}: error: {error:#}"));
     if error.is::<UsageError>() { BAD_USAGE } else { FAILURE }
-}
-
-/// One write, so that the lines of piped programs do not mix. A closed stderr is no failure.
-fn say(line: &str) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }

@@ -2,31 +2,17 @@
 //! run 20 ms.
 
 use std::env;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 const VARIABLE: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 
-/// The variable's entry in the environment: its name, `=`, a digit and a NUL. It is changed in place,
-/// since a program may learn the number only after it has started threads, when `set_var` is unsound.
-static ENTRY: [AtomicU8; VARIABLE.len() + 3] = [const { AtomicU8::new(0) }; _];
-
-/// Lets [`set`] decide, unless the user has.
+/// Asks for this many, unless the user has asked for a number.
 ///
 /// # Safety
 ///
 /// No other thread may have been started.
-pub unsafe fn claim() {
+pub unsafe fn set(queues: usize) {
     if env::var_os(VARIABLE).is_none() {
-        for (place, byte) in ENTRY.iter().zip(VARIABLE.bytes().chain(*b"=8")) {
-            place.store(byte, Relaxed);
-        }
-        // SAFETY: the entry is a C string that lives for ever, and nothing else reads the environment.
-        unsafe { libc::putenv(ENTRY.as_ptr().cast_mut().cast()) };
+        // SAFETY: this is the only thread, so nothing else reads the environment.
+        unsafe { env::set_var(VARIABLE, queues.to_string()) };
     }
-}
-
-/// Call this before a GPU is opened.
-pub fn set(queues: usize) {
-    assert!((1..=9).contains(&queues));
-    ENTRY[VARIABLE.len() + 1].store(b'0' + queues as u8, Relaxed);
 }

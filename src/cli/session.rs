@@ -6,11 +6,43 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Error, Result, bail};
+use clap::Parser;
 
-use super::{Files, Program, metrics, queues, say};
+use super::exit::say;
+use super::files::Files;
+use super::flags::Shared;
+use super::metrics;
+use crate::Summary;
 use crate::engine::pipeline::{Backend, Engine, STREAMS};
 use crate::io::samples::paths::{self, InputFile};
 use crate::io::{Output, OutputSet};
+
+/// A program's command line.
+pub trait Program: Parser {
+    /// The flags that all programs have.
+    fn shared(&self) -> &Shared;
+
+    /// Whether stdin will be read only because no input was named.
+    fn defaults_to_stdin(&self) -> bool;
+
+    /// Whether the output may replace an input, because it takes in what that holds.
+    fn grows_input(&self) -> bool {
+        false
+    }
+
+    /// Whether zero bytes is a valid output, which a failed run must then not leave in a pipe.
+    fn may_write_nothing(&self) -> bool {
+        false
+    }
+
+    /// The work queues that a GPU needs. This is asked before any thread is started, and must start none.
+    fn gpu_queues(&self) -> usize {
+        STREAMS
+    }
+
+    /// Does the work, and writes to [`Session::output`].
+    fn run(self, session: &mut Session) -> Result<Summary>;
+}
 
 /// What a program works with.
 pub struct Session<'a> {
@@ -38,8 +70,8 @@ pub(super) fn run<P: Program>(
     let mut session = Session { engine, output, files, outputs, side_paths: Vec::new() };
     // All that could fail to open is opened before the long work.
     let metrics = flags.metrics.map(|path| session.open(&path)).transpose()?;
-    if !P::PLANS_GPU {
-        session.plan_gpu(STREAMS)?;
+    if engine.backend() == Backend::Cuda {
+        engine.gpus()?;
     }
 
     let outcome = catch_unwind(AssertUnwindSafe(|| program.run(&mut session)))
@@ -84,15 +116,6 @@ fn is_closed_stdout(error: &Error) -> bool {
 }
 
 impl Session<'_> {
-    /// Says how many work queues a GPU needs, and opens it if `--backend` insists on it.
-    pub fn plan_gpu(&self, queues: usize) -> Result<()> {
-        queues::set(queues);
-        if self.engine.backend() == Backend::Cuda {
-            self.engine.gpus()?;
-        }
-        Ok(())
-    }
-
     /// Opens a further output, if one is asked for. Commit it before writing the main output if
     /// possible: a reader that closes stdout ends the run, and fails it unless this is whole.
     pub fn side_output(&mut self, path: &Option<PathBuf>) -> Result<Option<Output>> {

@@ -11,7 +11,7 @@ use memmap2::{Advice, MmapMut, RemapOptions};
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
-/// At least `bytes` of zeros. As many as fill huge pages are on those, so that the last wastes none.
+/// At least `bytes` of zeros, on huge pages. The remainder that would not fill one is on small pages.
 pub fn map(bytes: usize) -> io::Result<MmapMut> {
     // The kernel aligns only whole numbers of huge pages.
     let map = MmapMut::map_anon(bytes.max(1).next_multiple_of(HUGE_PAGE_BYTES))?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indicatif::HumanCount;
 
 use super::Genome;
-use super::index::{MAX_SAMPLING_SHIFT, free_memory};
+use super::index::{MAX_SAMPLING_SHIFT, check_sampling, free_memory};
 use crate::engine::pipeline::Engine;
 use crate::io::Input;
 use crate::io::number::byte_size;
@@ -31,6 +31,7 @@ pub fn index(
     options: IndexOptions,
     output: &mut (impl Write + Send),
 ) -> Result<Summary> {
+    check_sampling(options.sampling_shift)?;
     let memory = options.memory.unwrap_or_else(free_memory);
     let genome = engine.show("reading", || Genome::read(fasta, memory, engine.simd()))?;
     let Genome { contigs, left_out, unknown_letters, .. } = &genome;
@@ -55,4 +56,26 @@ pub fn index(
 fn sampling_shift(text: &str) -> Result<u32, String> {
     let shift = (0..=MAX_SAMPLING_SHIFT).find(|shift| text.parse() == Ok(1 << shift));
     shift.ok_or(format!("expected a power of two, up to {}", 1 << MAX_SAMPLING_SHIFT))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZero;
+
+    use super::*;
+    use crate::UsageError;
+    use crate::engine::pipeline::Backend;
+
+    #[test]
+    fn only_a_sampling_that_can_be_opened_is_taken() {
+        let engine = Engine::new(Backend::Cpu, NonZero::<usize>::MIN);
+        let outcome = |sampling_shift| {
+            let fasta = Input::new("a.fa", &b">a\nGATTACAGGCATTTACCGA\n"[..]).unwrap();
+            let options = IndexOptions { sampling_shift, memory: None };
+            let outcome = index(&engine, fasta, options, &mut Vec::new());
+            outcome.map(drop).map_err(|error| error.is::<UsageError>())
+        };
+        let shifts = [MAX_SAMPLING_SHIFT, MAX_SAMPLING_SHIFT + 1, 64];
+        assert_eq!(shifts.map(outcome), [Ok(()), Err(true), Err(true)]);
+    }
 }

@@ -110,7 +110,7 @@ impl Collector for Table {
     }
 
     /// One batch fills no level.
-    fn appetite(&self) -> usize {
+    fn capacity(&self) -> usize {
         usize::MAX
     }
 

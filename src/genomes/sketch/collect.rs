@@ -21,8 +21,9 @@ pub(crate) trait Collector: Send + Sync + 'static {
     /// No hash above this can change the result. It never rises.
     fn limit(&self) -> u64;
 
-    /// How many of the smallest distinct hashes are likely to bring the limit down to themselves.
-    fn appetite(&self) -> usize;
+    /// About how many distinct hashes it takes to fill the collector. Once it has that many of the
+    /// smallest, its limit should have fallen below all others.
+    fn capacity(&self) -> usize;
 
     /// Adds one occurrence of each. Some may be above the limit.
     fn add(&self, hashes: &[u64]);
@@ -58,8 +59,8 @@ pub(crate) trait Method: Send + Sync + 'static {
 
 /// The hashes that one pass over a piece hands on, by their high halves.
 ///
-/// A new collector's limit admits everything. So the first pass takes only the hashes that it should
-/// come to need, and wider ones follow for as long as the limit stays above them.
+/// A new collector's limit admits everything. So the first pass takes only enough of the smallest
+/// hashes to fill it. Passes over higher bands follow until they have reached the limit.
 #[derive(Clone, Copy)]
 pub(super) struct Band {
     pub lowest: u32,
@@ -68,7 +69,7 @@ pub(super) struct Band {
 
 impl Band {
     pub fn first(collector: &dyn Collector, windows: usize) -> Self {
-        let share = collector.appetite() as f64 / windows as f64;
+        let share = collector.capacity() as f64 / windows as f64;
         let likely = (share * f64::from(u32::MAX)) as u32;
         Self { lowest: 0, highest: likely.min(high_half(collector.limit())) }
     }
@@ -90,7 +91,7 @@ fn high_half(hash: u64) -> u32 {
     (hash >> 32) as u32
 }
 
-/// As many as the fewest buckets, so that a bucket lies in one shard.
+/// Equal to the minimum number of buckets, so that all the hashes of a bucket go to one shard.
 pub(crate) const SHARDS: usize = *super::BUCKETS.start();
 
 /// A collector's state, divided by the lowest bits of the hash so that threads seldom meet.
@@ -122,8 +123,8 @@ impl<Shard> Sharded<Shard> {
                 || add(&mut guard, &dealt[starts[shard]..ends[shard]]),
             )
         };
-        // From a random shard on, and past any that is busy, or threads would queue behind each
-        // other all the way round.
+        // Start at a random shard and leave the busy ones for last. Otherwise threads would queue
+        // behind each other at every shard.
         let (first, mut busy) = (hashes.first().map_or(0, |&hash| shard_of(hash)), Vec::new());
         for shard in (first..SHARDS).chain(0..first) {
             match self.shards[shard].try_lock() {

@@ -13,11 +13,11 @@ use super::collect::Method;
 use super::format::SketchReader;
 use super::job::{Content, Entry, Part, SketchJob, Source};
 use super::min_count::Counting;
-use super::offload::{LANES, Offload, is_small_gzip_fasta};
+use super::offload::{Offload, is_small_gzip_fasta};
 use super::pending::Pending;
 use super::samples::{Kind, Samples};
 use super::{Basis, Grouping, MinCount, Per, Report, Settings, Sketch};
-use crate::engine::pipeline::{Engine, STREAMS, Workload};
+use crate::engine::pipeline::{Engine, Workload};
 use crate::engine::simd::Simd;
 use crate::io::records::sequence::sections;
 use crate::io::samples::names;
@@ -56,12 +56,6 @@ impl Inputs {
     #[cfg(test)]
     pub(super) fn with_batch_letters(self, batch_letters: usize) -> Self {
         Self { batch_letters, ..self }
-    }
-
-    /// The work queues that a GPU needs. Short launches can share one, but a lane's would block it.
-    #[doc(hidden)]
-    pub fn gpu_queues(&self) -> usize {
-        if self.files.iter().any(is_small_gzip_fasta) { STREAMS + LANES } else { STREAMS / 2 }
     }
 
     /// How the files are divided into samples.

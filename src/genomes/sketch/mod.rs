@@ -54,6 +54,8 @@ pub use cpu::CpuSketcher;
 pub use cuda::CudaSketcher;
 pub use inputs::Inputs;
 pub use min_count::MinCount;
+#[doc(hidden)]
+pub use offload::gpu_queues;
 pub use report::Report;
 pub use samples::{Grouping, Per};
 pub use score::Scoring;

@@ -3,6 +3,7 @@
 
 mod bgzf;
 mod encoder;
+mod label;
 mod relay;
 mod set;
 mod sink;
@@ -14,9 +15,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::UsageError;
-use crate::io::samples::paths;
 use bgzf::BgzfWriter;
 use encoder::Encoder;
+use label::{label, name_in};
 
 pub(crate) use set::{OutputSet, target};
 
@@ -100,21 +101,4 @@ impl Write for Output {
         let Encoder::Plain(writer) = &mut self.encoder else { return Ok(()) };
         writer.get_mut().release().map_err(|error| name_in(&error, &self.path))
     }
-}
-
-fn is_stdout(path: &Path) -> bool {
-    paths::is_standard(path) || path == "/dev/stdout" || path == "/dev/fd/1"
-}
-
-fn label(path: &Path) -> String {
-    if paths::is_standard(path) { "stdout".into() } else { paths::label(path) }
-}
-
-/// A broken pipe ends a program quietly, which is right only for stdout.
-fn name_in(error: &io::Error, path: &Path) -> io::Error {
-    let kind = match error.kind() {
-        io::ErrorKind::BrokenPipe if !is_stdout(path) => io::ErrorKind::Other,
-        kind => kind,
-    };
-    io::Error::new(kind, format!("cannot write {}: {error}", label(path)))
 }

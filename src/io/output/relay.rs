@@ -10,7 +10,7 @@ use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{Sender, bounded};
 
-use super::name_in;
+use super::label::name_in;
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// How far a pipe may fall behind. zstd keeps some megabytes of one mate back, and the other's

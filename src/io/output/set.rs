@@ -14,9 +14,9 @@ use atomic_write_file::AtomicWriteFile;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use parking_lot::Mutex;
 
+use super::label::{is_stdout, name_in};
 use super::relay::Relay;
 use super::sink::Sink;
-use super::{is_stdout, name_in};
 use crate::io::samples::paths;
 
 /// How long a run that has failed gives the readers of named pipes to come and find that out.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
@@ -12,6 +12,7 @@ use super::genome::check_memory;
 use super::numbers::Numbers;
 use super::suffixes::{Layout, Suffixes, Text};
 use super::{Genome, KIND};
+use crate::UsageError;
 use crate::engine::pages::Pages;
 use crate::io::container::ContainerWriter;
 use crate::mapping::codes::{self, PER_WORD, UNKNOWN, VOID};
@@ -21,9 +22,18 @@ use crate::sequence::hash;
 const ALIGNED_ROWS: usize = 64 << MAX_SAMPLING_SHIFT;
 const ROWS_PER_WRITE: usize = 256 * ALIGNED_ROWS;
 
+/// Fails unless an index can store the position of every 2^`shift`-th row.
+pub fn check_sampling(shift: u32) -> Result<()> {
+    let refusal =
+        || format!("the sampling shift is limited to {MAX_SAMPLING_SHIFT}, but is {shift}");
+    ensure!(shift <= MAX_SAMPLING_SHIFT, UsageError(refusal()));
+    Ok(())
+}
+
 impl Genome {
     /// Writes the index, with the position of every 2^`sampling_shift`-th row.
     pub fn write_index(self, sampling_shift: u32, output: impl Write) -> Result<()> {
+        check_sampling(sampling_shift)?;
         let Self { contigs, mut text, memory, .. } = self;
         let mut file = ContainerWriter::new(output, &KIND)?;
         let names =

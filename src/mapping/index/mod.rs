@@ -15,6 +15,7 @@ use super::codes::PER_WORD;
 use crate::io::Input;
 use crate::io::container::{Container, Kind};
 
+pub(super) use build::check_sampling;
 #[cfg(test)]
 pub(super) use build::fill_with_bases;
 pub use contigs::{Contig, Contigs};

@@ -66,6 +66,7 @@ impl Blacklist {
     /// Reads a `.kbl` file, or lists every unbroken window of sequences. A list that is made of
     /// k-mers has to have this `k`.
     pub fn read(input: Input, k: u8) -> Result<Self> {
+        set::check_k(k)?;
         let label = input.label().to_owned();
         let agree = |own: u8| {
             ensure!(own == k, "{label} lists {own}-mers, but the sketches have k={k}");

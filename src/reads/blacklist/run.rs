@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::value_parser;
 
+use super::set::check_k;
 use super::{Builder, KmerSet, Letters};
 use crate::engine::pipeline::Engine;
 use crate::io::number::byte_size;
@@ -40,6 +41,7 @@ pub fn build(
     options: BuildOptions,
     output: &mut (impl Write + Send),
 ) -> Result<Summary> {
+    options.k.map_or(Ok(()), check_k)?;
     let builder = Builder { memory: options.memory, simd: engine.simd() };
     let allowance = builder.allowance("raise --memory");
     let letters = engine.show("reading", || Letters::of_files(files, &allowance))?;
@@ -80,4 +82,30 @@ pub fn show(set: &KmerSet, format: Format, output: &mut impl Write) -> Result<Su
 /// Such as `1,200 31-mers`.
 pub(crate) fn count_kmers(number: u64, k: u8) -> String {
     count(number, &format!("{k}-mer"), &format!("{k}-mers"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZero;
+
+    use super::*;
+    use crate::UsageError;
+    use crate::engine::pipeline::Backend;
+
+    #[test]
+    fn only_a_k_that_fits_is_taken() {
+        let genome = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&genome, format!(">a\n{}\n", "GATTACA".repeat(50))).unwrap();
+        let files = paths::expand(&[genome.path().into()]).unwrap();
+        let engine = Engine::new(Backend::Cpu, NonZero::<usize>::MIN);
+        for (k, fits) in [(0, false), (1, true), (31, true), (32, false), (255, false)] {
+            let (options, mut list) = (BuildOptions { k: Some(k), memory: 1 << 30 }, Vec::new());
+            let outcome = build(&engine, &files, options, &mut list).map(drop);
+            assert_eq!(
+                outcome.map_err(|error| error.is::<UsageError>()),
+                if fits { Ok(()) } else { Err(true) }
+            );
+            assert_eq!(list.is_empty(), !fits);
+        }
+    }
 }

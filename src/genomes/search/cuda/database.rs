@@ -54,9 +54,9 @@ pub struct DeviceDatabase {
     pub(in crate::genomes::search) has_index: bool,
     pub(super) residents: Slab,
     pub(super) visitors_per_slab: usize,
-    most_query_registers: usize,
+    max_query_registers: usize,
     /// What a searcher's buffers may grow to. One query's always fit.
-    pub(super) most_hits: usize,
+    pub(super) max_hits: usize,
 }
 
 impl DeviceDatabase {
@@ -80,18 +80,18 @@ impl DeviceDatabase {
     ) -> Result<Self> {
         let (count, buckets) = (database.len(), database.settings().buckets);
         let size = |count| Slab::bytes(count, buckets, index);
-        let most_within = |room| {
+        let max_within = |room| {
             let mut counts = std::iter::successors(Some(count), |count| Some(count * 15 / 16));
             counts.find(|&count| size(count) <= room).expect("no references take no room")
         };
         let visitors_per_slab = match Self::fits(&database, index, bytes) {
             true => 0,
             false => {
-                most_within(for_references(bytes) / SHARE_OF_VISITORS / searchers).max(KERNEL_TILE)
+                max_within(for_references(bytes) / SHARE_OF_VISITORS / searchers).max(KERNEL_TILE)
             }
         };
         let visitors_bytes = searchers * size(visitors_per_slab);
-        let resident_count = most_within(for_references(bytes).saturating_sub(visitors_bytes));
+        let resident_count = max_within(for_references(bytes).saturating_sub(visitors_bytes));
         let queries_bytes = bytes / SHARE_OF_QUERIES;
         let hits_bytes =
             bytes.saturating_sub(queries_bytes + visitors_bytes + size(resident_count));
@@ -112,8 +112,8 @@ impl DeviceDatabase {
             has_index: index.is_some(),
             residents,
             visitors_per_slab,
-            most_query_registers: queries_bytes / searchers / bytes_per_register,
-            most_hits: (hits_bytes / searchers / BYTES_PER_HIT).clamp(count, MAX_HITS),
+            max_query_registers: queries_bytes / searchers / bytes_per_register,
+            max_hits: (hits_bytes / searchers / BYTES_PER_HIT).clamp(count, MAX_HITS),
         })
     }
 
@@ -121,7 +121,7 @@ impl DeviceDatabase {
     pub(in crate::genomes::search) fn tile_registers(&self) -> usize {
         let wanted =
             if self.visitors_per_slab > 0 { VISITED_TILE_REGISTERS } else { TILE_REGISTERS };
-        wanted.min(self.most_query_registers)
+        wanted.min(self.max_query_registers)
     }
 
     pub(super) fn first_resident(&self) -> usize {

@@ -57,7 +57,7 @@ impl CudaSearcher {
         let visitors = database.finder.allocate(&stream, database.visitors_per_slab)?;
         let passes = Passes {
             queries: database.finder.allocate(&stream, 0)?,
-            found: Hits::new(&stream, HITS_PER_DOWNLOAD.min(database.most_hits))?,
+            found: Hits::new(&stream, HITS_PER_DOWNLOAD.min(database.max_hits))?,
             found_per_query: 0,
             selector: Selector::new(&mut stream, selection)?,
             downloads: Some(Memory::Pinned(&database.gpu).allocate(HITS_PER_DOWNLOAD)?),
@@ -104,8 +104,8 @@ impl Passes {
             let references @ 1.. = slab.count.saturating_sub(skipped) else { break };
             let min_equal = self.selector.selection.min_equal;
             let expected = if min_equal == 0 { references } else { self.found_per_query };
-            let size = (database.most_hits / (2 * expected).max(1)).clamp(1, tile.len() - first);
-            self.stream.reserve(&mut self.found.hits, (size * expected).min(database.most_hits))?;
+            let size = (database.max_hits / (2 * expected).max(1)).clamp(1, tile.len() - first);
+            self.stream.reserve(&mut self.found.hits, (size * expected).min(database.max_hits))?;
 
             let own_offset = (tile.first_query + first) as i32 - first_reference as i32;
             let wanted = Wanted {

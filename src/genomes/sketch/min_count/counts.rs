@@ -66,7 +66,7 @@ impl Collector for KmerCounts {
         self.limit.load(Relaxed)
     }
 
-    fn appetite(&self) -> usize {
+    fn capacity(&self) -> usize {
         2 * self.capacity
     }
 

@@ -5,6 +5,7 @@
 //! to. If a lane is gathering a batch, the output gets a promise, and otherwise the worker reads the
 //! file itself. That shares the work by speed.
 
+mod lanes;
 #[cfg(test)]
 mod tests;
 
@@ -28,11 +29,9 @@ use crate::engine::gpu::{Gpu, OutOfMemory};
 use crate::engine::threads::{self, Pool};
 use crate::error::NO_THREAD;
 use crate::io::compression::cuda::MAX_FILE_BYTES;
-use crate::io::samples::names;
-use crate::io::samples::paths::InputFile;
 
-/// While some lanes read their files, the others' kernels run.
-pub const LANES: usize = 4;
+pub use lanes::{LANES, gpu_queues, is_small_gzip_fasta};
+
 const MAX_BATCH_BYTES: usize = 384 << 20;
 const MAX_BATCH_REGISTERS: usize = 1 << 22;
 /// A lane needs about 8 bytes of device memory for each of its batch, and all may take half of it.
@@ -78,13 +77,6 @@ impl<M: Method> Offload<M> {
         lanes.into_iter().for_each(|lane| drop(lane.join()));
         self.files.load(Relaxed)
     }
-}
-
-/// The name is only a guess, which the device checks.
-pub fn is_small_gzip_fasta(InputFile { path, size, .. }: &InputFile) -> bool {
-    size.is_some_and(|size| size <= MAX_FILE_BYTES as u64)
-        && path.extension().is_some_and(|suffix| suffix == "gz" || suffix == "bgz")
-        && names::is_named_fasta(path)
 }
 
 impl<M: Method> SketchJob<M> {

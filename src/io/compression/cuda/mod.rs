@@ -1,8 +1,8 @@
 //! Inflating many small gzip files at once on the GPU, with `kernels/io/inflate.cu`.
 //!
 //! A warp inflates far more slowly than a core, but thousands run together. The device takes files
-//! of one member, and BGZF. It never words an error: what it does not take, or finds wrong, is for
-//! the host to read.
+//! of one member, and BGZF. It reports no errors: any file that it does not take, or finds wrong, is
+//! read again by the host.
 
 mod members;
 #[cfg(test)]
@@ -21,7 +21,7 @@ use members::{Member, members};
 /// The largest file. It has to be under a second's work for one warp.
 pub const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_FILE_TEXT_BYTES: usize = 32 << 20;
-/// The text of one batch is limited to this many times its files' most bytes.
+/// The text of one batch is limited to this many times the maximum size of a batch.
 const EXPANSION: usize = 4;
 
 assert_size!(Member, 20);
@@ -30,7 +30,7 @@ assert_size!(Member, 20);
 /// [`inflate`](Self::inflate).
 pub struct Inflater {
     kernel: CudaFunction,
-    most_text_bytes: usize,
+    max_text_bytes: usize,
     /// Files that have not been uploaded yet, which go after those that have.
     staged: Staging<u8>,
     staged_bytes: usize,
@@ -52,7 +52,7 @@ impl Inflater {
         assert!(batch_bytes < 1 << 30);
         Ok(Self {
             kernel: gpu.load_function(kernels!("inflate"), "inflate_members")?,
-            most_text_bytes: EXPANSION * batch_bytes,
+            max_text_bytes: EXPANSION * batch_bytes,
             staged: Memory::Pinned(gpu).allocate(MAX_FILE_BYTES)?,
             staged_bytes: 0,
             stored: stream.allocate(0)?,
@@ -85,7 +85,7 @@ impl Inflater {
             self.upload(stream)?;
         }
         let file = &mut self.staged[self.staged_bytes..][..bytes];
-        let room = MAX_FILE_TEXT_BYTES.min(self.most_text_bytes - self.text_bytes);
+        let room = MAX_FILE_TEXT_BYTES.min(self.max_text_bytes - self.text_bytes);
         let fits = |members: &Vec<Member>| {
             members.iter().map(|member| member.text_len as usize).sum::<usize>() <= room
         };

@@ -5,9 +5,9 @@ use std::io;
 
 use rayon::prelude::*;
 
-use super::cover::{Cover, PERIOD};
+use super::cover::Cover;
 use super::entry::{KEY_BITS, Layout};
-use super::text::Text;
+use super::text::{PERIOD, Text};
 
 const DIGIT_BITS: usize = KEY_BITS / 3;
 const MIN_BY_DIGITS: usize = 1 << DIGIT_BITS;

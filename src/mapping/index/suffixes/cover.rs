@@ -10,11 +10,10 @@ use std::io;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::text::{Text, WORD_BASES};
+use super::text::{PERIOD, Text, WORD_BASES};
 use crate::engine::pages::Pages;
 
-const ROOT: usize = 64;
-pub const PERIOD: usize = ROOT * ROOT;
+const ROOT: usize = PERIOD.isqrt();
 const SAMPLES_PER_PERIOD: usize = 2 * ROOT - 1;
 
 pub struct Cover {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::cover::PERIOD;
+use super::text::PERIOD;
 use super::*;
 
 fn bases(rng: &mut Rng, len: usize) -> Vec<u8> {

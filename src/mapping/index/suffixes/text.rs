@@ -6,10 +6,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::cover::PERIOD;
 use crate::engine::pages::Pages;
 use crate::mapping::index::prefetch;
 
+/// No two suffixes are compared for more bases than this. The text is padded for it, and it is a square.
+pub const PERIOD: usize = 64 * 64;
 /// A word that is loaded from any byte has so many whole, with one to spare.
 pub const WORD_BASES: usize = 28;
 /// The lower bit of each of those.

@@ -15,11 +15,13 @@ use super::presence::Shape;
 use super::slice::{self, PADDING, SLICES, key_of, kmer_of, slice_of};
 use super::sort::{Grouped, Sorter};
 use super::{Facts, KBL};
+use crate::UsageError;
 use crate::engine::pages::Pages;
 use crate::engine::simd::Simd;
 use crate::io::container::ContainerWriter;
 use crate::reads::blacklist::letters::Chunk;
 use crate::reads::blacklist::{Allowance, Identity, Letters};
+use crate::sequence::MAX_K;
 use crate::sequence::windows::{STEP_WORDS, Step, kmer_at};
 
 /// For each key of a pass: the key, its encoding and that of the pass before, and room to grow.
@@ -59,6 +61,15 @@ struct Encoded {
     identity: Identity,
 }
 
+/// Fails unless a k-mer of this length can be listed.
+pub(crate) fn check_k(k: u8) -> Result<()> {
+    ensure!(
+        (1..=MAX_K).contains(&k),
+        UsageError(format!("k has to be from 1 to {MAX_K}, not {k}"))
+    );
+    Ok(())
+}
+
 impl Default for Builder {
     fn default() -> Self {
         Self { memory: 4 << 30, simd: Simd::best() }
@@ -83,6 +94,7 @@ impl Builder {
         k: u8,
         output: impl Write + Send,
     ) -> Result<Built> {
+        check_k(k)?;
         let has_window = |chunk: &Chunk| chunk.unbroken(k).iter().any(|&windows| windows != 0);
         ensure!(letters.chunks.iter().any(has_window), "{label}: the list holds no {k}-mers");
         let room = self.memory.saturating_sub(letters.bytes()).max(self.memory / 4).max(8);

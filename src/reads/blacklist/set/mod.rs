@@ -26,6 +26,7 @@ use crate::sequence::{MAX_K, spell};
 use presence::Shape;
 use slice::{Bucket, PADDING, SLICES, Slice, Widths, key_of, kmer_of, slice_of};
 
+pub(crate) use build::check_k;
 pub use build::{Builder, Built};
 pub use cuda::DeviceKmerSet;
 

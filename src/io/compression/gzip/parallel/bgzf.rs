@@ -14,7 +14,7 @@ use crate::io::compression::gzip::ending::Ending;
 use crate::io::compression::gzip::midstream::Stop;
 use crate::io::compression::gzip::{Header, Trailer};
 
-/// Of a block, and of its text.
+/// The limit on a block, both stored and inflated.
 const MAX_BYTES: usize = 64 << 10;
 
 struct Block<'a> {

@@ -29,7 +29,7 @@ pub struct Dealer {
     /// Why that text ends, and at which byte of the file.
     stop: Stop,
     end_byte: u64,
-    /// Of the text so far that no trailer has vouched for.
+    /// The checksum of the text since the last trailer.
     pub unchecked: Checksum,
     stored_bytes: Arc<AtomicU64>,
 }

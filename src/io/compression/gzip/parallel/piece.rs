@@ -38,7 +38,7 @@ pub struct Piece {
     pub bytes: Range<u64>,
     pub to_next: Handoff,
     pub to_reader: Sender<Part>,
-    /// For its text.
+    /// A used buffer for its text.
     pub spare: Vec<u8>,
 }
 
@@ -85,7 +85,7 @@ pub struct Start {
 /// Some of a piece's text, and usually all.
 pub struct Part {
     pub text: Vec<u8>,
-    /// Those that are left to the reader, since a member can reach over many parts.
+    /// The reader combines and checks these, since a member can reach over many parts.
     pub checksums: Vec<Checksum>,
     pub stop: Stop,
     pub end_byte: u64,
@@ -94,12 +94,12 @@ pub struct Part {
     pub rest: Option<Box<dyn FnOnce() + Send>>,
 }
 
-/// Of some text within a member.
+/// The CRC and the length of some text within a member.
 #[derive(Clone, Default)]
 pub struct Checksum {
     crc: Hasher,
     pub text_len: u64,
-    /// If the member ends with it.
+    /// The member's trailer, if the member ends with this text.
     pub trailer: Option<Trailer>,
 }
 
@@ -109,7 +109,7 @@ impl Checksum {
         self.text_len += text.len() as u64;
     }
 
-    /// That of the member which is open after `next`. Fails if one ends that is not as its trailer says.
+    /// Appends `next`. If that ends the member, this checks its trailer and starts afresh.
     pub fn followed_by(mut self, next: &Self) -> Option<Self> {
         self.crc.combine(&next.crc);
         self.text_len += next.text_len;
