@@ -2,11 +2,13 @@
 //! stays, and older outputs survive.
 
 mod disk;
+mod driver;
 mod files;
 mod gpu;
 mod limits;
 mod pipes;
 mod signals;
+mod threads;
 mod usage;
 
 use std::collections::BTreeMap;
