@@ -72,6 +72,8 @@ impl Engine {
     ///
     /// All that it computes, from reading and inflating to deflating, is done on one set of `threads`
     /// threads, which start when they are first needed. The thread that calls a run writes its output.
+    /// If a run fails while one of them is reading a silent pipe, that one is lost to later runs
+    /// until the read returns.
     pub fn new(backend: Backend, threads: NonZero<usize>) -> Self {
         Self {
             backend,

@@ -2,7 +2,7 @@
 //!
 //! An engine owns a [`Pool`], and all computing is a task on it: the pipeline's batches, reading
 //! [`Ahead`], pieces of gzip and of BGZF, and rayon's loops. Any other thread only writes, or sleeps
-//! on a pipe, a signal or a GPU.
+//! on a pipe, a signal or a GPU. The exception is zstd, which compresses on threads of its own.
 //!
 //! Code finds the pool through its thread, as it does with rayon. That holds for the pool's own
 //! threads, for a run's writer and for its GPU threads. Elsewhere, rayon's global pool stands in.

@@ -19,6 +19,9 @@ use crate::error::NO_THREAD;
 
 /// How long [`wait`] leaves a piece to an idle thread, which would delay nothing by taking it.
 const WAKE_TIME: Duration = Duration::from_micros(100);
+/// After this long without a result, a thread outside the pool suspects that all of the pool's are
+/// asleep on silent pipes.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -129,10 +132,25 @@ impl Pool {
         });
     }
 
-    /// Runs the queued pieces on this thread. After a failure, all of the pool's may be asleep on
-    /// silent pipes.
-    pub fn run_pieces_here(&self) {
-        self.0.pieces.1.try_iter().for_each(run_task);
+    /// Receives what a piece, or a thread that is running, will send. Returns nothing if that has
+    /// given up. Meanwhile this thread runs the pieces that no other has taken in time.
+    pub fn wait<T>(&self, receiver: &Receiver<T>) -> Option<T> {
+        let (delay, max_pieces) = match rayon::current_thread_index() {
+            Some(_) => (WAKE_TIME, 1),
+            None => (PATIENCE, usize::MAX),
+        };
+        let (pieces, mut either) = (&self.0.pieces.1, Select::new());
+        either.recv(receiver);
+        either.recv(pieces);
+        loop {
+            either.ready();
+            match receiver.recv_timeout(delay) {
+                Err(RecvTimeoutError::Timeout) => {
+                    pieces.try_iter().take(max_pieces).for_each(run_task)
+                }
+                outcome => return outcome.ok(),
+            }
+        }
     }
 
     fn size(&self) -> usize {
@@ -181,23 +199,9 @@ pub fn install<T: Send>(body: impl FnOnce() -> T + Send) -> T {
     Pool::current().install(body)
 }
 
-/// Receives what a piece, or a thread that is running, will send. Returns nothing if that has given
-/// up. A thread of the pool runs pieces while it waits, as there may be no other to run them.
+/// [`Pool::wait`] on the current pool.
 pub fn wait<T>(receiver: &Receiver<T>) -> Option<T> {
-    if rayon::current_thread_index().is_none() {
-        return receiver.recv().ok();
-    }
-    let pool = Pool::current();
-    let (pieces, mut either) = (&pool.0.pieces.1, Select::new());
-    either.recv(receiver);
-    either.recv(pieces);
-    loop {
-        either.ready();
-        match receiver.recv_timeout(WAKE_TIME) {
-            Err(RecvTimeoutError::Timeout) => pieces.try_recv().into_iter().for_each(run_task),
-            outcome => return outcome.ok(),
-        }
-    }
+    Pool::current().wait(receiver)
 }
 
 fn builder(threads: NonZero<usize>) -> ThreadPoolBuilder {

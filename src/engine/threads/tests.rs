@@ -39,6 +39,16 @@ fn a_lone_thread_runs_the_piece_that_it_waits_for_and_outlives_its_panic() {
 }
 
 #[test]
+fn a_writer_gets_its_piece_while_the_whole_pool_is_asleep() {
+    let (pool, (wake, pipe), (sender, result)) = (pool(1), bounded(0), bounded(1));
+    pool.spawn(Priority::Batch, move || pipe.iter().for_each(|()| {}));
+    // Once this is taken, the only thread is in that task.
+    wake.send(()).unwrap();
+    pool.spawn(Priority::Piece, move || sender.send(7).unwrap());
+    assert_eq!(pool.wait(&result), Some(7));
+}
+
+#[test]
 fn loops_stay_on_the_pool_that_was_entered() {
     let pool = pool(3);
     let is_on_pool = |_| pool.owns_this_thread() && count() == 3;

@@ -19,14 +19,14 @@ use std::thread;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::sink::Sink;
-use crate::engine::threads::{self, Pool, Priority};
+use crate::engine::threads::{Pool, Priority};
 use crate::error::{NO_THREAD, THREAD_PANICKED};
 use blocks::END_MARKER;
 
 /// Enough blocks that choosing how to deflate them costs a tenth of doing it.
 const CHUNK_BYTES: usize = 32 * blocks::TEXT_BYTES;
 
-/// Dropped before [`finish`](Self::finish), it writes no end marker.
+/// If it is dropped before [`finish`](Self::finish), it writes no end marker.
 pub struct BgzfWriter {
     filling: Chunk,
     /// Whether the text is FASTQ, whose blocks need our stamp for a cut between them to show.
@@ -99,7 +99,8 @@ impl BgzfWriter {
 
     fn join(&mut self) -> io::Result<Sink> {
         self.queue.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        threads::wait(&self.outcome).ok_or_else(|| io::Error::other(THREAD_PANICKED))?
+        let pool = self.pool.clone().unwrap_or_else(Pool::current);
+        pool.wait(&self.outcome).ok_or_else(|| io::Error::other(THREAD_PANICKED))?
     }
 }
 
@@ -108,7 +109,7 @@ impl Write for BgzfWriter {
         if self.filling.text.len() == CHUNK_BYTES {
             let pool = self.pool()?.clone();
             pool.spawn(Priority::Piece, self.queue_chunk());
-            match threads::wait(&self.spare) {
+            match pool.wait(&self.spare) {
                 Some(chunk) => self.filling = chunk,
                 None => return self.join().map(|_| 0),
             }
@@ -125,7 +126,6 @@ impl Write for BgzfWriter {
 
 impl Drop for BgzfWriter {
     fn drop(&mut self) {
-        self.pool.iter().for_each(Pool::run_pieces_here);
         drop(self.join());
     }
 }
