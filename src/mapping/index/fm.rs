@@ -11,8 +11,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::numbers::Numbers;
-use super::prefetch;
+use super::numbers::{Numbers, prefetch};
 
 pub const BLOCK_ROWS: usize = 128;
 /// With fewer positions stored, locating would cost far more than all the rest.

@@ -22,7 +22,7 @@ pub use contigs::{Contig, Contigs};
 pub use fm::MAX_SAMPLING_SHIFT;
 pub(super) use fm::{Block, Fm, Shape};
 pub use genome::{Genome, free_memory};
-pub(super) use numbers::Numbers;
+pub(super) use numbers::{Numbers, prefetch};
 
 const KIND: Kind =
     Kind { magic: *b"\x89FMI\r\n\x1a\n", version: 1, name: "an index of `marker-map index`" };
@@ -107,10 +107,4 @@ fn parts(file: &Container) -> Result<Fm<'_>> {
         prefixes: numbers(Section::Prefixes)?,
         samples: numbers(Section::Samples)?,
     })
-}
-
-/// Starts to bring `items[index]` into the cache. It need not exist.
-#[inline(always)]
-pub(super) fn prefetch<T>(items: &[T], index: usize) {
-    crate::engine::simd::prefetch(items.as_ptr().wrapping_add(index));
 }

@@ -27,8 +27,8 @@ impl Numbers<'_> {
 
     #[inline(always)]
     pub fn prefetch(self, index: usize) {
-        super::prefetch(self.words, index * self.bits / 64);
-        super::prefetch(self.words, (index + 1) * self.bits / 64 + 1);
+        prefetch(self.words, index * self.bits / 64);
+        prefetch(self.words, (index + 1) * self.bits / 64 + 1);
     }
 
     /// The words of the array that holds `number(0)`, `number(1)` and so on.
@@ -49,6 +49,12 @@ impl Numbers<'_> {
         });
         words
     }
+}
+
+/// Starts to bring `items[index]` into the cache. It need not exist.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    crate::engine::simd::prefetch(items.as_ptr().wrapping_add(index));
 }
 
 #[cfg(test)]

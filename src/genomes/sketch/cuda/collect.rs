@@ -7,7 +7,7 @@ use cudarc::driver::{CudaFunction, PushKernelArg};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{DeviceSequence, THREADS, tiles_of};
+use super::sequence::{DeviceSequence, THREADS, tiles_of};
 use crate::engine::gpu::{
     DeviceBuffer, Gpu, Memory, Mirror, Staging, Stream, assert_size, kernels, lend,
 };

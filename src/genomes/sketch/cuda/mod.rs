@@ -6,6 +6,7 @@
 
 mod collect;
 mod gzip;
+mod sequence;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,15 +16,12 @@ use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 
 use super::{Batch, Settings, lowest};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels, lend};
-use crate::reads::blacklist::{BlacklistView, DeviceBlacklist};
+use crate::reads::blacklist::DeviceBlacklist;
 use collect::{LazyKernel, Sifter};
+use sequence::{DeviceSequence, THREADS, tiles_of};
 
 pub(super) use gzip::GzipSketcher;
 
-/// `THREADS` in the kernel.
-const THREADS: u32 = 256;
-/// Enough that clearing and merging a block's registers is a small part of its work.
-const TILE_WORDS: usize = 1024;
 /// More registers than this do not fit in shared memory, and are updated in place.
 const MAX_SHARED_BUCKETS: usize = 8192;
 
@@ -57,14 +55,6 @@ pub struct CudaSketcher {
     rows: Mirror<u32>,
     sifter_kernel: LazyKernel,
     sifter: Option<Sifter>,
-}
-
-/// A batch's letters on the device, and how they are hashed.
-struct DeviceSequence {
-    codes: DeviceBuffer<u64>,
-    breaks: DeviceBuffer<u32>,
-    settings: Settings,
-    blacklist: BlacklistView,
 }
 
 impl CudaSketcher {
@@ -186,10 +176,4 @@ impl CudaSketcher {
         }
         Ok(())
     }
-}
-
-/// The first and the end word of each block's share of `words`.
-fn tiles_of(words: &Range<usize>) -> impl Iterator<Item = [u32; 2]> {
-    let tile = |first: usize| [first as u32, words.end.min(first + TILE_WORDS) as u32];
-    words.clone().step_by(TILE_WORDS).map(tile)
 }

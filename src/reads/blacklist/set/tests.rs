@@ -4,8 +4,10 @@ use std::io::Cursor;
 use fastrand::Rng;
 
 use super::*;
+use crate::engine::simd::Simd;
 use crate::io::container::ContainerWriter;
 use crate::reads::blacklist::Blacklist;
+use crate::reads::blacklist::Letters;
 use crate::sequence::canonical_kmers;
 use crate::simulate;
 
