@@ -25,7 +25,9 @@ impl Summary {
     pub(crate) fn add(&mut self, remarks: Self) {
         self.line += &remarks.line;
         self.counts.extend(remarks.counts);
-        self.warnings.extend(remarks.warnings);
+        let is_new = |warning: &String| !self.warnings.contains(warning);
+        let new = Vec::from_iter(remarks.warnings.into_iter().filter(is_new));
+        self.warnings.extend(new);
     }
 }
 

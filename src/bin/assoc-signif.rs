@@ -7,6 +7,7 @@ use clap::Parser;
 use seqsluice::Summary;
 use seqsluice::assoc::{self, RowOptions, StudyOptions, TestOptions};
 use seqsluice::cli::{Program, Session, Shared};
+use seqsluice::io::FileFormat;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,6 +44,10 @@ impl Program for AssocSignif {
 
     fn may_write_nothing(&self) -> bool {
         self.rows.output_fasta
+    }
+
+    fn formats(&self) -> &'static [FileFormat] {
+        if self.rows.output_fasta { &[FileFormat::Fasta] } else { &[] }
     }
 
     fn run(self, session: &mut Session) -> Result<Summary> {

@@ -8,7 +8,7 @@ use seqsluice::Summary;
 use seqsluice::blacklist::{self, BuildOptions, Format, KmerSet};
 use seqsluice::cli::{Program, Session, Shared};
 use seqsluice::filter;
-use seqsluice::io::Input;
+use seqsluice::io::{FileFormat, Input};
 use seqsluice::kmer::MAX_K;
 use seqsluice::sketch::{self, Basis, CommonOptions, Grouping, Inputs, Options, Per};
 
@@ -34,7 +34,7 @@ Examples:
 const FILTER_EXAMPLES: &str = "\
 Examples:
   kmer-blacklist filter -b host.kbl a_1.fq.gz -2 a_2.fq.gz -o b_1.fq.gz -O b_2.fq.gz
-  kmer-blacklist filter -b host.kbl unaligned.bam -o clean.bam
+  kmer-blacklist filter -b host.kbl unaligned.bam -o clean.bam  # or -o clean.fq.gz
   kmer-blacklist filter -b human.kbl -b phix.kbl reads.fq  # with a count for each
   kmer-blacklist filter -b phix.fa -k 31 --invert reads.fq  # only the PhiX reads";
 
@@ -75,7 +75,7 @@ enum Command {
 
 #[derive(Args)]
 struct Build {
-    /// FASTA, FASTQ or BAM files, folders of them, and lists [default: stdin]
+    /// FASTA, FASTQ, SAM or BAM files, folders of them, and lists [default: stdin]
     #[arg(value_name = "SEQUENCES")]
     inputs: Vec<PathBuf>,
     /// A file of further inputs, one on each line
@@ -105,7 +105,7 @@ struct Common {
 
 #[derive(Args)]
 struct Filter {
-    /// FASTA, FASTQ or BAM files, or folders of them [default: stdin]
+    /// FASTA, FASTQ, SAM or BAM files, or folders of them [default: stdin]
     #[arg(value_name = "READS")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -161,6 +161,17 @@ impl Program for KmerBlacklist {
 
     fn may_write_nothing(&self) -> bool {
         matches!(self.command, Command::Filter(_))
+    }
+
+    fn formats(&self) -> &'static [FileFormat] {
+        match self.command {
+            Command::Build(_) | Command::Common(_) => &[FileFormat::Kbl],
+            Command::Filter(_) => {
+                &[FileFormat::Fasta, FileFormat::Fastq, FileFormat::Sam, FileFormat::Bam]
+            }
+            Command::Show(Show { format: Format::Fasta, .. }) => &[FileFormat::Fasta],
+            Command::Show(_) => &[],
+        }
     }
 
     fn run(self, session: &mut Session) -> Result<Summary> {

@@ -10,7 +10,7 @@ use seqsluice::align::{
 };
 use seqsluice::assoc::{Study, TestOptions};
 use seqsluice::cli::{Program, Session, Shared, svg_path};
-use seqsluice::io::{Input, number};
+use seqsluice::io::{FileFormat, Input, number};
 use seqsluice::markers::Table;
 use seqsluice::{Summary, UsageError};
 
@@ -64,7 +64,7 @@ struct IndexGenome {
 struct Align {
     /// Made by `marker-map index`
     index: PathBuf,
-    /// FASTQ, FASTA or BAM files; or, with -p, a marker table [default: stdin]
+    /// FASTQ, FASTA, SAM or BAM files; or, with -p, a marker table [default: stdin]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The order in which the places of a read's seeds are tried
@@ -130,16 +130,24 @@ impl Program for MarkerMap {
         }
     }
 
+    fn formats(&self) -> &'static [FileFormat] {
+        match &self.command {
+            Command::Index(_) => &[FileFormat::Fmi],
+            Command::Align(align) => match align.format {
+                _ if align.table.popmap.is_some() => &[],
+                Some(Format::Sam) => &[FileFormat::Sam],
+                Some(Format::Bam) => &[FileFormat::Bam],
+                None => &[FileFormat::Sam, FileFormat::Bam],
+            },
+        }
+    }
+
     fn run(self, session: &mut Session) -> Result<Summary> {
         match self.command {
             Command::Index(index) => index.run(session),
             Command::Align(align) if align.table.popmap.is_some() => align.map_markers(session),
             Command::Align(align) => {
-                let is_bam = self
-                    .shared
-                    .output
-                    .extension()
-                    .is_some_and(|end| end.eq_ignore_ascii_case("bam"));
+                let is_bam = FileFormat::named_by(&self.shared.output) == Some(FileFormat::Bam);
                 let format = align.format.unwrap_or(if is_bam { Format::Bam } else { Format::Sam });
                 align.map_reads(format, session)
             }

@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use seqsluice::Summary;
 use seqsluice::assoc::{self, Bounds, ModelOptions, RowOptions, StudyOptions, TestOptions};
 use seqsluice::cli::{Program, Session, Shared, svg_path};
+use seqsluice::io::FileFormat;
 use seqsluice::io::number::counting;
 use seqsluice::markers::build::{self, ReadOptions, TableOptions};
 use seqsluice::markers::{self, DepthOptions, TableArgument};
@@ -63,7 +64,7 @@ enum Command {
     /// Count each distinct read in each individual
     #[command(after_help = BUILD_EXAMPLES)]
     Build(Build),
-    /// Join tables on their sequences; individuals of one name are summed
+    /// Join tables on their sequences
     #[command(after_help = MERGE_EXAMPLES)]
     Merge(Merge),
     /// Count the markers by their carriers in each of two groups
@@ -82,7 +83,7 @@ enum Command {
 
 #[derive(Args)]
 struct Build {
-    /// FASTQ, FASTA or BAM files, each named after its individual, or folders of them [default: stdin]
+    /// FASTQ, FASTA, SAM or BAM files, each named after its individual, or folders of them [default: stdin]
     #[arg(value_name = "READS")]
     inputs: Vec<PathBuf>,
     /// A folder, as RADSex takes it
@@ -177,6 +178,13 @@ impl Program for MarkerTable {
 
     fn may_write_nothing(&self) -> bool {
         matches!(&self.command, Command::Subset(subset) if subset.rows.output_fasta)
+    }
+
+    fn formats(&self) -> &'static [FileFormat] {
+        match &self.command {
+            Command::Subset(subset) if subset.rows.output_fasta => &[FileFormat::Fasta],
+            _ => &[],
+        }
     }
 
     fn run(self, session: &mut Session) -> Result<Summary> {

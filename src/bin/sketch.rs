@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Parser;
 use seqsluice::Summary;
 use seqsluice::cli::{Program, Session, Shared};
+use seqsluice::io::FileFormat;
 use seqsluice::sketch::format::{Format, SketchWriter};
 use seqsluice::sketch::{Basis, Grouping, Inputs, Options, gpu_queues};
 
@@ -24,7 +25,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "sketch", version, after_help = EXAMPLES)]
 struct Sketch {
-    /// FASTA, FASTQ or BAM files, folders of them, and .ddl or A48 sketches [default: stdin]
+    /// FASTA, FASTQ, SAM or BAM files, folders of them, and .ddl or A48 sketches [default: stdin]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// A file of further inputs. A line is PATH or NAME<TAB>PATH, and equal names are pooled
@@ -59,9 +60,16 @@ impl Program for Sketch {
         gpu_queues(&self.inputs, self.list.as_deref())
     }
 
+    fn formats(&self) -> &'static [FileFormat] {
+        match self.format {
+            Some(Format::Info) => &[],
+            Some(Format::A48) => &[FileFormat::A48],
+            _ => &[FileFormat::Ddl, FileFormat::A48],
+        }
+    }
+
     fn run(self, session: &mut Session) -> Result<Summary> {
-        let name = self.shared.output.to_string_lossy().to_lowercase();
-        let is_a48 = [".a48", ".a48.gz", ".a48.zst"].iter().any(|suffix| name.ends_with(suffix));
+        let is_a48 = FileFormat::named_by(&self.shared.output) == Some(FileFormat::A48);
         let format = self.format.unwrap_or(if is_a48 { Format::A48 } else { Format::Ddl });
         if format == Format::Ddl {
             session.output.refuse_terminal("a sketch, unlike its --format info,")?;

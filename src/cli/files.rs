@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::UsageError;
 use crate::io::output_target;
-use crate::io::samples::mates;
+use crate::io::samples;
 use crate::io::samples::paths::{self, InputFile};
 
 /// The files that a run has been given.
@@ -36,9 +36,7 @@ impl Files {
 
     /// Whether two pipes are named like mates, which one program may be writing in turns.
     pub fn has_piped_mates(&self) -> bool {
-        let paths = Vec::from_iter(self.arguments.iter().map(PathBuf::as_path));
-        let is_pipe = |&file: &usize| fs::metadata(paths[file]).is_ok_and(|found| !found.is_file());
-        mates::candidates(&paths).iter().any(|pair| pair.files.iter().all(is_pipe))
+        samples::has_piped_mates(&self.arguments)
     }
 
     /// Fails if an earlier output goes to the same place, or if an argument's file would be lost.

@@ -1,5 +1,6 @@
 //! One run of a program, from opening its output to its summary line.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -14,8 +15,10 @@ use super::flags::Shared;
 use super::metrics;
 use crate::Summary;
 use crate::engine::pipeline::{Backend, Engine, STREAMS};
-use crate::io::samples::paths::{self, InputFile};
-use crate::io::{Output, OutputSet};
+use crate::io::samples::names::printable;
+use crate::io::samples::paths::{self, Found, InputFile};
+use crate::io::{FileFormat, Output, OutputSet};
+use crate::summary::{count, some_of};
 
 /// A program's command line.
 pub trait Program: Parser {
@@ -40,6 +43,11 @@ pub trait Program: Parser {
         STREAMS
     }
 
+    /// The formats that the name of its output may promise. A table needs none.
+    fn formats(&self) -> &'static [FileFormat] {
+        &[]
+    }
+
     /// Does the work, and writes to [`Session::output`].
     fn run(self, session: &mut Session) -> Result<Summary>;
 }
@@ -53,6 +61,8 @@ pub struct Session<'a> {
     files: Files,
     outputs: &'a OutputSet,
     side_paths: Vec<PathBuf>,
+    /// The files of input folders that were not read.
+    passed_over: Vec<PathBuf>,
 }
 
 /// Opens the outputs, runs `program`, and gives its files their names if all has gone well.
@@ -67,7 +77,9 @@ pub(super) fn run<P: Program>(
     files.add_output(&flags.output, program.grows_input())?;
     let output =
         Output::in_set(outputs, &flags.output, engine.threads(), program.may_write_nothing())?;
-    let mut session = Session { engine, output, files, outputs, side_paths: Vec::new() };
+    output.ensure_named_for(program.formats())?;
+    let (side_paths, passed_over) = Default::default();
+    let mut session = Session { engine, output, files, outputs, side_paths, passed_over };
     // All that could fail to open is opened before the long work.
     let metrics = flags.metrics.map(|path| session.open(&path)).transpose()?;
     if engine.backend() == Backend::Cuda {
@@ -76,7 +88,7 @@ pub(super) fn run<P: Program>(
 
     let outcome = catch_unwind(AssertUnwindSafe(|| program.run(&mut session)))
         .unwrap_or_else(|_| bail!("the program panicked, which is a bug in seqsluice"));
-    let Session { output, files, side_paths, .. } = session;
+    let Session { output, files, side_paths, passed_over, .. } = session;
     // This comes first, since it would be the cause of any other error.
     files.ensure_unchanged()?;
     let mut summary = match outcome.and_then(|summary| output.commit().map(|()| summary)) {
@@ -90,6 +102,17 @@ pub(super) fn run<P: Program>(
         outcome => outcome?,
     };
 
+    if !passed_over.is_empty() {
+        let files =
+            count(passed_over.len() as u64, "file of a folder was", "files of folders were");
+        let names = passed_over
+            .iter()
+            .filter_map(|path| path.file_name())
+            .map(|name| name.to_string_lossy());
+        let names = Vec::from_iter(BTreeSet::from_iter(names));
+        summary.line += &format!("; {files} passed over: {}", printable(&some_of(&names)));
+        summary.counts.push(("files_passed_over", passed_over.len() as u64));
+    }
     let (elapsed, tally) = (start.elapsed(), engine.tally());
     if let Some(reason) = &tally.gpu_refusal {
         let part = if tally.cuda_batches > 0 { "the rest of the work" } else { "the work" };
@@ -123,11 +146,12 @@ impl Session<'_> {
         path.as_ref().map(|path| self.open(path)).transpose()
     }
 
-    /// What [`paths::expand_with_list`] finds, unless one of the outputs is among it. Open those first.
-    pub fn inputs(&self, arguments: &[PathBuf], list: Option<&Path>) -> Result<Vec<InputFile>> {
-        let inputs = paths::expand_with_list(arguments, list)?;
-        self.files.check_inputs(&inputs)?;
-        Ok(inputs)
+    /// What [`expand_with_list`](paths::expand_with_list) finds, unless one of the outputs is among it. Open those first.
+    pub fn inputs(&mut self, arguments: &[PathBuf], list: Option<&Path>) -> Result<Vec<InputFile>> {
+        let Found { files, passed_over } = paths::find(arguments, list)?;
+        self.files.check_inputs(&files)?;
+        self.passed_over.extend(passed_over);
+        Ok(files)
     }
 
     /// Fails the run if this file, which is about to be mapped, is written to before the end.

@@ -7,10 +7,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::io::Input;
-use crate::io::samples::paths;
+use super::input::{CUT_WHILE_READ, Input, InputFile, label};
 
 /// The longest line, with its end. A batch has to be at least this large.
 pub const MAX_LINE_BYTES: usize = 1 << 19;
@@ -37,7 +36,7 @@ impl Place {
     /// The line that holds byte `offset` of a plain file.
     pub fn within(path: &Path, offset: u64) -> Self {
         Self {
-            label: paths::label(path).into(),
+            label: label(path).into(),
             range_start: Some((path.into(), offset)),
             lines_before: 0,
         }
@@ -46,6 +45,11 @@ impl Place {
     /// Moves on by this many lines.
     pub fn advance(&mut self, lines: usize) {
         self.lines_before += lines;
+    }
+
+    /// The lines that it has been moved on by.
+    pub fn lines_before(&self) -> usize {
+        self.lines_before
     }
 
     /// `FILE: line N`, for the line this many further on.
@@ -107,7 +111,7 @@ impl LineSource {
     pub fn divide(
         input: Input,
         place: Place,
-        file: &paths::InputFile,
+        file: &InputFile,
         consumed: u64,
         step: usize,
     ) -> Vec<Self> {
@@ -129,7 +133,7 @@ impl LineSource {
         let input = match &mut self.input {
             State::Open(input) => input,
             State::Unopened(path, range) => {
-                let bytes = whole_lines(path, range).with_context(|| paths::label(path))?;
+                let bytes = whole_lines(path, range).with_context(|| label(path))?;
                 self.place = Place::within(path, bytes.start);
                 self.input = State::Open(Input::range(path, bytes)?.into());
                 return self.read(batch);
@@ -154,6 +158,7 @@ impl LineSource {
 /// Moves both ends of `range`, which lie past the file's first byte, on to the start of a line.
 fn whole_lines(path: &Path, range: &Range<u64>) -> Result<Range<u64>> {
     let file = File::open(path)?;
+    ensure!(file.metadata()?.len() >= range.end, CUT_WHILE_READ);
     let line_start = |offset: u64| {
         let (mut window, mut at) = ([0; 4096], offset - 1);
         while at - (offset - 1) <= MAX_LINE_BYTES as u64 {

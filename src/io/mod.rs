@@ -14,6 +14,8 @@ pub(crate) mod samples;
 pub(crate) mod tables;
 
 pub use input::Input;
+#[doc(hidden)]
+pub use output::FileFormat;
 pub use output::Output;
 pub(crate) use output::{OutputSet, target as output_target};
 pub use records::{reads, sequence};

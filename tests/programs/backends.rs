@@ -8,7 +8,7 @@ use crate::shell::{Shell, fasta, fastq};
 const SCRIPTS: &[&str] = &[
     "kmer-blacklist build $ON in -k 27 --memory 10M",
     "kmer-blacklist filter $ON -b list.fa -k 31 in/*.fa --min-fraction 0.2",
-    "kmer-blacklist filter $ON -b list.fa -k 21 in/reads.fq -2 in/reads.fq --mask",
+    "kmer-blacklist filter $ON -b list.fa -k 21 in/reads.fq -2 <(cat in/reads.fq) --mask",
     "assoc-signif $ON t.tsv -p p.tsv -d 3 --test fisher -C --bayes --individuals i.tsv; cat i.tsv",
     "gzip -1 < t.tsv | assoc-signif $ON -p p.tsv -d 3 --test gtest --correction fdr -a --bayes",
     "assoc-signif $ON t.tsv -p p.tsv -d 3 --correction permutation --permutations 300 -S 0.999 -a",

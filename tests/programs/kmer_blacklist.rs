@@ -112,12 +112,7 @@ fn mates_stay_or_go_together() {
         "cat b_2.fq",
     );
 
-    assert!(
-        shell
-            .run(&format!("{filter} a_1.fq a_2.fq"))
-            .1
-            .contains("if they are mates, give the second with -2")
-    );
+    shell.assert_same(&format!("{filter} a_1.fq a_2.fq"), &interleave("b"));
     for (mates, cause) in [
         (
             "<(sed 9,12d a_2.fq)",

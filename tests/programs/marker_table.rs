@@ -16,26 +16,26 @@ fn build_counts_whole_reads_and_changes_no_base() {
     shell.write("r/a.fa", ">1\nAC\nGT\n>2\nAAAAA\n");
     shell.write("r/lane2/a.fq", reads("ACGT", "r", ""));
     shell.write("r/empty.fq", "");
-    let (table, summary) = shell.run("marker-table build r");
+    let (table, summary) = shell.run("marker-table build r --pool");
     let expected = "#Number of markers : 5\nid sequence a b empty\n0 ACGA 0 1 0\n1 ACGN 0 1 0\n2 ACGT 2 2 0\n3 AAAAA 1 0 0\n4 TTTTT 0 1 0\n";
     assert_eq!(String::from_utf8(table).unwrap().replace('\t', " "), expected);
     for note in [
-        "warning: a: files of one name were summed",
+        "files of one name were summed",
         "empty: no reads",
         "reads have the lengths 4 (75.0%), 5 (25.0%)",
     ] {
         assert!(summary.contains(note), "{summary}");
     }
     assert_eq!(
-        shell.text("marker-table build r -d 2 --min-reads 1"),
+        shell.text("marker-table build r --pool -d 2 --min-reads 1"),
         "#Number of markers : 1\nid\tsequence\ta\tb\n0\tACGT\t2\t2\n"
     );
     assert_eq!(
-        shell.columns("marker-table build r --length 3", "sequence:a:b"),
+        shell.columns("marker-table build r --pool --length 3", "sequence:a:b"),
         "AAA:1:0 ACG:2:4 TTT:0:1"
     );
     assert_eq!(
-        shell.columns("marker-table build r --length 5", "sequence:a:b"),
+        shell.columns("marker-table build r --pool --length 5", "sequence:a:b"),
         "AAAAA:1:0 TTTTT:0:1"
     );
     assert_eq!(
@@ -49,7 +49,7 @@ fn build_counts_whole_reads_and_changes_no_base() {
         "the gzip data is cut short",
     );
     shell.assert_fails(
-        "marker-table build r --min-reads 9 -o out",
+        "marker-table build r --pool --min-reads 9 -o out",
         1,
         "no individual has the 9 reads",
     );

@@ -18,7 +18,7 @@ pub fn sequenced(seed: u64, genome: &str, depth: f64) -> String {
         if is_reverse {
             bases.reverse();
         }
-        format!("@r{number}\n{}\n+\n{}\n", String::from_iter(bases), "I".repeat(150))
+        format!("@SRR1.{number}\n{}\n+\n{}\n", String::from_iter(bases), "I".repeat(150))
     };
     (0..(depth * genome.len() as f64 / 150.0) as usize).map(read).collect()
 }

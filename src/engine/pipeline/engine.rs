@@ -124,7 +124,7 @@ impl Engine {
 
     /// Calls `body` on one of the engine's threads, and keeps its parallel work on them.
     ///
-    /// Functions that take no engine, such as [`paths::expand`](crate::io::paths::expand), use
+    /// Functions that take no engine, such as `paths::expand`, use
     /// rayon's global pool unless they are called in this way. Those that take one need no such
     /// call, and fail if they start a run inside it.
     pub fn install<T: Send>(&self, body: impl FnOnce() -> Result<T> + Send) -> Result<T> {

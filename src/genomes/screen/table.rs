@@ -137,19 +137,4 @@ impl Collector for Table {
         );
         self.note(newly_occupied);
     }
-
-    /// A level that either has stopped counting is full in the sum too.
-    fn absorb(&self, other: &Self) {
-        let (mut newly_occupied, length) = (vec![0; self.layout.levels], self.layout.level_cells());
-        for (mut own, other) in self.shards.lock().into_iter().zip(other.shards.lock()) {
-            let levels = own.chunks_mut(length).zip(other.chunks(length));
-            for ((own, other), new) in levels.zip(&mut newly_occupied) {
-                for (cell, &more) in own.iter_mut().zip(other) {
-                    *new += u64::from((*cell == 0) & (more > 0));
-                    *cell = cell.saturating_add(more);
-                }
-            }
-        }
-        self.note(newly_occupied);
-    }
 }

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 
 use super::format::SketchReader;
 use super::job::Entry;
-use super::pending::Settled;
 use super::samples::{Kind, Samples};
 use super::{Basis, Grouping, Report, Sketch};
 use crate::error::THREAD_PANICKED;
@@ -19,9 +18,9 @@ pub(super) struct Assembler<'a, Outcome, Sink> {
     sink: Sink,
     report: Report,
     file: usize,
-    /// Each side of this sample so far or, with `--per record`, the latest record.
-    sides: [Option<Sketch>; 2],
-    settled: Settled<Outcome>,
+    /// This sample so far or, with `--per record`, the latest record.
+    sketch: Option<Sketch>,
+    outcome: Option<Outcome>,
     file_holds_sketches: bool,
 }
 
@@ -35,10 +34,10 @@ where
             basis,
             name,
             sink,
-            report: Report::default(),
+            report: Report::new(samples, basis),
             file: 0,
-            sides: [None, None],
-            settled: Settled::default(),
+            sketch: None,
+            outcome: None,
             file_holds_sketches: false,
         }
     }
@@ -47,7 +46,7 @@ where
         match entry {
             Entry::Piece(piece) => self.add_piece(piece)?,
             Entry::Stored(reader) => self.add_stored(*reader)?,
-            Entry::Settled(settled) => self.settled = settled,
+            Entry::Settled(settled) => self.outcome = Some(settled.outcome),
             Entry::Promised(promise) => {
                 let entries = promise.recv().context(THREAD_PANICKED)?;
                 entries?.into_iter().try_for_each(|entry| self.add(entry))?
@@ -86,9 +85,9 @@ where
     }
 
     fn merge(&mut self, sketch: Sketch) {
-        match &mut self.sides[self.samples.side_of(self.file)] {
+        match &mut self.sketch {
             Some(earlier) => earlier.merge(&sketch),
-            side => *side = Some(sketch),
+            none => *none = Some(sketch),
         }
     }
 
@@ -98,13 +97,14 @@ where
         let needs_sketch = match self.samples.kind_of(self.file) {
             Kind::Records => false,
             Kind::Pool(_) => is_last,
-            Kind::File(_) | Kind::Mates { .. } => !holds_sketches,
+            Kind::File(_) => !holds_sketches,
         };
         if needs_sketch {
             let empty = || Sketch::empty(String::new(), self.basis.settings().buckets);
-            self.sides[self.samples.side_of(self.file)].get_or_insert_with(empty);
+            self.sketch.get_or_insert_with(empty);
         }
         if is_last {
+            self.samples.check_mates(self.file)?;
             self.end_sample()?;
         }
         self.file += 1;
@@ -112,30 +112,12 @@ where
     }
 
     fn end_sample(&mut self) -> Result<()> {
-        let Settled { read_names, outcomes, .. } = mem::take(&mut self.settled);
-        let mut are_mates = false;
-        if let (Some([first, second]), Kind::Mates { apart, .. }) =
-            (read_names.as_deref(), self.samples.kind_of(self.file))
-        {
-            first.ensure_in_step(*second, [&apart[0], &apart[1]])?;
-            are_mates = first.agree(*second);
+        let outcome = self.outcome.take();
+        let Some(mut sketch) = self.sketch.take() else { return Ok(()) };
+        if let Some(name) = self.samples.kind_of(self.file).name() {
+            sketch.name = name.into();
         }
-        let [mut first, mut second] = mem::take(&mut self.sides);
-        if let (Some(first), Some(second)) = (&mut first, second.take_if(|_| are_mates)) {
-            self.report.paired_samples += 1;
-            first.merge(&second);
-        }
-        for (side, (sketch, outcome)) in [first, second].into_iter().zip(outcomes).enumerate() {
-            let Some(mut sketch) = sketch else { continue };
-            match self.samples.kind_of(self.file) {
-                Kind::Records => {}
-                Kind::File(name) | Kind::Pool(name) => sketch.name.clone_from(name),
-                Kind::Mates { together, .. } if are_mates => sketch.name.clone_from(together),
-                Kind::Mates { apart, .. } => sketch.name.clone_from(&apart[side]),
-            }
-            self.pass_on(sketch, outcome)?;
-        }
-        Ok(())
+        self.pass_on(sketch, outcome)
     }
 
     fn pass_on(&mut self, mut sketch: Sketch, outcome: Option<Outcome>) -> Result<()> {

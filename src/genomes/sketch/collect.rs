@@ -27,11 +27,6 @@ pub(crate) trait Collector: Send + Sync + 'static {
 
     /// Adds one occurrence of each. Some may be above the limit.
     fn add(&self, hashes: &[u64]);
-
-    /// Adds all that `other` was given.
-    fn absorb(&self, other: &Self)
-    where
-        Self: Sized;
 }
 
 /// What a run does with its samples besides sketching them, or instead.

@@ -43,7 +43,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Names the samples. Nothing is opened yet.
+    /// Names the samples. Only files whose names suggest that they belong together are looked into.
     pub fn new(mut files: Vec<InputFile>, grouping: Grouping) -> Result<Self> {
         let samples = Samples::new(&mut files, &grouping)?;
         Ok(Self { files, samples, grouping, batch_letters: BATCH_LETTERS, opened: HashMap::new() })

@@ -14,8 +14,9 @@ use super::{Basis, Batch, Census, CpuSketcher, CudaSketcher, Sketch};
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Filled, Job, STREAMS, Stage, boxed};
 use crate::engine::simd::Simd;
+use crate::io::records::format::MIN_PROTEIN_LETTERS;
+use crate::io::records::mates::ReadNames;
 use crate::io::records::sequence::{LEAD_IN_LETTERS, Section, SequenceReader};
-use crate::io::samples::mates::ReadNames;
 use crate::io::samples::names;
 use crate::io::samples::paths::InputFile;
 use crate::reads::blacklist::{DeviceBlacklist, Lookup};
@@ -101,18 +102,15 @@ impl<M: Method> Source<M> {
 
 impl Content {
     pub fn open(file: &InputFile, simd: Simd) -> Result<Self> {
-        let mut input = file.open()?;
-        if input.head().starts_with(b">") {
-            input.prefer_mapping(rayon::current_num_threads())?;
+        let input = file.open()?;
+        if SketchReader::recognises(&input)
+            || input.head().is_empty() && names::has_sketch_suffix(&file.path)
+        {
+            return Ok(Self::Sketches(SketchReader::new(input)?.into()));
         }
-        Ok(
-            match SketchReader::recognises(&input)
-                || (input.head().is_empty() && names::has_sketch_suffix(&file.path))
-            {
-                true => Self::Sketches(SketchReader::new(input)?.into()),
-                false => Self::Sequences(SequenceReader::new(input, simd)?.into()),
-            },
-        )
+        let mut reader = SequenceReader::new(input, simd)?;
+        reader.prefer_mapping(rayon::current_num_threads())?;
+        Ok(Self::Sequences(reader.into()))
     }
 }
 
@@ -149,14 +147,14 @@ impl<M: Method> SketchJob<M> {
         JobBatch { batch, drafts }: &mut JobBatch<M>,
     ) -> Result<bool> {
         let Cursor { reader, lead_in, record } = cursor;
-        let (kind, side) = (self.samples.kind_of(part.file), self.samples.side_of(part.file));
+        let (kind, check) = (self.samples.kind_of(part.file), self.samples.check_of(part.file));
         let (mut sketch, mut read_names) = (Sketch::default(), ReadNames::default());
         let mut begin_record = |reader: &mut SequenceReader| -> Result<bool> {
             let has_record = reader.next_record()?;
             match kind {
                 _ if !has_record => return Ok(false),
                 Kind::Records => sketch.name = String::from_utf8_lossy(reader.name()).into(),
-                Kind::Mates { .. } if reader.is_fastq() => read_names.add(reader.name()),
+                _ if check.is_some() => read_names.add(reader.header()),
                 _ => {}
             }
             sketch.census.records += 1;
@@ -185,7 +183,9 @@ impl<M: Method> SketchJob<M> {
             }
         }
 
-        part.sample.add_read_names(side, read_names);
+        if let Some((check, is_second)) = check {
+            check.add(is_second, read_names);
+        }
 
         let are_reads = reader.holds_reads();
         let sample = self.method.collects(are_reads).then(|| match kind {
@@ -198,7 +198,7 @@ impl<M: Method> SketchJob<M> {
         });
         let all = match &sample {
             Some(sample) => batch.end_collected_piece(
-                sample.collector(side, are_reads, || self.method.new_collector(self.simd)),
+                sample.collector(are_reads, || self.method.new_collector(self.simd)),
             ),
             None => batch.end_piece(),
         };
@@ -217,6 +217,10 @@ impl<M: Method> SketchJob<M> {
         sketch: Option<Sketch>,
     ) -> Result<Vec<Entry<M::Outcome>>> {
         if let Some(sketch) = sketch {
+            // The device takes any letters, and only the host can tell that they are protein.
+            if sketch.census.bases - sketch.census.composition.acgt >= MIN_PROTEIN_LETTERS as u64 {
+                Content::open(&self.files[part.file], self.simd)?;
+            }
             let settled = part.sample.release(&self.method).map(Entry::Settled);
             return Ok([Entry::Piece(sketch)]
                 .into_iter()

@@ -1,7 +1,8 @@
 //! What a run has read and made, in numbers and in words.
 
-use super::Sketch;
 use super::min_count::Counted;
+use super::samples::Samples;
+use super::{Basis, Filter, Sketch};
 use crate::summary::{SHOWN, some_of_many};
 use crate::summary::{Summary, count};
 
@@ -20,6 +21,11 @@ pub struct Report {
     pub(crate) inflated_on_gpu: u64,
     /// Samples made of two mate files.
     pub(super) paired_samples: u64,
+    /// Samples that were joined with their orphans or their other lanes.
+    pooled_samples: u64,
+    /// Files of barcodes that were left out.
+    barcode_files: u64,
+    list_warning: Option<String>,
     /// Samples whose rare k-mers were dropped.
     cut_samples: u64,
     /// Samples of reads that `auto` left whole, since one genome does not explain them.
@@ -54,6 +60,17 @@ impl Roll {
 }
 
 impl Report {
+    /// What is known before anything is read.
+    pub(super) fn new(samples: &Samples, basis: &Basis) -> Self {
+        let Samples { paired: paired_samples, pooled: pooled_samples, barcode_files, .. } =
+            *samples;
+        let list_warning = match &basis.settings().filter {
+            Filter::List(list) => list.warning.clone(),
+            _ => None,
+        };
+        Self { paired_samples, pooled_samples, barcode_files, list_warning, ..Self::default() }
+    }
+
     pub(super) fn note(&mut self, sketch: &Sketch, counted: Option<&Counted>) {
         self.empty.add_if(sketch.is_empty(), sketch);
         let Some(counted) = counted else { return };
@@ -93,7 +110,7 @@ impl Report {
 
     /// What a run that goes on to use the sketches has to say of them.
     pub(crate) fn remarks(&self) -> Summary {
-        let warnings = Vec::from_iter(self.warning());
+        let warnings = Vec::from_iter(self.list_warning.clone().into_iter().chain(self.warning()));
         Summary { line: self.clauses(), warnings, ..Summary::default() }
     }
 
@@ -117,11 +134,24 @@ impl Report {
     }
 
     fn mates_clause(&self) -> String {
-        match self.paired_samples {
+        let mut clause = match self.paired_samples {
             0 => String::new(),
             1 => "; two mate files were read as one sample".into(),
             pairs => format!("; {pairs} pairs of mate files were read as one sample each"),
+        };
+        if self.pooled_samples > 0 {
+            clause += &format!(
+                "; lanes or orphans were joined in {}",
+                count(self.pooled_samples, "sample", "samples")
+            );
         }
+        if self.barcode_files > 0 {
+            clause += &format!(
+                "; {} left out",
+                count(self.barcode_files, "file of index reads was", "files of index reads were")
+            );
+        }
+        clause
     }
 
     /// What to tell the user of sketches that are empty or not exact, if there were any.

@@ -3,18 +3,22 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::MinCount;
 use crate::UsageError;
 use crate::io::samples::paths::InputFile;
-use crate::io::samples::{mates, names};
+use crate::io::samples::{self, Joining, MateCheck, Member, Role, Sample, names};
+
+const IN_DOUBT: &str =
+    "name them in a list (-l), or give --name if they are mates and --single if not";
 
 /// What one sketch covers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Per {
-    /// A file, two mate files, or the files that a list gives one name
+    /// A file with its mates, orphans and other lanes; or the files that a list gives one name
     #[default]
     File,
     /// A record, named by the first word of its header
@@ -30,18 +34,29 @@ pub struct Grouping {
     /// What one sketch covers
     #[arg(long, value_enum, default_value_t)]
     pub per: Per,
-    /// The name of the one sketch: of stdin, a file, two mate files, or --per all
+    /// The name of the one sketch: of stdin, a file with its mates, or --per all
     #[arg(long)]
     pub name: Option<String>,
+    /// Make a sketch of each file alone, even if it has mates or lanes
+    #[arg(long)]
+    pub single: bool,
     /// Drop the k-mers that a sample has fewer times. auto drops the errors from the reads of one genome, and nothing from FASTA, shallow reads or a mixture
     #[arg(long, value_name = "auto|N", default_value = "auto")]
     pub min_count: MinCount,
 }
 
 /// The samples of a run, in order of their first files.
+#[derive(Default)]
 pub(super) struct Samples {
     pub kinds: Vec<Kind>,
     sample_of_file: Vec<usize>,
+    /// For each file that was joined to a mate, and whether it has the second mates.
+    checks: Vec<Option<(Arc<MateCheck>, bool)>>,
+    /// The samples that have mate files, and those that have orphans or several lanes.
+    pub paired: u64,
+    pub pooled: u64,
+    /// The files of barcodes, which were left out.
+    pub barcode_files: u64,
 }
 
 pub(super) enum Kind {
@@ -51,17 +66,14 @@ pub(super) enum Kind {
     Records,
     /// Any number of files, all merged.
     Pool(String),
-    /// Two files, which are one sample if their reads' names agree and two otherwise.
-    Mates { together: String, apart: [String; 2] },
 }
 
 impl Kind {
-    /// The names that its sketches of sequence can get, if they are known before it is read.
-    pub fn names(&self) -> Vec<&str> {
+    /// The name of its sketch of sequence, if that is known before it is read.
+    pub fn name(&self) -> Option<&str> {
         match self {
-            Self::File(name) | Self::Pool(name) => vec![name],
-            Self::Mates { together, apart: [first, second] } => vec![together, first, second],
-            Self::Records => Vec::new(),
+            Self::File(name) | Self::Pool(name) => Some(name),
+            Self::Records => None,
         }
     }
 }
@@ -77,23 +89,27 @@ impl Grouping {
 impl Samples {
     /// Moves each sample's files together, so that none has to be held while others are read.
     pub fn new(files: &mut Vec<InputFile>, grouping: &Grouping) -> Result<Self> {
-        let mut plan = Self { kinds: Vec::new(), sample_of_file: Vec::new() };
+        let (mut plan, count) = (Self::default(), files.len());
         match (grouping.per, &grouping.name) {
             (Per::Record, Some(_)) => {
                 Err(UsageError("--name cannot be used with --per record".into()))?
             }
-            (Per::Record, None) => files.iter().for_each(|_| plan.add(None, || Kind::Records)),
-            (Per::All, _) => files.iter().for_each(|_| {
-                plan.add(plan.sample_of_file.first().copied(), || Kind::Pool("all".into()))
-            }),
-            (Per::File, _) => plan.add_per_file(files),
+            (Per::Record, None) => (0..count).for_each(|_| plan.add(Kind::Records, 1)),
+            (Per::All, _) if count == 0 => {}
+            (Per::All, _) => plan.add(Kind::Pool("all".into()), count),
+            (Per::File, name) => {
+                let joining = match name {
+                    _ if grouping.single => Joining::Never,
+                    Some(_) => Joining::OneSample,
+                    None => Joining::Found(IN_DOUBT),
+                };
+                *files = plan.add_samples(samples::group(std::mem::take(files), joining)?);
+            }
         }
         if grouping.name.is_some() && plan.kinds.len() > 1 {
             Err(Grouping::not_one_sketch())?;
         }
-        let mut sorted = Vec::from_iter(plan.sample_of_file.drain(..).zip(files.drain(..)));
-        sorted.sort_by_key(|&(sample, _)| sample);
-        (plan.sample_of_file, *files) = sorted.into_iter().unzip();
+        plan.checks.resize(files.len(), None);
         Ok(plan)
     }
 
@@ -110,57 +126,67 @@ impl Samples {
         let first_file = |first| self.sample_of_file.partition_point(|&sample| sample < first);
         let files = first_file(samples.start)..first_file(samples.end);
         self.sample_of_file = self.sample_of_file[files.clone()].into();
+        self.checks = self.checks[files.clone()].into();
         files
     }
 
-    /// 1 for the second of two files that may be mates, and 0 for any other.
-    pub fn side_of(&self, file: usize) -> usize {
-        usize::from(matches!(self.kind_of(file), Kind::Mates { .. }) && self.ends_sample(file))
+    /// What takes the names of the file's reads, and whether they are second mates.
+    pub fn check_of(&self, file: usize) -> Option<(&MateCheck, bool)> {
+        self.checks[file].as_ref().map(|(check, is_second)| (&**check, *is_second))
     }
 
-    /// Adds the next file to an `earlier` sample, or else to a new one.
-    fn add(&mut self, earlier: Option<usize>, new: impl FnOnce() -> Kind) {
-        self.sample_of_file.push(earlier.unwrap_or(self.kinds.len()));
-        self.kinds.extend(earlier.is_none().then(new));
+    /// Fails if mates of the sample that ends with this file have turned out to disagree.
+    pub fn check_mates(&self, last_file: usize) -> Result<()> {
+        let sample = self.sample_of_file[last_file];
+        let files = (0..=last_file).rev().take_while(|&file| self.sample_of_file[file] == sample);
+        files.filter_map(|file| self.check_of(file)).try_for_each(|(check, _)| check.finish())
     }
 
-    fn add_per_file(&mut self, files: &[InputFile]) {
-        let unnamed: Vec<&Path> =
-            files.iter().filter(|file| file.name.is_none()).map(|file| &*file.path).collect();
-        let mut taken: HashSet<&str> =
-            files.iter().filter_map(|file| file.name.as_deref()).collect();
-        let own_names = names::distinct(&unnamed, &taken);
-        taken.extend(own_names.iter().map(String::as_str));
-        let pairs = mates::candidates(&unnamed);
-        let pair_names =
-            names::distinct(&Vec::from_iter(pairs.iter().map(|pair| &*pair.path)), &taken);
-        let mut pair_of = vec![None; unnamed.len()];
-        for (index, pair) in pairs.iter().enumerate() {
-            pair.files.iter().for_each(|&file| pair_of[file] = Some(index));
-        }
+    fn add(&mut self, kind: Kind, files: usize) {
+        self.sample_of_file.extend(std::iter::repeat_n(self.kinds.len(), files));
+        self.kinds.push(kind);
+    }
 
-        let (mut pools, mut pair_samples) = (HashMap::new(), HashMap::new());
-        let mut unnamed = own_names.iter().zip(pair_of);
-        for file in files {
-            let next_sample = self.kinds.len();
-            let earlier = |sample: usize| (sample < next_sample).then_some(sample);
-            if let Some(name) = &file.name {
-                self.add(earlier(*pools.entry(name).or_insert(next_sample)), || {
-                    Kind::Pool(name.clone())
-                });
-                continue;
-            }
-            match unnamed.next().expect("a name for each unnamed file") {
-                (name, None) => self.add(None, || Kind::File(name.clone())),
-                (_, Some(pair)) => {
-                    self.add(earlier(*pair_samples.entry(pair).or_insert(next_sample)), || {
-                        Kind::Mates {
-                            together: pair_names[pair].clone(),
-                            apart: pairs[pair].files.map(|file| own_names[file].clone()),
-                        }
-                    })
-                }
+    /// Returns their files.
+    fn add_samples(&mut self, samples: Vec<Sample>) -> Vec<InputFile> {
+        let mut files = Vec::new();
+        for (name, sample) in distinct_names(&samples).into_iter().zip(samples) {
+            let (is_one_file, is_listed) = (sample.is_one_file(), sample.listed_name().is_some());
+            let (barcodes, members): (Vec<_>, Vec<_>) =
+                sample.members.into_iter().partition(|member| member.role == Role::Barcodes);
+            let seconds = members.iter().filter(|member| member.role == Role::Second).count();
+            self.barcode_files += barcodes.len() as u64;
+            self.paired += u64::from(seconds > 0 && !is_listed);
+            self.pooled += u64::from(members.len() - seconds > 1 && !is_listed);
+            self.add(if is_one_file { Kind::File(name) } else { Kind::Pool(name) }, members.len());
+            for Member { file, role, check } in members {
+                self.checks.push(check.map(|check| (check, role == Role::Second)));
+                files.push(file);
             }
         }
+        files
     }
+}
+
+/// A list's names stand. Then single files choose theirs, and then the samples of several.
+fn distinct_names(samples: &[Sample]) -> Vec<String> {
+    let mut all =
+        Vec::from_iter(samples.iter().map(|sample| sample.listed_name().map(String::from)));
+    let mut uses = HashMap::<&Path, usize>::new();
+    let joined = samples.iter().filter(|sample| !sample.is_one_file());
+    joined.for_each(|sample| *uses.entry(&sample.path).or_default() += 1);
+    for is_one_file in [true, false] {
+        let is_due =
+            |&index: &usize| all[index].is_none() && samples[index].is_one_file() == is_one_file;
+        let due = Vec::from_iter((0..samples.len()).filter(is_due));
+        // As for `x_S1_R1_001.fq` and `x_S7_R1_001.fq`, which are both called `x`.
+        let path = |&index: &usize| match &samples[index] {
+            Sample { path, members } if !is_one_file && uses[&**path] > 1 => &*members[0].file.path,
+            Sample { path, .. } => path,
+        };
+        let taken: HashSet<&str> = all.iter().flatten().map(String::as_str).collect();
+        let chosen = names::distinct(&Vec::from_iter(due.iter().map(path)), &taken);
+        due.into_iter().zip(chosen).for_each(|(index, name)| all[index] = Some(name));
+    }
+    all.into_iter().flatten().collect()
 }

@@ -1,5 +1,7 @@
 //! A file, pipe or stdin, decompressed according to its first bytes.
 
+mod file;
+mod foreign;
 mod pipe;
 mod windows;
 
@@ -7,6 +9,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::mem;
 use std::ops::Range;
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -15,14 +18,17 @@ use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Zeroable;
 
 use crate::io::compression::gzip::{self, GzipReader, ParallelReader};
-use crate::io::samples::paths;
+use file::Unshrunk;
 use pipe::DrainedPipe;
 use windows::Windows;
 
+pub(super) use file::CUT_WHILE_READ;
+pub use file::{InputFile, is_standard, label};
+
 /// Small enough to stay in a core's own cache between the read and the parser.
 const BUFFER_BYTES: usize = 128 << 10;
-/// Enough for every magic number, and for a few blank lines before a text format's first mark.
-const HEAD_BYTES: u64 = 64;
+/// Enough for every magic number, tar's included, and for the first fields of a line of SAM.
+const HEAD_BYTES: u64 = 512;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// What `zstd --long=31` needs.
 const ZSTD_WINDOW_LOG: u32 = 31;
@@ -45,8 +51,6 @@ pub struct Input {
 
 enum Source {
     Stream(Stream),
-    /// Lends its own window, which saves a copy of everything.
-    Gzip(GzipReader<BufReader<Stream>>),
     Mapped(Windows),
 }
 
@@ -55,28 +59,41 @@ enum Source {
 #[derive(Clone, Copy, Zeroable)]
 struct Buffer([u8; BUFFER_BYTES]);
 
+impl InputFile {
+    /// Opens it, to be read to the end. A large gzip file is inflated on its share of the threads.
+    pub fn open(&self) -> Result<Input> {
+        Input::open_with(&self.path, self.size.unwrap_or(0), self.threads)
+    }
+}
+
 impl Input {
     /// Opens a path, or stdin for `-`.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, 1)
+        Self::open_with(path, 0, 1)
     }
 
-    /// The same, with this many threads to inflate a large gzip file.
-    pub(super) fn open_with(path: &Path, threads: usize) -> Result<Self> {
-        let label = paths::label(path);
-        if paths::is_standard(path) {
-            return Self::new(label, take_stdin()?);
-        }
-        let file = Arc::new(File::open(path).with_context(|| format!("cannot open {label}"))?);
-        let is_regular = file.metadata().is_ok_and(|found| found.is_file());
-        let input = Self::verbatim(&label, Arc::clone(&file));
-        Self { file: is_regular.then_some(file), ..input }.decoded(threads).context(label)
+    /// The same, for a file that was seen to have `size` bytes, and with this many threads to
+    /// inflate a large gzip file.
+    pub(super) fn open_with(path: &Path, size: u64, threads: usize) -> Result<Self> {
+        let label = label(path);
+        let file = match is_standard(path) {
+            true => take_stdin()?.as_fd().try_clone_to_owned().map(File::from),
+            false => File::open(path),
+        };
+        let file = Arc::new(file.with_context(|| format!("cannot open {label}"))?);
+        let len =
+            file.metadata().ok().filter(|found| found.is_file()).map(|found| found.len().max(size));
+        let input =
+            Self::verbatim(&label, Unshrunk { file: Arc::clone(&file), len: len.unwrap_or(0) });
+        // Another program may have read the start of stdin.
+        let file = len.filter(|_| !is_standard(path)).map(|_| file);
+        Self { file, ..input }.decoded(threads).context(label)
     }
 
     /// The bytes of a pipe, for [`new`](Self::new). A thread opens it at once, and reads up to
     /// `bytes` ahead whatever the other threads are waiting for.
     pub(super) fn drain(path: &Path, bytes: usize) -> Result<impl Read + Send + use<>> {
-        if paths::is_standard(path) {
+        if is_standard(path) {
             let stdin = take_stdin()?;
             return DrainedPipe::start(|| Ok(stdin), bytes);
         }
@@ -92,11 +109,11 @@ impl Input {
 
     /// Reads some bytes of a plain file as they are.
     pub(super) fn range(path: &Path, bytes: Range<u64>) -> Result<Self> {
-        let label = paths::label(path);
+        let label = label(path);
         let open = || -> io::Result<_> {
             let mut file = File::open(path)?;
             file.seek(SeekFrom::Start(bytes.start))?;
-            Ok(file.take(bytes.end - bytes.start))
+            Ok(Unshrunk { file: file.into(), len: bytes.end }.take(bytes.end - bytes.start))
         };
         let stored = open().with_context(|| format!("cannot open {label}"))?;
         Ok(Self::verbatim(label, stored))
@@ -120,7 +137,7 @@ impl Input {
 
     fn decoded(mut self, threads: usize) -> Result<Self> {
         self.read_head()?;
-        if is_compressed(&self.head)?
+        if is_compressed(&self.head)
             && let Source::Stream(rest) = self.source
         {
             let is_gzip = self.head.starts_with(&gzip::MAGIC);
@@ -133,7 +150,7 @@ impl Input {
             self.source = if let Some(reader) = parallel {
                 Source::Stream(Box::new(reader))
             } else if is_gzip {
-                Source::Gzip(GzipReader::new(stored))
+                Source::Stream(Box::new(GzipReader::new(stored)))
             } else {
                 let mut decoder = zstd::Decoder::with_buffer(stored)?;
                 decoder.window_log_max(ZSTD_WINDOW_LOG)?;
@@ -141,6 +158,10 @@ impl Input {
             };
             self.is_verbatim = false;
             self.read_head()?;
+            ensure!(!is_compressed(&self.head), "this is compressed twice; unpack it once");
+        }
+        if let Some(refusal) = foreign::refusal(&self.head) {
+            bail!(refusal);
         }
         if self.head.starts_with(BYTE_ORDER_MARK) {
             self.head.drain(..BYTE_ORDER_MARK.len());
@@ -152,12 +173,21 @@ impl Input {
     }
 
     fn read_head(&mut self) -> io::Result<usize> {
-        let source: &mut dyn Read = match &mut self.source {
-            Source::Stream(stream) => stream,
-            Source::Gzip(reader) => reader,
-            Source::Mapped(_) => unreachable!("the head is read first"),
+        let Source::Stream(stream) = &mut self.source else {
+            unreachable!("the head is read first")
         };
-        source.take(HEAD_BYTES).read_to_end(&mut self.head)
+        stream.take(HEAD_BYTES).read_to_end(&mut self.head)
+    }
+
+    /// The first `bytes`, or all of a shorter input. They stay unread, and nothing may have been read.
+    pub(super) fn peek(&mut self, bytes: usize) -> io::Result<&[u8]> {
+        while self.unread.end < bytes
+            && let Source::Stream(stream) = &mut self.source
+            && let count @ 1.. = stream.read(&mut self.buffer.0[self.unread.end..bytes])?
+        {
+            self.unread.end += count;
+        }
+        Ok(&self.buffer.0[..self.unread.end.min(bytes)])
     }
 
     /// Maps the rest of a plain file if that is faster, in a program with this many threads, for a
@@ -177,7 +207,7 @@ impl Input {
         &self.label
     }
 
-    /// The first few dozen bytes, by which to tell the format. Empty only if the input is.
+    /// The first few hundred bytes, by which to tell the format. Empty only if the input is.
     pub fn head(&self) -> &[u8] {
         &self.head
     }
@@ -234,7 +264,6 @@ impl BufRead for Input {
         if self.unread.is_empty() {
             match &mut self.source {
                 Source::Stream(stream) => self.unread = 0..stream.read(&mut self.buffer.0)?,
-                Source::Gzip(reader) => return reader.fill_buf(),
                 Source::Mapped(windows) => return windows.fill_buf(),
             }
         }
@@ -244,7 +273,6 @@ impl BufRead for Input {
     #[inline]
     fn consume(&mut self, amount: usize) {
         match &mut self.source {
-            Source::Gzip(reader) if self.unread.is_empty() => reader.consume(amount),
             Source::Mapped(windows) if self.unread.is_empty() => windows.consume(amount),
             _ => self.unread.start += amount,
         }
@@ -257,20 +285,12 @@ fn take_stdin() -> Result<io::Stdin> {
     Ok(io::stdin())
 }
 
-fn is_compressed(head: &[u8]) -> Result<bool> {
-    match head {
-        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => Ok(true),
-        // A skippable zstd frame, with which pzstd begins.
-        [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Ok(true),
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
-            bail!("bzip2 is not read; pipe it through `bzip2 -dc`")
-        }
-        [0xfd, b'7', b'z', b'X', b'Z', ..] => bail!("xz is not read; pipe it through `xz -dc`"),
-        [b'P', b'K', 3, 4, ..] => {
-            bail!("this is a zip archive or a spreadsheet; unpack or export it")
-        }
-        _ => Ok(false),
-    }
+fn is_compressed(head: &[u8]) -> bool {
+    // The last is a skippable zstd frame, with which pzstd begins.
+    matches!(
+        head,
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]
+    )
 }
 
 struct Counted<R>(R, Arc<AtomicU64>);

@@ -113,7 +113,7 @@ mod tests {
         let mut text = vec![b'>'; 2 * WINDOW_BYTES as usize + 5000];
         fastrand::Rng::with_seed(1).fill(&mut text[1..]);
         // The head has been read before the first window, so that the second case ends with one.
-        for length in [MIN_BYTES as usize, WINDOW_BYTES as usize + 64, text.len()] {
+        for length in [MIN_BYTES as usize, WINDOW_BYTES as usize + 512, text.len()] {
             std::fs::write(&file, &text[..length]).unwrap();
             let opened = Arc::new(file.reopen().unwrap());
             assert!(Windows::worthwhile(&opened, 1, &Arc::default()).unwrap().is_some());

@@ -2,9 +2,9 @@
 
 use std::io::{self, BufWriter, Write};
 use std::num::NonZero;
-use std::path::Path;
 
 use super::bgzf::BgzfWriter;
+use super::named::Compression;
 use super::sink::Sink;
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -16,11 +16,10 @@ pub enum Encoder {
 }
 
 impl Encoder {
-    pub fn new(sink: Sink, path: &Path, threads: NonZero<usize>) -> io::Result<Self> {
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        Ok(if extension == "gz" {
+    pub fn new(sink: Sink, compression: Compression, threads: NonZero<usize>) -> io::Result<Self> {
+        Ok(if compression == Compression::Gzip {
             Self::Gzip(BgzfWriter::new(sink, threads)?)
-        } else if extension == "zst" {
+        } else if compression == Compression::Zstd {
             let mut encoder = zstd::Encoder::new(sink, zstd::DEFAULT_COMPRESSION_LEVEL)?;
             encoder.include_checksum(true)?;
             encoder.multithread(threads.get() as u32)?;

@@ -4,6 +4,7 @@
 mod bgzf;
 mod encoder;
 mod label;
+mod named;
 mod relay;
 mod set;
 mod sink;
@@ -18,7 +19,9 @@ use crate::UsageError;
 use bgzf::BgzfWriter;
 use encoder::Encoder;
 use label::{label, name_in};
+use named::Compression;
 
+pub use named::FileFormat;
 pub(crate) use set::{OutputSet, target};
 
 /// A destination whose errors name it. Dropping it without [`commit`](Self::commit) leaves no file
@@ -44,9 +47,10 @@ impl Output {
         threads: NonZero<usize>,
         may_be_empty: bool,
     ) -> Result<Self> {
+        let compression = Compression::named_by(path)?;
         let create = || {
             let (sink, is_terminal) = set.open(path, may_be_empty)?;
-            let encoder = Encoder::new(sink, path, threads)?;
+            let encoder = Encoder::new(sink, compression, threads)?;
             Ok(Self { path: path.into(), is_terminal, encoder, set: set.clone() })
         };
         Ok(create().map_err(|error| name_in(&error, path))?)
@@ -56,6 +60,16 @@ impl Output {
     pub fn refuse_terminal(&self, what: &str) -> Result<()> {
         ensure!(!self.is_terminal, UsageError(format!("{what} is binary: give -o FILE or a pipe")));
         Ok(())
+    }
+
+    /// The format that its name promises.
+    pub(crate) fn named_format(&self) -> Option<FileFormat> {
+        FileFormat::named_by(&self.path)
+    }
+
+    /// Fails if its name promises a format other than those that are `written`.
+    pub(crate) fn ensure_named_for(&self, written: &[FileFormat]) -> Result<(), UsageError> {
+        FileFormat::ensure_among(&self.path, written)
     }
 
     /// Makes the output BGZF, as BAM has to be, whatever its name. Nothing may have been written.

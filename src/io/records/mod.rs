@@ -1,5 +1,14 @@
-//! The records of sequence files.
+//! The one reader of FASTA, FASTQ, SAM and BAM.
+//!
+//! [`fastx`] and [`alignment`] know the formats. Two views stand on them: [`sequence`] streams letters
+//! and forgets the rest, and [`reads`] keeps whole records, with mates together.
 
-pub mod bam;
+mod alignment;
+mod fastx;
+pub mod format;
+pub mod head;
+pub mod mates;
 pub mod reads;
+mod record;
+mod sections;
 pub mod sequence;

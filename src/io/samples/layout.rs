@@ -184,7 +184,7 @@ impl Name {
                 sample,
                 sample_number,
                 number,
-                is_illumina: true,
+                is_illumina: has_read,
             })
         };
         let is_chunk = |&at: &usize| self.text(at).len() == 3 && self.text(at).starts_with('0');
@@ -292,7 +292,7 @@ impl Family {
 /// neither a mate's mark nor Illumina's pattern.
 pub fn sample_name(file_name: &str) -> Option<String> {
     let name = Name::of(file_name.as_ref());
-    let path = match name.lane().filter(|lane| lane.is_illumina) {
+    let path = match name.lane().filter(|lane| lane.is_illumina || lane.sample_number.is_some()) {
         Some(lane) => lane.sample,
         None => name.mate().map(|_| name.unmarked())?,
     };

@@ -4,16 +4,16 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
-use super::paths;
+use crate::io::input::is_standard;
 
 /// Those of FASTA, and then those of reads.
 pub(super) const SEQUENCE_SUFFIXES: &[&str] =
-    &["fa", "fasta", "fna", "fas", "fsa", "ffn", "mfa", "fq", "fastq", "bam", "ubam"];
+    &["fa", "fasta", "fna", "fas", "fsa", "ffn", "mfa", "fq", "fastq", "bam", "ubam", "sam"];
 const FASTA_SUFFIXES: &[&str] = SEQUENCE_SUFFIXES.split_at(7).0;
 const SKETCH_SUFFIXES: &[&str] = &["ddl", "a48"];
 const COMPRESSION_SUFFIXES: &[&str] = &["gz", "bgz", "bgzf", "zst", "zstd", "bz2", "xz"];
 
-/// Whether the name says FASTA, FASTQ or BAM, compressed or not.
+/// Whether the name says FASTA, FASTQ, SAM or BAM, compressed or not.
 pub fn has_sequence_suffix(path: &Path) -> bool {
     strip(uncompressed(&file_name(path)), SEQUENCE_SUFFIXES).is_some()
 }
@@ -21,6 +21,23 @@ pub fn has_sequence_suffix(path: &Path) -> bool {
 /// Whether the name is that of sequences, but not of reads.
 pub fn is_named_fasta(path: &Path) -> bool {
     strip(uncompressed(&file_name(path)), FASTA_SUFFIXES).is_some()
+}
+
+/// Whether the name says neither FASTA nor sketches.
+pub fn may_name_reads(path: &Path) -> bool {
+    !is_named_fasta(path) && !has_sketch_suffix(path)
+}
+
+/// Whether the name is that of SAM.
+pub fn is_named_sam(path: &Path) -> bool {
+    strip(uncompressed(&file_name(path)), &["sam"]).is_some()
+}
+
+/// The suffix before that of any compression, in small letters.
+pub fn format_suffix(path: &Path) -> Option<String> {
+    let file_name = file_name(path);
+    let (rest, suffix) = uncompressed(&file_name).rsplit_once('.')?;
+    (!rest.is_empty()).then(|| suffix.to_ascii_lowercase())
 }
 
 /// Whether the name says that the file holds sketches.
@@ -108,7 +125,7 @@ fn normal(path: &Path) -> PathBuf {
 }
 
 fn file_name(path: &Path) -> Cow<'_, str> {
-    match paths::is_standard(path) {
+    match is_standard(path) {
         true => "stdin".into(),
         false => path.file_name().unwrap_or_default().to_string_lossy(),
     }

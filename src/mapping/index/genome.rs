@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::HumanBytes;
 
 use super::contigs::{Contigs, MARGIN, VOID_BASES};
@@ -41,11 +41,9 @@ impl Genome {
         };
         let (mut names, mut piece) = (HashSet::new(), vec![0; PIECE_LETTERS]);
         while reader.next_record()? {
-            let format = if reader.is_fastq() { "FASTQ" } else { "BAM" };
-            ensure!(
-                !reader.holds_reads(),
-                "{label} holds reads ({format}), where a genome was expected"
-            );
+            if let Some(format) = reader.format_of_reads() {
+                bail!("{label} holds reads ({format}), where a genome was expected");
+            }
             let (name, start) = (reader.name().to_owned(), genome.text.len());
             let shown = String::from_utf8_lossy(&name).into_owned();
             ensure!(!name.is_empty(), "{label}: sequence {} has no name", names.len() + 1);

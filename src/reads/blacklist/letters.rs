@@ -1,6 +1,6 @@
 //! The sequences that a list is made from, packed, before any k is chosen.
 //!
-//! They are FASTA, FASTQ or BAM, with a k-mer or something longer in each record; one k-mer a line;
+//! They are FASTA, FASTQ, SAM or BAM, with a k-mer or something longer in each record; one k-mer a line;
 //! or the k-mers of a `.kbl` file.
 
 use std::io::Read;
@@ -14,10 +14,12 @@ use crate::engine::gpu::Memory;
 use crate::io::Input;
 
 use crate::engine::simd::Simd;
+use crate::io::records::format::ReadFormat;
 use crate::io::records::sequence::SequenceReader;
 use crate::io::samples::paths::{self, InputFile};
 use crate::sequence::windows::{find_unbroken, kmer_at};
 use crate::sequence::{MAX_K, PackedSequence, spell};
+use crate::summary::count;
 
 const CHUNK_LETTERS: usize = 128 << 10;
 /// What a chunk repeats of the one before, so that no window is lost. A set does not mind repeats.
@@ -33,6 +35,8 @@ pub struct Letters {
     pub letters: u64,
     /// Of the shortest and the longest that is not empty.
     lengths: Option<[u64; 2]>,
+    /// How many entries have each length that is too short for some k.
+    short: [u64; MAX_K as usize],
     /// The longest entry of each joined file that has several, and what messages call the file.
     longest_by_file: Vec<(u64, String)>,
     files: usize,
@@ -78,13 +82,12 @@ impl Letters {
     /// Tells the format from the content.
     pub fn read(input: Input, allowance: &Allowance) -> Result<Self> {
         let mut packer = Packer::new(input.label(), allowance)?;
-        match input.head().trim_ascii_start() {
+        match input.head() {
             _ if KmerSet::recognises(&input) => {
                 let set = KmerSet::open(input)?;
                 packer.add_kmers(set.kmers(), set.k())?
             }
-            [b'B', b'A', b'M', 1, ..] => packer.add_records(input)?,
-            [b'>' | b'@' | 0x80.., ..] | [] => packer.add_records(input)?,
+            head if ReadFormat::recognises(head) => packer.add_records(input)?,
             _ => packer.add_lines(input)?,
         }
         packer.finish()
@@ -118,6 +121,13 @@ impl Letters {
         }
     }
 
+    /// What to tell the user, if some entries of the input `label` are too short to add a k-mer.
+    pub fn warning(&self, label: &str, k: u8) -> Option<String> {
+        let short = self.short.iter().take(k.into()).skip(1).sum();
+        let entries = count(short, "entry is", "entries are");
+        (short > 0).then(|| format!("{label}: {entries} shorter than k={k}, and can match nothing; a smaller -k would list more"))
+    }
+
     /// The canonical k-mer of each unbroken window, and of some windows twice.
     pub(super) fn kmers(&self, k: u8) -> impl Iterator<Item = u64> {
         self.chunks.iter().flat_map(move |chunk| {
@@ -147,6 +157,7 @@ impl Letters {
         self.chunks.extend(other.chunks);
         self.entries += other.entries;
         self.letters += other.letters;
+        self.short.iter_mut().zip(other.short).for_each(|(own, other)| *own += other);
         other.lengths.into_iter().flatten().for_each(|length| self.note_length(length));
         self
     }
@@ -213,6 +224,7 @@ impl<'a> Packer<'a> {
         self.sequence.append(b"N");
         self.letters.entries += 1;
         self.letters.letters += length;
+        self.letters.short.get_mut(length as usize).into_iter().for_each(|short| *short += 1);
         if length > 0 {
             self.letters.note_length(length);
         }

@@ -50,6 +50,8 @@ pub struct Blacklist {
     k: u8,
     kmers: Vec<u64>,
     identity: Identity,
+    /// About the sequences that it was just made from.
+    pub(crate) warning: Option<String>,
 }
 
 impl Blacklist {
@@ -57,7 +59,7 @@ impl Blacklist {
     pub fn new(k: u8, mut kmers: Vec<u64>) -> Self {
         threads::install(|| kmers.par_sort_unstable());
         kmers.dedup();
-        Self { k, identity: Identity::of(k, kmers.iter().copied()), kmers }
+        Self { k, identity: Identity::of(k, kmers.iter().copied()), kmers, warning: None }
     }
 
     /// Reads a `.kbl` file, or lists every unbroken window of sequences. A list that is made of
@@ -72,6 +74,7 @@ impl Blacklist {
         let too_long = format!(
             "a sketch's blacklist is limited to {MAX_KMERS} k-mers or letters; `kmer-blacklist filter` takes more"
         );
+        let mut warning = None;
         let kmers: Vec<_> = if KmerSet::recognises(&input) {
             let set = KmerSet::open(input)?;
             agree(set.k())?;
@@ -81,10 +84,11 @@ impl Blacklist {
             // Letters are counted with the few that each chunk repeats.
             let letters = Letters::read(input, &Allowance::new(MAX_KMERS / 64 * 65, too_long))?;
             letters.own_k().map_or(Ok(()), agree)?;
+            warning = letters.warning(&label, k);
             letters.kmers(k).collect()
         };
         ensure!(!kmers.is_empty(), "{label}: the blacklist holds no {k}-mers");
-        Ok(Self::new(k, kmers))
+        Ok(Self { warning, ..Self::new(k, kmers) })
     }
 
     /// The length of the k-mers.

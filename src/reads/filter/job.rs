@@ -5,19 +5,20 @@ use std::num::NonZero;
 use std::ops::{AddAssign, Range};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Rule;
 use super::batch::{Batch, EachList, words_for};
 use super::cpu::CpuFilter;
 use super::cuda::CudaFilter;
+use super::passing::Passing;
 use crate::UsageError;
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload, boxed};
 use crate::engine::simd::Simd;
-use crate::io::records::reads::{Pairing, ReadFormat, ReadSource};
-use crate::io::samples::mates;
+use crate::io::records::reads::{Pairing, ReadFormat, ReadSource, TextFormat};
 use crate::io::samples::paths::InputFile;
+use crate::io::samples::{self, Joining};
 use crate::reads::blacklist::{DeviceKmerSet, KmerSet};
 
 /// A batch of this much text stays in a core's own cache from its reading to its copying out.
@@ -33,7 +34,7 @@ const MAX_LISTS: usize = u32::BITS as usize;
 pub struct Filter {
     sets: Vec<KmerSet>,
     rule: Rule,
-    parts_mates: bool,
+    passing: Passing,
     simd: Simd,
     pub(super) text_bytes: usize,
     pub(super) most_device_bytes: usize,
@@ -68,10 +69,8 @@ pub struct Counts {
     pub bases_kept: u64,
     /// Letters under listed windows, with [`Rule::mask`].
     pub bases_masked: u64,
-    /// Secondary and supplementary BAM records, which are neither judged nor written.
+    /// Secondary and supplementary records, which are not judged but go where their reads do.
     pub repeats: u64,
-    /// Whether reads that were judged singly are named like mates, two by two.
-    pub(super) look_interleaved: bool,
 }
 
 impl Filter {
@@ -81,7 +80,7 @@ impl Filter {
         Self {
             sets: vec![set],
             rule,
-            parts_mates: false,
+            passing: Passing::default(),
             simd,
             text_bytes: TEXT_BYTES,
             most_device_bytes,
@@ -100,10 +99,16 @@ impl Filter {
 
     /// Whether second mates go to the second of [`Passed::records`].
     pub fn parting_mates(self, parts_mates: bool) -> Self {
-        Self { parts_mates, ..self }
+        Self { passing: Passing { parts_mates, ..self.passing }, ..self }
     }
 
-    /// Calls `sink` with what is kept of `files`, in order.
+    /// Passes reads on in this format, whichever they were stored in.
+    pub(super) fn converting(self, format: Option<TextFormat>) -> Self {
+        Self { passing: Passing { format, ..self.passing }, ..self }
+    }
+
+    /// Calls `sink` with what is kept of `files`, in order. With [`Pairing::Flagged`], two of them that
+    /// hold mates are read together.
     pub fn run(
         self,
         engine: &Engine,
@@ -115,7 +120,10 @@ impl Filter {
         let total = files.iter().chain(mates).map(|file| file.size).sum();
         // A little under a batch of the GPU's, since a cut is made some way past its mark.
         let section_bytes = (self.text_bytes * GPU_SCALE / 16 * 15) as u64;
-        let sources = engine.install(|| ReadSource::of_files(files, pairing, section_bytes))?;
+        let sources = engine.install(|| match pairing {
+            Pairing::Flagged => with_mates_found(files, section_bytes),
+            _ => ReadSource::of_files(files, pairing, section_bytes),
+        })?;
         let (job, mut counts) = (Arc::new(Self { simd: engine.simd(), ..self }), Counts::default());
         engine.run(&job, Workload { activity: "filtering", sources, total }, |passed| {
             counts += passed.counts;
@@ -159,6 +167,18 @@ impl Job for Filter {
     }
 
     fn prepare(&self, batch: &mut Batch) -> Result<()> {
+        ensure!(
+            !batch.reads.begins_with_copies(),
+            "{} and the file of its mates begin with the same record, so one is a copy of the other",
+            batch.reads.label()
+        );
+        if let Some((label, name)) = batch.reads.stray_secondary() {
+            bail!(
+                "{label}: a secondary or supplementary record of {} is not next to its read; \
+                 `samtools collate` brings them together, and `samtools view -F 0x900` leaves such records out",
+                name.escape_ascii()
+            );
+        }
         batch.pack()
     }
 
@@ -186,47 +206,59 @@ impl Job for Filter {
         let Batch { reads, fragments, hits_by_list, .. } = batch;
         passed.records.iter_mut().for_each(Vec::clear);
         reads.label().clone_into(&mut passed.label);
-        passed.format = reads.format().cloned();
+        passed.format = self.passing.format_of(reads);
         let mut counts = Counts { repeats: reads.repeats(), ..Counts::default() };
-        if fragments.len() >= 4 && fragments[3].reads.end == 4 {
-            let is_alike =
-                |read| mates::are_named_alike(reads.get(read).name(), reads.get(read + 1).name());
-            counts.look_interleaved = [0, 1, 2].map(is_alike) == [true, false, true];
-        }
+        let is_verbatim = self.passing.is_verbatim(reads);
         for fragment in fragments {
-            let (is_kept, mut word) =
-                (self.rule.keeps(fragment.matches != 0), fragment.words.start);
-            each(fragment.matches)
-                .for_each(|list| counts.reads_matching[list] += fragment.reads.len() as u64);
-            counts.pairs += fragment.reads.len() as u64 - 1;
-            for (mate, read) in fragment.reads.clone().map(|index| reads.get(index)).enumerate() {
-                let (letters, stored) = (read.letters(), read.stored());
-                counts.reads += 1;
-                counts.bases += letters.len() as u64;
-                if !is_kept {
-                    continue;
-                }
-                counts.reads_kept += 1;
-                counts.bases_kept += letters.len() as u64;
-                let records = &mut passed.records[if self.parts_mates { mate } else { 0 }];
-                records.extend_from_slice(stored);
-                if self.rule.mask && fragment.matches != 0 {
-                    let masked = self.masked(
-                        hits_by_list,
-                        fragment.matches,
-                        word..word + words_for(letters),
-                    );
-                    counts.bases_masked +=
-                        masked.iter().map(|bits| u64::from(bits.count_ones())).sum::<u64>();
-                    let start = records.len() - stored.len();
-                    read.mask(&mut records[start..], |at| masked[at / 32] >> (at % 32) & 1 == 1);
-                }
-                word += words_for(letters);
+            let members = || fragment.reads.clone().map(|index| reads.get(index));
+            let (count, bases) = (
+                fragment.reads.len() as u64,
+                members().map(|read| read.letters().len() as u64).sum::<u64>(),
+            );
+            each(fragment.matches).for_each(|list| counts.reads_matching[list] += count);
+            counts.pairs += count - 1;
+            counts.reads += count;
+            counts.bases += bases;
+            let sides = self.passing.sides(reads, fragment)?;
+            if !self.rule.keeps(fragment.matches != 0) {
+                continue;
             }
+            counts.reads_kept += count;
+            counts.bases_kept += bases;
+            let is_masked = self.rule.mask && fragment.matches != 0;
+            if is_verbatim && !is_masked {
+                members()
+                    .zip(sides)
+                    .for_each(|(read, side)| passed.records[side].extend_from_slice(read.stored()));
+                continue;
+            }
+            let (mut masks, mut word) = ([Vec::new(), Vec::new()], fragment.words.start);
+            for (read, mask) in members().zip(&mut masks).filter(|_| is_masked) {
+                let words = word..word + words_for(read.letters());
+                (word, *mask) = (words.end, self.masked(hits_by_list, fragment.matches, words));
+                counts.bases_masked +=
+                    mask.iter().map(|bits| u64::from(bits.count_ones())).sum::<u64>();
+            }
+            self.passing.rewrite(reads, fragment, sides, &masks, &mut passed.records)?;
         }
         passed.counts = counts;
         Ok(passed.records.iter().map(Vec::len).sum())
     }
+}
+
+/// The sources of `files`, of which two that hold mates make one.
+fn with_mates_found(files: &[InputFile], section_bytes: u64) -> Result<Vec<ReadSource>> {
+    let in_doubt = "give the second with -2 if they are mates, and --single if not";
+    let mut sources = Vec::new();
+    for library in samples::libraries(files, Joining::Found(in_doubt))? {
+        let one = |file: usize| &files[file..=file];
+        let pairing = library.second.map_or(Pairing::Flagged, |second| Pairing::Files(one(second)));
+        sources.extend(ReadSource::of_files(one(library.first), pairing, section_bytes)?);
+        for &barcodes in &library.barcodes {
+            sources.extend(ReadSource::of_files(one(barcodes), Pairing::Single, section_bytes)?);
+        }
+    }
+    Ok(sources)
 }
 
 /// The numbers of the bits that are set.
@@ -251,6 +283,5 @@ impl AddAssign for Counts {
         self.bases_kept += other.bases_kept;
         self.bases_masked += other.bases_masked;
         self.repeats += other.repeats;
-        self.look_interleaved |= other.look_interleaved;
     }
 }

@@ -25,6 +25,7 @@ mod complexity;
 mod cpu;
 mod cuda;
 mod job;
+mod passing;
 #[cfg(test)]
 mod plain;
 mod rule;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use indicatif::HumanCount;
 
@@ -10,10 +10,9 @@ use super::writer::ReadWriter;
 use super::{Counts, Filter, Rule};
 use crate::UsageError;
 use crate::engine::pipeline::Engine;
-use crate::io::records::reads::Pairing;
-use crate::io::samples::mates;
+use crate::io::records::reads::{Pairing, TextFormat};
 use crate::io::samples::paths::{self, InputFile};
-use crate::io::{Input, Output};
+use crate::io::{FileFormat, Input, Output};
 use crate::reads::blacklist::KmerSet;
 use crate::sequence::MAX_K;
 use crate::summary::{Summary, count};
@@ -30,13 +29,16 @@ pub struct Options {
     /// The second mates of READS. Give it once for each of those files
     #[arg(short = '2', long, value_name = "MATES", conflicts_with = "interleaved")]
     pub mates: Vec<PathBuf>,
-    /// Each read is followed by its mate. BAM's flags say that by themselves
+    /// Insist that each read is followed by its mate
     #[arg(long)]
     pub interleaved: bool,
+    /// Judge every read alone. Otherwise mates are found: in two files, interleaved, or by their flags
+    #[arg(long, conflicts_with_all = ["mates", "interleaved"])]
+    pub single: bool,
 }
 
-/// Writes what `rule` keeps of `files`, in their own format. Second mates go to `mates_output`, if
-/// there is one.
+/// Writes what `rule` keeps of `files`, in their own format unless the output is named as FASTA or
+/// FASTQ. Second mates go to `mates_output`, if there is one.
 pub fn reads(
     engine: &Engine,
     files: &[InputFile],
@@ -47,27 +49,47 @@ pub fn reads(
 ) -> Result<Summary> {
     let mates = engine.install(|| paths::expand(&options.mates))?;
     let pairing = match (mates.len(), options.interleaved) {
+        _ if options.single => {
+            let is_alone = mates.is_empty() && !options.interleaved && mates_output.is_none();
+            ensure!(is_alone, UsageError("--single cannot go with -2, -O or --interleaved".into()));
+            Pairing::Single
+        }
         (0, true) => Pairing::Interleaved,
-        (0, false) if mates_output.is_none() => Pairing::Flagged,
-        (0, false) => bail!(UsageError("-O is for mates: give -2 or --interleaved".into())),
+        (0, false) => Pairing::Flagged,
         (seconds, _) if seconds == files.len() => Pairing::Files(&mates),
         (seconds, _) => {
             let seconds = count(seconds as u64, "file", "files");
             bail!(UsageError(format!("-2 names {seconds}, but READS {}", files.len())))
         }
     };
+    if let Some((file, _)) = files.iter().zip(&mates).find(|(file, mates)| file.is_same_as(mates)) {
+        bail!(UsageError(format!("{} is given as its own mates", paths::label(&file.path))));
+    }
+    let named = output.named_format();
+    if mates_output.as_ref().is_some_and(|other| {
+        other.named_format().zip(named).is_some_and(|(other, own)| other != own)
+    }) {
+        bail!(UsageError("-o and -O are named as different formats".into()));
+    }
+    let named = named.or(mates_output.as_ref().and_then(Output::named_format));
+
     let read = |list: &PathBuf| {
         engine.install(|| KmerSet::read(Input::open(list)?, options.k, engine.simd()))
     };
-    let mut sets = options.blacklist.iter().map(read);
-    let filter = Filter::new(sets.next().context("no list was given")??, rule);
-    let filter = sets.try_fold(filter, |filter, set| filter.or(set?))?;
-    let filter = filter.parting_mates(mates_output.is_some());
+    let sets = options.blacklist.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let warnings = sets.iter().filter_map(|set| set.warning.clone()).collect();
+    let mut sets = sets.into_iter();
+    let filter = Filter::new(sets.next().context("no list was given")?, rule);
+    let filter = sets.try_fold(filter, Filter::or)?.parting_mates(mates_output.is_some());
+    let filter = filter.converting(match named {
+        Some(FileFormat::Fasta) => Some(TextFormat::Fasta),
+        Some(FileFormat::Fastq) => Some(TextFormat::Fastq),
+        _ => None,
+    });
 
     let mut writer = ReadWriter::new(output, mates_output.as_mut(), engine.threads());
     let counts = filter.run(engine, files, pairing, |passed| writer.write(passed))?;
     mates_output.map_or(Ok(()), Output::commit)?;
-    let warnings = warnings(&counts, files);
     Ok(Summary { warnings, ..summary(&counts, &options.blacklist, rule.mask) })
 }
 
@@ -109,29 +131,4 @@ fn summary(counts: &Counts, lists: &[PathBuf], masks: bool) -> Summary {
         ],
         warnings: Vec::new(),
     }
-}
-
-fn warnings(counts: &Counts, files: &[InputFile]) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if counts.repeats > 0 {
-        let records = count(
-            counts.repeats,
-            "secondary or supplementary record was",
-            "secondary or supplementary records were",
-        );
-        warnings.push(format!("{records} left out"));
-    }
-    let paths = Vec::from_iter(files.iter().map(|file| &*file.path));
-    if let Some(pair) = mates::candidates(&paths).first().filter(|_| counts.pairs == 0) {
-        let [first, second] = pair.files.map(|file| paths::label(paths[file]));
-        warnings.push(format!(
-            "{first} and {second} were filtered as single reads; \
-             if they are mates, give the second with -2"
-        ));
-    }
-    if counts.look_interleaved {
-        let advice = "to keep pairs whole, give --interleaved";
-        warnings.push(format!("reads that are named like mates were filtered singly; {advice}"));
-    }
-    warnings
 }

@@ -1,14 +1,14 @@
-//! Writes what a filter passes, in the format that it came in.
+//! Writes what a filter passes, in one format.
 
 use std::io::Write;
 use std::num::NonZero;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::Passed;
 
-use crate::io::Output;
 use crate::io::records::reads::ReadFormat;
+use crate::io::{FileFormat, Output};
 
 /// One output, or one for each mate.
 pub struct ReadWriter<'a> {
@@ -35,7 +35,10 @@ impl<'a> ReadWriter<'a> {
             None => self.begin(label, format)?,
             Some((_, earlier)) if earlier == format => {}
             Some((first, earlier)) if earlier.name() == format.name() => {
-                bail!("{label} has another BAM header than {first}; filter them one by one")
+                bail!(
+                    "{label} has another {} header than {first}; filter them one by one",
+                    format.name()
+                )
             }
             Some((first, earlier)) => bail!(
                 "{label} is {}, and cannot share an output with the {} of {first}",
@@ -53,11 +56,20 @@ impl<'a> ReadWriter<'a> {
     }
 
     fn begin(&mut self, label: &str, format: &ReadFormat) -> Result<()> {
-        if let ReadFormat::Bam(header) = format {
-            for output in &mut self.outputs {
+        let written = match format {
+            ReadFormat::Fasta => FileFormat::Fasta,
+            ReadFormat::Fastq => FileFormat::Fastq,
+            ReadFormat::Sam(_) => FileFormat::Sam,
+            ReadFormat::Bam(_) => FileFormat::Bam,
+        };
+        for output in &mut self.outputs {
+            output
+                .ensure_named_for(&[written])
+                .with_context(|| format!("{label} is {}", format.name()))?;
+            if written == FileFormat::Bam {
                 output.compress_as_bam(self.threads)?;
-                output.write_all(header)?;
             }
+            output.write_all(format.header())?;
         }
         self.first = Some((label.into(), format.clone()));
         Ok(())

@@ -1,5 +1,5 @@
-//! FASTA, FASTQ and BAM: the streaming parser against the one that cuts batches, and any batch size
-//! or byte ranges against the whole.
+//! FASTA, FASTQ, SAM and BAM: the stream against batches, any batch size or byte ranges against the
+//! whole, and FASTA and FASTQ against needletail.
 
 use std::io::{self, Cursor};
 use std::path::Path;
@@ -48,6 +48,19 @@ pub fn bam_seeds() -> Vec<Vec<u8>> {
     headers.map(|header| header.iter().copied().chain(records.clone()).collect()).into()
 }
 
+pub fn sam_seeds() -> Vec<Vec<u8>> {
+    let records = [
+        "a\t65\tc\t1\t60\t5M\t*\t0\t0\tACCGN\t12345\tNM:i:0\tXY:Z:x",
+        "a\t2049\tc\t3\t0\t2H3M\t*\t0\t0\tCGN\t*",
+        "a\t145\tc\t1\t60\t5M\t*\t0\t0\tACCGN\t12345",
+        "b\t69\t*\t0\t0\t*\t*\t0\t0\t*\t*",
+        "c\t4\t*\t0\t0\t*\t*\t0\t0\tacgt\tIIII\n",
+    ];
+    let seeds = ["", "@HD\tVN:1.6\n@SQ\tSN:c\tLN:9\n"]
+        .map(|header| format!("{header}{}", records.join("\n")));
+    seeds.iter().flat_map(|seed| ["\n", "\r\n"].map(|end| seed.replace('\n', end).into())).collect()
+}
+
 pub fn check(text: &[u8], engines: &[Engine]) -> bool {
     let mut rng = chooser(text);
     let (_file, files) = file(text);
@@ -87,7 +100,21 @@ pub fn check(text: &[u8], engines: &[Engine]) -> bool {
         );
     }
 
+    // It takes only line feeds for line ends, and blanks within a line for letters.
+    let is_plain = !text.iter().any(|byte| b"\r\t ".contains(byte));
+    if let Some((own, oracle)) = expected.filter(|_| is_plain).zip(by_needletail(text)) {
+        assert_eq!(own, oracle);
+    }
     whole.inspect(Batched::check_passed_on).is_some()
+}
+
+fn by_needletail(text: &[u8]) -> Option<Spelled> {
+    let (mut reader, mut records) = (needletail::parse_fastx_reader(text).ok()?, Vec::new());
+    while let Some(record) = reader.next() {
+        let record = record.ok()?;
+        records.push([record.id().into(), record.seq().into()]);
+    }
+    Some(records)
 }
 
 /// Gives only so many bytes at a time, so that every state meets the end of a buffer.
@@ -128,7 +155,8 @@ fn streamed_in_ranges(path: &Path, size: usize, step: usize) -> Option<Option<Sp
 
 #[derive(Debug, Default, PartialEq)]
 struct Batched {
-    bam_header: Vec<u8>,
+    header: Vec<u8>,
+    is_sam: bool,
     reads: Vec<Read>,
 }
 
@@ -149,8 +177,9 @@ fn batched(sources: Vec<ReadSource>, bytes: usize) -> Result<Batched> {
         let mut more = true;
         while more {
             more = source.read(&mut batch, bytes)?.more;
-            if let Some(ReadFormat::Bam(header)) = batch.format() {
-                all.bam_header = header.to_vec();
+            if let Some(ReadFormat::Bam(header) | ReadFormat::Sam(header)) = batch.format() {
+                all.header = header.to_vec();
+                all.is_sam = matches!(batch.format(), Some(ReadFormat::Sam(_)));
             }
             for read in batch.iter() {
                 let [name, letters, qualities, stored, mut masked] =
@@ -187,13 +216,19 @@ impl Batched {
     /// What a filter writes has to read back as the same reads, wherever each one stands.
     fn check_passed_on(&self) {
         let records = self.reads.iter().rev().flat_map(|read| &read.masked);
-        let text = Vec::from_iter(self.bam_header.iter().chain(records).copied());
+        // Without a header, SAM is known only by its first record.
+        let header: &[u8] = if self.is_sam { b"@CO\tSAM\n" } else { &self.header };
+        let text = Vec::from_iter(header.iter().chain(records).copied());
         let source = ReadSource::of_input(input(&text).unwrap());
         let mut expected = self.spelled();
         expected.reverse();
         for [_, letters] in &mut expected {
             letters.iter_mut().step_by(3).for_each(|letter| *letter = b'N');
         }
-        assert_eq!(batched(vec![source], WHOLE).unwrap().spelled(), expected);
+        match batched(vec![source], WHOLE) {
+            Ok(again) => assert_eq!(again.spelled(), expected),
+            // That is judged by the first records, which are now others.
+            Err(error) => assert!(format!("{error:#}").contains("protein"), "{error:#}"),
+        }
     }
 }

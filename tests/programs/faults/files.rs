@@ -31,19 +31,19 @@ fn no_output_overwrites_an_input() {
 #[test]
 fn no_output_is_read_through_a_folder_or_a_list() {
     let shell = bench();
-    shell.run("mkdir in; cp a.fq in");
+    shell.run("mkdir in; cp a.fq in; ln -s in/a.fq link");
     let refused = |script: &str| shell.assert_fails(script, 2, "is among the inputs");
     let takes_folder =
         |tool: &&Tool| tool.input.starts_with("a.f") && tool.command != "marker-map index";
     for tool in TOOLS.iter().filter(takes_folder) {
         for flag in tool.outputs() {
-            refused(&format!("{} in {flag} in/a.fq", tool.command));
+            refused(&format!("{} in {flag} link", tool.command));
         }
         refused(&format!("ulimit -f 1000; trap 'rm in/z.fq' EXIT; {} in > in/z.fq", tool.command));
     }
-    refused("echo in/a.fq | sketch -l - -o in/a.fq");
-    refused("ddl-search in a.fa -o in/a.fq");
-    refused("ddl-search --all-pairs in -o in/a.fq");
+    refused("echo in/a.fq | sketch -l - -o link");
+    refused("ddl-search in a.fa -o link");
+    refused("ddl-search --all-pairs in -o link");
     refused("kmer-blacklist filter -b b.kbl mates.fq -2 in -o in/a.fq");
     shell.assert_same("cat in/*", "cat a.fq");
     // What a folder does not stand for can be written there, and again.

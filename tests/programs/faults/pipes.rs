@@ -221,7 +221,7 @@ fn uneven_mates() -> Shell {
         let read = |number: usize| {
             let length = if number / 300 % 2 == mate { 600 } else { 20 };
             let letters = &bases[number * 991 % 399_000..][..length];
-            format!("@r{number}\n{letters}\n+\n{}\n", "I".repeat(length))
+            format!("@SRR1.{number}\n{letters}\n+\n{}\n", "I".repeat(length))
         };
         shell.write(file, String::from_iter((0..3000).map(read)));
     }

@@ -23,7 +23,10 @@ fn beside_the_workers_there_are_only_threads_that_write_or_sleep() {
     for (line, others) in [
         (format!("{filter} a.gz"), &[][..]),
         (format!("{filter} a.gz -2 mates.gz -O out/mates.gz"), &["bgzf"]),
-        (format!("{filter} {endless} -2 {endless}"), &["pipe", "pipe"]),
+        (
+            format!("{filter} {endless} -2 {}", endless.replace("a.fq", "mates.fq")),
+            &["pipe", "pipe"],
+        ),
         ("marker-map align a.fmi a.gz --format bam".into(), &["bgzf"]),
         ("sketch --per record --min-count 1 a.gz".into(), &[]),
     ] {

@@ -2,8 +2,12 @@
 //!
 //! A test runs every command that its kind of input can reach. `{}` in a command stands for that input.
 
+mod alignments;
 mod databases;
+mod formats;
+mod layouts;
 mod machines;
+mod mates;
 mod radseq;
 mod samples;
 mod saved;

@@ -239,7 +239,7 @@ fn depths_pass_16_bits() {
     shell.write("b.fa", ">r\nACGT\n".repeat(65_536));
     shell.run("marker-table build . -o t.tsv; printf 'a M\\nb F\\n' > p.tsv");
     for (command, columns, expected) in [
-        ("marker-table merge t.tsv t.tsv", "a:b", "140000:131072"),
+        ("marker-table merge t.tsv t.tsv --pool", "a:b", "140000:131072"),
         ("marker-table depth t.tsv", "Max_depth", "70000 65536"),
         ("marker-table freq t.tsv -d 65537", "Count", "1 0"),
         ("marker-table subset t.tsv -p p.tsv -d 65536 -n 1", "a:b", "70000:65536"),
@@ -269,7 +269,8 @@ fn files_of_one_name_are_summed_in_a_stated_order_under_a_true_count() {
     shell.write("lane2/a.fa", ">r\nCCCC\n");
     shell.write("failed.fa", "");
     for files in ["z.fa lane1 failed.fa lane2", "."] {
-        let table = shell.text(&format!("marker-table build {files} -d 2")).replace('\t', " ");
+        let table =
+            shell.text(&format!("marker-table build {files} -d 2 --pool")).replace('\t', " ");
         assert_eq!(
             table,
             "#Number of markers : 2\nid sequence a failed z\n0 CCCC 2 0 0\n1 TTTT 0 0 2\n"
@@ -283,11 +284,11 @@ fn merge_sums_individuals_of_one_name() {
     shell.write("1.tsv", "id\tsequence\tz\ta\n0\tACGN\t1\t70000\n");
     shell.write("2.tsv", "id\tsequence\tb\ta\n0\tacgn\t2\t3\n1\tACGA\t4\t0\n");
     assert_eq!(
-        shell.text("marker-table merge 1.tsv 2.tsv | tail -n +2"),
+        shell.text("marker-table merge 1.tsv 2.tsv --pool | tail -n +2"),
         "id\tsequence\tz\ta\tb\n0\tACGA\t0\t0\t4\n1\tACGN\t1\t70003\t2\n"
     );
     shell.assert_fails(
-        "marker-table merge 1.tsv <(sed s/70000/4294967295/ 1.tsv) -o out",
+        "marker-table merge 1.tsv <(sed s/70000/4294967295/ 1.tsv) --pool -o out",
         1,
         "a depth of a would exceed",
     );

@@ -4,7 +4,7 @@ use super::with_everything;
 use crate::shell::{Shell, fastq};
 
 /// What each tool that names samples calls those of `files`, and how many reads it counts.
-fn samples(shell: &Shell, files: &str) -> String {
+pub fn samples(shell: &Shell, files: &str) -> String {
     let sketched = shell.columns(&format!("sketch {files} --format info"), "name:records");
     let counted = format!("marker-table build {files} --mates both | marker-table depth -f 0");
     assert_eq!(shell.columns(&counted, "Sample:Reads"), sketched, "{files}");
@@ -131,7 +131,7 @@ fn mates_are_found_as_sequencers_and_trimmers_name_them() {
     let mut shell = Shell::new();
     let mates = ["/1", "/2"].map(|suffix| fastq("M1:7:", suffix, &shell.bases(500)));
     for (number, (first, second, sample)) in [
-        ("x_S1_L001_R1_001.fastq", "x_S1_L001_R2_001.fastq", "x_S1_L001_001"),
+        ("x_S1_L001_R1_001.fastq", "x_S1_L001_R2_001.fastq", "x"),
         ("x-1.fq", "x-2.fq", "x"),
         ("x_2_R1.trimmed.fq", "x_2_R2.trimmed.fq", "x_2.trimmed"),
         ("x_R1_val_1.fq", "x_R2_val_2.fq", "x"),
@@ -164,7 +164,7 @@ fn mates_out_of_step_are_an_error_and_not_two_samples() {
         shell.run(&format!("sed '{edit}' whole.fq > a_2.fq"));
         let filter = "kmer-blacklist filter -b g.kbl a_1.fq -2 a_2.fq -o out";
         shell.assert_fails(filter, 1, &format!("out of step at record {record}"));
-        for command in ["sketch", "ddl-search g.ddl", "marker-table build"] {
+        for command in ["sketch", "ddl-search g.ddl", "marker-table build --mates both"] {
             let cause = format!("a_1 and a_2 are mates out of step: of their 50 and {reads} reads");
             shell.assert_fails(&format!("{command} a_?.fq -o out"), 1, &cause);
         }
@@ -173,28 +173,4 @@ fn mates_out_of_step_are_an_error_and_not_two_samples() {
     // Reads that are only numbered show nothing by sharing names.
     shell.run("cp r.fq fish_1.fq; head -n 100 r.fq > fish_2.fq");
     assert_eq!(samples(&shell, "fish_?.fq"), "fish_1:80 fish_2:25");
-}
-
-#[test]
-fn individuals_whose_reads_are_numbered_alike_are_not_taken_for_mates() {
-    let mut shell = Shell::new();
-    for number in 1..4 {
-        let reads = fastq("read", "", &shell.bases(500));
-        shell.write(&format!("fish_{number}.fq"), reads);
-    }
-    let counted = "marker-table build . | marker-table depth -f 0";
-    assert_eq!(shell.columns(counted, "Sample:Reads"), "fish_1:5 fish_2:5 fish_3:5");
-    shell.assert_fails("marker-table build fish_[12].fq", 1, "name them in a list");
-}
-
-#[test]
-fn interleaved_mates_stay_or_go_together_and_one_left_over_is_an_error() {
-    let shell = with_everything();
-    // Only the second mate of the first pair is from the genome.
-    shell.run(r"for n in 41 1 42 43; do sed -n $((4 * n - 3)),+3p r.fq; done | sed '1s|.*|@a/1|; 5s|.*|@a/2|; 9s|.*|@b/1|; 13s|.*|@b/2|' > i.fq");
-    let filter = "kmer-blacklist filter -b g.kbl";
-    shell.assert_same(&format!("{filter} --interleaved < i.fq"), "tail -n 8 i.fq");
-    shell.assert_fails(&format!("head -n 12 i.fq | {filter} --interleaved -o out"), 1, "b/1");
-    assert!(shell.run(&format!("{filter} i.fq")).1.contains("give --interleaved"));
-    assert!(!shell.run(&format!("{filter} r.fq")).1.contains("warning"));
 }

@@ -82,7 +82,7 @@ fn empty_reads_are_no_records_but_an_empty_table_genome_or_list_is_an_error() {
         shell.run(&format!("{nothing} > none.fq"));
         assert_eq!(shell.columns("sketch none.fq --format info", "name:records"), "none:0");
         assert_eq!(shell.columns("ddl-search g.ddl none.fq", PAIR), "");
-        assert_eq!(shell.text("kmer-blacklist filter -b g.kbl none.fq -2 none.fq"), "");
+        assert_eq!(shell.text("kmer-blacklist filter -b g.kbl none.fq -2 /dev/null"), "");
         assert_eq!(
             shell.text("marker-table build none.fq"),
             "#Number of markers : 0\nid\tsequence\tnone\n"
@@ -174,7 +174,12 @@ fn case_is_folded_and_other_letters_break_kmers_as_the_help_says() {
 fn wrapped_fastq_is_parsed_even_if_its_qualities_look_like_headers() {
     let shell = with_everything();
     shell.run("sed -E '0~4s/I(I{39})I(I{39})I/@\\1+\\2@/' r.fq > odd.fq");
-    assert_read_alike(&shell, OF_READS, "odd.fq", &["fold -w 40 $f"]);
+    assert_read_alike(
+        &shell,
+        OF_READS,
+        "odd.fq",
+        &["fold -w 40 $f", r"sed -E '0~4s/.{40}/&\n/g' $f"],
+    );
     assert_refused(&shell, OF_READS, "sed '8s/I//' r.fq", "100 bases but 99 qualities");
 }
 
@@ -200,13 +205,13 @@ fn tabs_in_headers_and_file_names_shift_no_column_and_reads_keep_them() {
 #[test]
 fn pipes_serve_wherever_files_do() {
     let shell = with_everything();
-    shell.run("echo g.fa > list.txt; echo g x > labels.tsv; mkfifo pipe");
+    shell.run("echo g.fa > list.txt; echo g x > labels.tsv; cp r.fq copy.fq; mkfifo pipe");
     let others = [
         ("ddl-search {} g.fa", "g.ddl"),
         ("ddl-search g.ddl g.fa --labels {}", "labels.tsv"),
         ("sketch -l {}", "list.txt"),
         ("kmer-blacklist filter -b {} r.fq", "g.kbl"),
-        ("kmer-blacklist filter -b g.kbl r.fq -2 {}", "r.fq"),
+        ("kmer-blacklist filter -b g.kbl copy.fq -2 {}", "r.fq"),
         ("marker-map align {} r.fq", "g.fmi"),
         ("assoc-signif t.tsv -p {}", "p.tsv"),
     ];

@@ -18,7 +18,7 @@ pub struct Groups {
 impl Groups {
     /// Fails if a sample whose name is known before it is read has no group.
     pub fn read(path: &Path, samples: &[Kind]) -> Result<Self> {
-        let names = Vec::from_iter(samples.iter().flat_map(Kind::names));
+        let names = Vec::from_iter(samples.iter().filter_map(Kind::name));
         let table = NamedRows::read(path, &names)?;
         let values = table.values(&["group", "genus"])?.into_iter();
         let mut pairs = Vec::from_iter(values.map(|(row, group)| (names[row.index], group)));
@@ -41,13 +41,7 @@ impl Groups {
                 "{label}: {name} is in two groups"
             );
         }
-        let required = samples.iter().flat_map(|sample| match sample {
-            Kind::Mates { together, .. } if group_of.contains_key(together) => &[][..],
-            Kind::Mates { apart, .. } => apart,
-            Kind::File(name) | Kind::Pool(name) => std::slice::from_ref(name),
-            Kind::Records => &[],
-        });
-        let missing = Vec::from_iter(required.filter(|&name| !group_of.contains_key(name)));
+        let missing = Vec::from_iter(names.iter().filter(|&&name| !group_of.contains_key(name)));
         ensure!(missing.is_empty(), "{label} gives no group for {}", some_of(&missing));
         Ok(Self { label: table.label, group_of })
     }

@@ -94,8 +94,4 @@ impl Collector for Winners {
         );
         self.floor.fetch_max(floor, Relaxed);
     }
-
-    fn absorb(&self, other: &Self) {
-        self.add(&other.hashes());
-    }
 }

@@ -86,16 +86,6 @@ impl Collector for KmerCounts {
         );
         self.limit.fetch_min(limit, Relaxed);
     }
-
-    fn absorb(&self, other: &Self) {
-        for (mut shard, other) in self.shards.lock().into_iter().zip(other.shards.lock()) {
-            // Room for both, since entries that come in order of their slots would pile up.
-            let size = 2 * shard.slots.len().max(other.slots.len());
-            shard.end = shard.end.min(other.end);
-            shard.resize(size);
-            other.entries().for_each(|(hash, count)| shard.add(hash, count));
-        }
-    }
 }
 
 impl Shard {

@@ -123,6 +123,7 @@ impl<M: Method> SketchJob<M> {
     fn suits_lanes(&self, file: usize) -> bool {
         is_small_gzip_fasta(&self.files[file])
             && !matches!(self.samples.kind_of(file), Kind::Records)
+            && self.samples.check_of(file).is_none()
             && !self.method.collects(false)
             && self.basis.admit_sequences("").is_ok()
     }

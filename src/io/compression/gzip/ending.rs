@@ -16,6 +16,9 @@ pub struct Ending {
 }
 
 impl Ending {
+    /// Enough of the text to tell FASTQ from SAM.
+    pub const HEAD_BYTES: usize = 4;
+
     /// From the start of the text, and the length of the first block's.
     pub fn new(head: &[u8], first_text_len: usize) -> Self {
         let is_sam = matches!(head, [b'@', b'A'..=b'Z', b'A'..=b'Z', b'\t', ..]);

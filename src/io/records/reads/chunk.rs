@@ -1,9 +1,12 @@
 //! A stretch of one file, and where its records lie.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::ReadFormat;
+use anyhow::Error;
+
+use crate::io::records::format::ReadFormat;
+use crate::io::records::mates::Naming;
+use crate::io::records::record::{Record, Span};
 
 #[derive(Default)]
 pub struct Chunk {
@@ -12,69 +15,43 @@ pub struct Chunk {
     /// The stored bytes, and around them whatever an earlier use left.
     pub text: Vec<u8>,
     /// The letters and qualities that the text does not hold in one piece.
-    pub spelled: Vec<u8>,
+    pub decoded: Vec<u8>,
     pub records: Vec<Record>,
+    /// In order of their owners, those without one first.
+    pub secondaries: Vec<Secondary>,
     pub records_before: usize,
-    pub repeats: u64,
     /// The bytes that were taken from the file for it.
     pub stored_bytes: u64,
     pub is_last: bool,
 }
 
-#[derive(Default)]
-pub struct Record {
+/// A secondary or supplementary record of SAM or BAM.
+pub struct Secondary {
     pub whole: Span,
-    pub header: Span,
-    pub letters: Span,
-    pub qualities: Span,
-    /// Whether the last two lie in [`Chunk::spelled`].
-    pub is_spelled: bool,
-    pub is_first_mate: bool,
+    pub name: Span,
+    pub mate_number: Option<u8>,
+    /// The index of its read's primary record, if that is next to it.
+    pub owner: Option<usize>,
 }
 
-/// What a parser finds at a place in the text.
-pub enum Found {
-    Record(Record),
-    /// Bytes up to this place that are no read.
-    Blanks(usize),
-    /// A BAM record, up to this place, that repeats another's read.
-    Repeat(usize),
-    /// The start of something whose end has not been read.
-    Incomplete,
-    Fault,
+/// Which of an input's records are followed by their mates.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mates {
+    None,
+    /// Those that the flags or the names show to be. Text is looked into when it is opened, and becomes
+    /// `None` or `Named`.
+    Found,
+    Named(Naming),
+    /// Every second one.
+    Alternate,
 }
 
-/// A range of bytes, in half the room.
-#[derive(Clone, Copy, Default)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
-}
+/// Where the whole reads and pairs in a chunk's text end, or what is wrong with it.
+pub type Split = Result<usize, Fault>;
 
-impl Chunk {
-    #[inline]
-    pub fn spelling_of(&self, record: &Record) -> &[u8] {
-        if record.is_spelled { &self.spelled } else { &self.text }
-    }
-}
-
-impl Span {
-    /// Adds `bytes` to `spelled`, and says where.
-    pub fn spell(spelled: &mut Vec<u8>, bytes: impl Iterator<Item = u8>) -> Self {
-        let start = spelled.len();
-        spelled.extend(bytes);
-        (start..spelled.len()).into()
-    }
-
-    #[inline]
-    pub fn of(self, bytes: &[u8]) -> &[u8] {
-        &bytes[self.start as usize..self.end as usize]
-    }
-}
-
-impl From<Range<usize>> for Span {
-    #[inline]
-    fn from(range: Range<usize>) -> Self {
-        Self { start: range.start as u32, end: range.end as u32 }
-    }
+pub struct Fault {
+    pub error: Error,
+    /// The start of the record, and the lines from there to the fault.
+    pub at: usize,
+    pub lines: usize,
 }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::Run;
+use super::batch::Run;
 use super::chunk::Chunk;
 use super::splitter::{Lent, Splitter};
 use crate::engine::threads::{self, Ahead};
 use crate::error::THREAD_PANICKED;
-use crate::io::Input;
-use crate::io::samples::paths::{self, InputFile};
+use crate::io::input::{Input, InputFile, label};
 
 /// How far one mate file may be read ahead of the other.
 const CHUNKS_AHEAD: usize = 16;
@@ -34,7 +33,7 @@ impl Feed {
         let (file, is_pipe) = (file.clone(), file.size.is_none());
         let pipe = is_pipe.then(|| Input::drain(&file.path, CHUNKS_AHEAD * bytes)).transpose()?;
         let open = move || match pipe {
-            Some(pipe) => split(Input::new(paths::label(&file.path), pipe)?),
+            Some(pipe) => split(Input::new(label(&file.path), pipe)?),
             None => split(file.open()?),
         };
         let chunks = iter::once_with(open).flat_map(move |splitter| chunks_of(splitter, bytes));

@@ -6,19 +6,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::batch::{Reads, Run};
+use super::chunk::Mates;
 use super::feed::Feed;
-use super::splitter::{Mates, Splitter};
-use super::{ReadFormat, Reads, Run};
-use crate::io::Input;
-use crate::io::records::sequence::{Section, sections};
-use crate::io::samples::paths::InputFile;
+use super::splitter::Splitter;
+use crate::io::input::{Input, InputFile};
+use crate::io::records::format::ReadFormat;
+use crate::io::records::sections::{Section, cut_file};
 
 /// Where a read's mate is.
 #[derive(Clone, Copy)]
 pub enum Pairing<'a> {
     /// Every read stands alone.
     Single,
-    /// In BAM, after each read that is flagged as paired. Other reads stand alone.
+    /// Next to it, where the flags of SAM or BAM or the reads' names say so. Other reads stand alone.
     Flagged,
     /// Every second record is the mate of the one before.
     Interleaved,
@@ -49,7 +50,7 @@ pub struct Progress {
 }
 
 impl ReadSource {
-    /// The sources of `files`, in order. Plain files of single reads are cut every `section_bytes`
+    /// The sources of `files`, in order. Plain files are cut every `section_bytes`
     /// or so, to be read side by side.
     pub fn of_files(
         files: &[InputFile],
@@ -58,7 +59,7 @@ impl ReadSource {
     ) -> Result<Vec<Self>> {
         let mates = match pairing {
             Pairing::Single => Mates::None,
-            Pairing::Flagged => Mates::Flagged,
+            Pairing::Flagged => Mates::Found,
             Pairing::Interleaved => Mates::Alternate,
             Pairing::Files(seconds) => {
                 assert_eq!(files.len(), seconds.len());
@@ -71,8 +72,8 @@ impl ReadSource {
         let mut sources = Vec::new();
         for file @ InputFile { path, size, .. } in files {
             let size = size.filter(|&size| size > 2 * section_bytes && mates != Mates::Alternate);
-            let Some(cut) = size.map_or(Ok(None), |size| sections(path, size, section_bytes))?
-            else {
+            let cut = size.map(|size| cut_file(path, size, section_bytes, mates == Mates::Found));
+            let Some(cut) = cut.transpose()?.flatten() else {
                 sources.push(State::File(file.clone(), mates));
                 continue;
             };
@@ -99,7 +100,11 @@ impl ReadSource {
                 splitter.fill(&mut chunk, bytes)?;
                 let progress = Progress { stored_bytes: chunk.stored_bytes, more: !chunk.is_last };
                 reads.first = Run::whole(chunk.into());
-                return reads.check_mates().map(|()| progress);
+                // Other mates were found by their names.
+                if splitter.takes_mates_on_trust() {
+                    reads.check_mates()?;
+                }
+                return Ok(progress);
             }
             State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
             State::File(file, mates) => {

@@ -1,5 +1,6 @@
 use std::io::{Cursor, Write};
 
+use anyhow::Result;
 use fastrand::Rng;
 use tempfile::NamedTempFile;
 
@@ -89,6 +90,66 @@ fn records_are_those_of_the_streaming_parser_and_keep_their_bytes() {
             assert_eq!(qualities.len(), if is_fastq { letters.len() } else { 0 });
             assert_eq!(([name, letters], whole), (expected, stored.into_bytes()));
         }
+    }
+}
+
+/// needletail reads no wrapped FASTQ and no bare carriage returns, and lets more pass for a letter.
+#[test]
+fn records_are_those_of_needletail_and_what_it_refuses_is_refused() {
+    let mut rng = Rng::with_seed(44);
+    for round in 0..3000 {
+        let (is_fastq, line_end) = (round % 2 == 0, ["\n", "\r\n"][round / 2 % 2]);
+        let mut stored = records(&mut rng, 1 + round % 9, 1, is_fastq, line_end);
+        stored.retain(|record| !is_fastq || record.lines().count() == 4);
+        let mut text = stored.concat().into_bytes();
+        let is_cut = is_fastq && round % 3 == 0;
+        if is_cut {
+            text.truncate(rng.usize(..=text.len()));
+        }
+        let Ok(mut oracle) = needletail::parse_fastx_reader(&text[..]) else { continue };
+        let mut expected = Some(Vec::<[Vec<u8>; 3]>::new());
+        while let Some(record) = oracle.next() {
+            let Ok(record) = record else {
+                expected = None;
+                break;
+            };
+            let name = record.id().split(|&byte| byte == b' ').next().unwrap();
+            let parts = [name, &record.seq(), record.qual().unwrap_or_default()].map(Vec::from);
+            expected.as_mut().unwrap().push(parts);
+        }
+        let seen = drain(vec![ReadSource::of_input(input(&text))], rng.usize(1..500)).ok();
+        let seen =
+            seen.map(|seen| Vec::from_iter(seen.into_iter().map(|([a, b, c, _], _)| [a, b, c])));
+        // A last read without letters needs no further line here, and does there.
+        let ends_empty =
+            seen.as_ref().and_then(|seen| seen.last()).is_some_and(|last| last[1].is_empty());
+        if expected.is_some() || !ends_empty {
+            assert_eq!(seen, expected, "{}", text.escape_ascii());
+            let letters =
+                expected.map(|all| Vec::from_iter(all.into_iter().map(|[a, b, _]| [a, b])));
+            assert_eq!(streamed(&text).ok(), letters);
+        }
+    }
+}
+
+#[test]
+fn interleaved_mates_are_found_among_orphans_however_the_file_is_cut() {
+    let mut rng = Rng::with_seed(45);
+    for round in 0..40 {
+        let [first, second] = [1, 2].map(|mate| records(&mut rng, 60, mate, round % 4 > 0, "\n"));
+        let (mut text, mut expected) = (String::new(), Vec::<bool>::new());
+        for pair in first.iter().zip(&second) {
+            let (kept, are_first): (_, &[bool]) = match rng.u8(..8) {
+                0 => (pair.0.clone(), &[false]),
+                1 => (pair.1.clone(), &[false]),
+                _ => (format!("{}{}", pair.0, pair.1), &[true, false]),
+            };
+            text += &kept;
+            expected.extend(are_first);
+        }
+        let seen = read_file(&text, Pairing::Flagged, rng.usize(1..2000)).unwrap();
+        assert_eq!(Vec::from_iter(seen.iter().map(|seen| seen.1)), expected);
+        assert!(seen.iter().flat_map(|([.., whole], _)| whole).eq(text.as_bytes()));
     }
 }
 

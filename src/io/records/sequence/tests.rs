@@ -99,7 +99,7 @@ fn fastq_reads_alike_whole_and_a_byte_at_a_time_even_if_damaged() {
 #[test]
 fn errors_give_the_line_and_the_cause() {
     for (text, expected) in [
-        ("name\tpath\n", "line 1: this is not FASTA, FASTQ or BAM: found \"name\\tpath\""),
+        ("name\tpath\n", "line 1: this is not FASTA, FASTQ, SAM or BAM: found \"name\\tpath\""),
         (">a\nAC\nGT>b\nAC\n", "line 3: `>` inside a line"),
         (">a\nAC\0\0\n", "line 2: a sequence holds something other than letters"),
         (">a\nAC\n@b\nAC\n+\nII\n", "line 3: a sequence holds something other"),

@@ -8,9 +8,11 @@ mod merge;
 mod pool;
 mod reads;
 mod runs;
+mod sources;
 mod tables;
 mod thin;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::mem;
 use std::num::NonZero;
@@ -28,15 +30,18 @@ use individuals::Individuals;
 use merge::Merger;
 use runs::Store;
 
-pub use individuals::Mates;
+pub use sources::Mates;
 
 /// How reads are counted.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Reads")]
 pub struct ReadOptions {
-    /// Which reads of a pair of mate files are counted
+    /// Which reads of a pair are counted
     #[arg(long, value_enum, default_value_t)]
     pub mates: Mates,
+    /// Take each file for an individual and count every read, even if they have mates or lanes
+    #[arg(long, conflicts_with = "mates")]
+    pub single: bool,
     /// Trim reads to N bases, and leave out shorter ones
     #[arg(long, value_name = "N", value_parser = counting::<NonZero<u16>>)]
     pub length: Option<NonZero<u16>>,
@@ -44,11 +49,24 @@ pub struct ReadOptions {
     #[arg(long, value_name = "N", value_parser = counting::<NonZero<u64>>)]
     pub downsample: Option<NonZero<u64>>,
     /// Seed for --downsample
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(long, value_name = "N", default_value_t = Self::default().seed)]
     pub seed: u64,
     /// Leave out individuals with fewer than N reads
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub min_reads: u64,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            mates: Mates::First,
+            single: false,
+            length: None,
+            downsample: None,
+            seed: 1,
+            min_reads: 0,
+        }
+    }
 }
 
 /// Which rows are kept, and what sorting them may use.
@@ -61,6 +79,9 @@ pub struct TableOptions {
     /// Memory for counted sequences, such as 500M or 8G. The rest goes to a file in TMPDIR
     #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = byte_size)]
     pub memory: u64,
+    /// Sum the files, or the columns, that have one name
+    #[arg(long)]
+    pub pool: bool,
 }
 
 /// What went into a table.
@@ -96,7 +117,7 @@ impl Report {
     }
 }
 
-/// Writes the table of `files`. Those with one name, or that are mates, make one individual.
+/// Writes the table of `files`. Mates, their orphans and their lanes make one individual.
 pub fn from_reads(
     engine: &Engine,
     files: Vec<InputFile>,
@@ -106,12 +127,13 @@ pub fn from_reads(
 ) -> Result<Summary> {
     let engine = &engine.without_gpu();
     let (store, mut report) = (Store::shared(options.memory), Report::default());
-    let fewest = Individuals::fewest(&files)?;
+    let sources = sources::plan(files, reading, options.pool, &mut report)?;
     if reading.min_reads == 0 {
-        Header::check_width(&fewest)?;
+        let names = BTreeSet::from_iter(sources.iter().map(|source| source.individual.clone()));
+        Header::check_width(&Vec::from_iter(names))?;
     }
-    let counted = reads::count(engine, &files, reading.length, &store)?;
-    let individuals = Individuals::new(&files, &counted, reading, &mut report)?;
+    let counted = reads::count(engine, &sources, reading.length, &store)?;
+    let individuals = Individuals::new(&sources, &counted, reading, &mut report)?;
     Header::check_width(&individuals.names)?;
     let mut merger = engine.install(|| {
         Ok(Merger::new(
@@ -128,7 +150,7 @@ pub fn from_reads(
     Ok(Arc::new(merger).write(engine, output, report)?.summary("read", "reads"))
 }
 
-/// Writes the tables at `paths` as one, joined on sequence. Columns of one name are summed.
+/// Writes the tables at `paths` as one, joined on sequence.
 pub fn from_tables(
     engine: &Engine,
     paths: &[PathBuf],
@@ -136,13 +158,13 @@ pub fn from_tables(
     output: &mut impl Write,
 ) -> Result<Summary> {
     let (store, mut report) = (Store::shared(options.memory), Report::default());
-    tables::check_headers(paths)?;
+    tables::check_headers(paths, options.pool)?;
     let mut names = Vec::new();
     for path in paths {
         let table = Table::open(path)?;
         table.ensure_whole("merging")?;
         let header = Arc::clone(&table.header);
-        let columns = tables::add_columns(&mut names, &header, &mut report)?;
+        let columns = tables::add_columns(&mut names, &header, options.pool, &mut report)?;
         let rows = tables::sort(engine, table, columns, &store)?;
         report.records += rows;
         report.warnings.extend(header.miscount(rows));

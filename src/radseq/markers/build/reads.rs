@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::num::NonZero;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -13,11 +12,14 @@ use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::runs::{self, MAX_LETTERS, Run, Store};
+use super::sources::{Counting, Source};
 use crate::engine::gpu::Memory;
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
 use crate::engine::simd::Simd;
+use crate::io::records::head::Head;
+use crate::io::records::mates::{Naming, ReadNames};
 use crate::io::records::sequence::SequenceReader;
-use crate::io::samples::mates::{self, ReadNames};
+use crate::io::samples::Role;
 use crate::io::samples::paths::InputFile;
 
 /// A batch ends at this many letters in distinct reads, or this many reads in all.
@@ -33,7 +35,9 @@ pub struct Counted {
     pub lengths: BTreeMap<usize, u64>,
     /// The reads that were too short.
     pub short: u64,
-    pub names: ReadNames,
+    /// The reads that were passed over as second mates.
+    pub second_mates: u64,
+    names: ReadNames,
 }
 
 impl Counted {
@@ -47,6 +51,7 @@ impl Counted {
             .iter()
             .for_each(|(&length, reads)| *self.lengths.entry(length).or_default() += reads);
         self.short += other.short;
+        self.second_mates += other.second_mates;
         self.names.merge(other.names);
     }
 }
@@ -54,55 +59,89 @@ impl Counted {
 /// Adds the reads of each file to `store`, with the file's index as their source.
 pub fn count(
     engine: &Engine,
-    files: &[InputFile],
+    sources: &[Source],
     length: Option<NonZero<u16>>,
     store: &Arc<Mutex<Store>>,
 ) -> Result<Vec<Counted>> {
-    let mut may_be_mate = vec![false; files.len()];
-    let paths: Vec<&Path> = files.iter().map(|file| &*file.path).collect();
-    mates::candidates(&paths)
-        .iter()
-        .flat_map(|pair| pair.files)
-        .for_each(|file| may_be_mate[file] = true);
     let length = length.map(|length| length.get().into());
-    let job = Arc::new(ReadsJob {
-        files: files.into(),
-        may_be_mate,
-        length,
-        simd: engine.simd(),
-        store: Arc::clone(store),
-    });
-    let sources = (0..files.len()).map(|file| Source { file, reader: None }).collect();
-    let workload =
-        Workload { activity: "counting", sources, total: files.iter().map(|file| file.size).sum() };
-    let mut counted = vec![Counted::default(); files.len()];
-    engine.run(&job, workload, |part| {
-        counted[part.file].merge(&part.counted);
+    let job = Arc::new(ReadsJob { length, simd: engine.simd(), store: Arc::clone(store) });
+    let reader = |(index, Source { member, counting, .. }): (usize, &Source)| FileReader {
+        index,
+        file: member.file.clone(),
+        counting: *counting,
+        digests_names: member.check.is_some(),
+        open: None,
+    };
+    let total = sources.iter().map(|source| source.member.file.size).sum();
+    let workload = Workload {
+        activity: "counting",
+        sources: sources.iter().enumerate().map(reader).collect(),
+        total,
+    };
+    let mut counted = vec![Counted::default(); sources.len()];
+    engine.run(&job, workload, |counts| {
+        counted[counts.file].merge(&counts.counted);
         Ok(())
     })?;
+    let checked = || {
+        sources.iter().zip(&counted).filter_map(|(Source { member, .. }, counted)| {
+            Some((member.check.as_ref()?, member.role == Role::Second, counted.names))
+        })
+    };
+    checked().for_each(|(check, is_second, names)| check.add(is_second, names));
+    checked().try_for_each(|(check, ..)| check.finish())?;
     Ok(counted)
 }
 
 struct ReadsJob {
-    files: Vec<InputFile>,
-    may_be_mate: Vec<bool>,
     length: Option<usize>,
     simd: Simd,
     store: Arc<Mutex<Store>>,
 }
 
-struct Source {
-    file: usize,
-    reader: Option<Box<SequenceReader>>,
+struct FileReader {
+    index: usize,
+    file: InputFile,
+    counting: Counting,
+    digests_names: bool,
+    open: Option<Box<OpenFile>>,
+}
+
+struct OpenFile {
+    reader: SequenceReader,
+    /// If its second mates are to be passed over, and follow their first.
+    interleaving: Option<Naming>,
+    /// The header of the read before, unless that was a second mate.
+    previous: Vec<u8>,
+}
+
+impl OpenFile {
+    fn new(file: &InputFile, counting: Counting, simd: Simd) -> Result<Self> {
+        let mut input = file.open()?;
+        let interleaving = match counting {
+            Counting::FirstMates => Head::of(&mut input)?.interleaving(),
+            Counting::All | Counting::Nothing => None,
+        };
+        Ok(Self { reader: SequenceReader::new(input, simd)?, interleaving, previous: Vec::new() })
+    }
+
+    /// Call this once for each record.
+    fn is_at_second_mate(&mut self) -> bool {
+        let Some(naming) = self.interleaving else { return self.reader.is_flagged_second() };
+        let header = self.reader.header();
+        let is_second = naming.links(&self.previous, header);
+        (if is_second { &[] } else { header }).clone_into(&mut self.previous);
+        is_second
+    }
 }
 
 /// Reads of one file. They are counted as they come, since most are repeats that need no room.
-struct Batch {
+struct ReadBatch {
     /// The distinct reads, end to end.
     letters: Vec<u8>,
     filled: usize,
     distinct: HashTable<Distinct>,
-    part: Part,
+    counts: BatchCounts,
 }
 
 struct Distinct {
@@ -117,7 +156,7 @@ impl Distinct {
     }
 }
 
-impl Batch {
+impl ReadBatch {
     /// Counts the reads of `group`, which follow the distinct ones, and keeps those that are new.
     fn count(&mut self, group: &[Range<usize>]) {
         let hash = |bytes: &Range<usize>| {
@@ -154,7 +193,7 @@ impl Batch {
 }
 
 #[derive(Default)]
-struct Part {
+struct BatchCounts {
     file: usize,
     counted: Counted,
 }
@@ -164,21 +203,28 @@ impl ReadsJob {
     /// whether the file has more.
     fn read_group(
         &self,
-        reader: &mut SequenceReader,
-        batch: &mut Batch,
+        file: &FileReader,
+        open: &mut OpenFile,
+        batch: &mut ReadBatch,
         group: &mut Vec<Range<usize>>,
     ) -> Result<bool> {
         group.clear();
         for _ in 0..GROUP_READS {
-            if !reader.next_record()? {
+            if !open.reader.next_record()? {
                 return Ok(false);
             }
-            if self.may_be_mate[batch.part.file] && reader.is_fastq() {
-                batch.part.counted.names.add(reader.name());
+            if file.digests_names {
+                batch.counts.counted.names.add(open.reader.header());
             }
+            let is_passed_over = match file.counting {
+                Counting::All => false,
+                Counting::FirstMates => open.is_at_second_mate(),
+                Counting::Nothing => true,
+            };
             let start = group.last().map_or(batch.filled, |last| last.end);
-            match read_whole(reader, &mut batch.letters[start..=start + MAX_LETTERS])? {
-                length if length < self.length.unwrap_or(1) => batch.part.counted.short += 1,
+            match read_whole(&mut open.reader, &mut batch.letters[start..=start + MAX_LETTERS])? {
+                _ if is_passed_over => batch.counts.counted.second_mates += 1,
+                length if length < self.length.unwrap_or(1) => batch.counts.counted.short += 1,
                 length => group.push(start..start + self.length.unwrap_or(length)),
             }
         }
@@ -187,46 +233,44 @@ impl ReadsJob {
 }
 
 impl Job for ReadsJob {
-    type Source = Source;
-    type Batch = Batch;
-    type Output = Part;
+    type Source = FileReader;
+    type Batch = ReadBatch;
+    type Output = BatchCounts;
 
-    fn new_batch(&self, _: Memory) -> Result<Batch> {
-        Ok(Batch {
+    fn new_batch(&self, _: Memory) -> Result<ReadBatch> {
+        Ok(ReadBatch {
             letters: vec![0; BATCH_LETTERS + GROUP_READS * MAX_LETTERS],
             filled: 0,
             distinct: HashTable::new(),
-            part: Part::default(),
+            counts: BatchCounts::default(),
         })
     }
 
-    fn read(&self, Source { file, reader }: &mut Source, batch: &mut Batch) -> Result<Filled> {
-        let reader = match reader {
-            Some(reader) => reader,
-            None => {
-                reader.insert(SequenceReader::new(self.files[*file].open()?, self.simd)?.into())
-            }
+    fn read(&self, file: &mut FileReader, batch: &mut ReadBatch) -> Result<Filled> {
+        let mut open = match file.open.take() {
+            Some(open) => open,
+            None => OpenFile::new(&file.file, file.counting, self.simd)?.into(),
         };
-
-        batch.part = Part { file: *file, ..Part::default() };
+        batch.counts = BatchCounts { file: file.index, ..BatchCounts::default() };
         batch.filled = 0;
         let (mut group, mut more) = (Vec::with_capacity(GROUP_READS), true);
         for _ in 0..BATCH_READS / GROUP_READS {
-            more = self.read_group(reader, batch, &mut group)?;
+            more = self.read_group(file, &mut open, batch, &mut group)?;
             batch.count(&group);
             if !more || batch.filled >= BATCH_LETTERS {
                 break;
             }
         }
-        Ok(Filled { work: reader.input().take_progress(), more })
+        let work = file.open.insert(open).reader.input().take_progress();
+        Ok(Filled { work, more })
     }
 
-    fn cpu_stage(&self) -> BoxedStage<'_, Batch> {
+    fn cpu_stage(&self) -> BoxedStage<'_, ReadBatch> {
         Box::new(Counter(&self.store))
     }
 
-    fn finish(&self, batch: &mut Batch, part: &mut Part) -> Result<usize> {
-        *part = std::mem::take(&mut batch.part);
+    fn finish(&self, batch: &mut ReadBatch, counts: &mut BatchCounts) -> Result<usize> {
+        *counts = std::mem::take(&mut batch.counts);
         Ok(0)
     }
 }
@@ -248,13 +292,16 @@ fn read_whole(reader: &mut SequenceReader, letters: &mut [u8]) -> Result<usize> 
 
 struct Counter<'a>(&'a Mutex<Store>);
 
-impl Stage<Batch> for Counter<'_> {
-    fn process(&mut self, Batch { letters, distinct, part, .. }: &mut Batch) -> Result<()> {
+impl Stage<ReadBatch> for Counter<'_> {
+    fn process(
+        &mut self,
+        ReadBatch { letters, distinct, counts, .. }: &mut ReadBatch,
+    ) -> Result<()> {
         let reads = distinct.drain().map(|read| (read.of(letters), read.depth));
         let mut run = Run::default();
         for (sequence, depth) in runs::sorted(reads, |(sequence, _)| sequence) {
-            run.push(sequence, &[[part.file as u32, depth]]);
-            *part.counted.lengths.entry(sequence.len()).or_default() += u64::from(depth);
+            run.push(sequence, &[[counts.file as u32, depth]]);
+            *counts.counted.lengths.entry(sequence.len()).or_default() += u64::from(depth);
         }
         self.0.lock().add(run)
     }

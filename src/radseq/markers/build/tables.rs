@@ -14,13 +14,13 @@ use crate::io::samples::paths;
 use crate::radseq::markers::{Header, Rows, Table};
 use crate::summary::some_of;
 
-/// Fails, before any row is read, if a table is absent or they have too many individuals between
-/// them. A pipe can be read only once, and has to wait for its turn.
-pub fn check_headers(paths: &[PathBuf]) -> Result<()> {
+/// Fails, before any row is read, if a table is absent, or their individuals clash or are too many.
+/// A pipe can be read only once, and has to wait for its turn.
+pub fn check_headers(paths: &[PathBuf], pools: bool) -> Result<()> {
     let mut names = Vec::new();
     let is_pipe = |path: &Path| paths::is_standard(path) || path.exists() && !path.is_file();
     for path in paths.iter().filter(|path| !is_pipe(path)) {
-        add_columns(&mut names, &Table::open(path)?.header, &mut Report::default())?;
+        add_columns(&mut names, &Table::open(path)?.header, pools, &mut Report::default())?;
     }
     Ok(())
 }
@@ -29,17 +29,19 @@ pub fn check_headers(paths: &[PathBuf]) -> Result<()> {
 pub fn add_columns(
     names: &mut Vec<String>,
     table: &Header,
+    pools: bool,
     report: &mut Report,
 ) -> Result<Vec<u32>> {
     let known: HashMap<String, u32> = names.iter().cloned().zip(0..).collect();
     let shared: Vec<_> =
         table.individuals.iter().filter(|&name| known.contains_key(name)).collect();
     if !shared.is_empty() {
-        report.warnings.push(format!(
-            "in {} and in an earlier table, and summed: {}",
-            table.label,
-            some_of(&shared)
-        ));
+        let (label, shared) = (&table.label, some_of(&shared));
+        ensure!(
+            pools,
+            "{label} and an earlier table both have {shared}; give --pool to sum them, or rename them"
+        );
+        report.notes.push(format!("summed from {label} and an earlier table: {shared}"));
     }
     let column = |name: &String| {
         known.get(name).copied().unwrap_or_else(|| {

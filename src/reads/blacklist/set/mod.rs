@@ -16,6 +16,7 @@ use std::io::Write;
 
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable};
+use needletail::parser::{LineEnding, write_fasta};
 use rayon::prelude::*;
 
 use super::Identity;
@@ -35,6 +36,8 @@ const KBL: Kind = Kind { magic: *b"\x89KBL\r\n\x1a\n", version: 1, name: "a .kbl
 pub struct KmerSet {
     file: Container,
     facts: Facts,
+    /// About the sequences that it was just made from.
+    pub(crate) warning: Option<String>,
 }
 
 #[repr(C)]
@@ -98,10 +101,14 @@ impl KmerSet {
     /// Writes a record for each k-mer, named as BBTools names it.
     pub fn write_fasta(&self, output: &mut impl Write) -> Result<()> {
         let records = |index| {
-            let mut text = Vec::new();
+            let (mut text, mut name, mut letters) = (Vec::new(), Vec::new(), Vec::new());
             for kmer in self.tables().kmers_of(index) {
-                writeln!(text, ">kmer_{kmer:x}").expect("a vector takes any text");
-                text.extend(spell(kmer, self.k()).chain([b'\n']));
+                name.clear();
+                letters.clear();
+                write!(name, "kmer_{kmer:x}").expect("a vector takes any text");
+                letters.extend(spell(kmer, self.k()));
+                write_fasta(&name, &letters, &mut text, LineEnding::Unix)
+                    .expect("a vector takes any text");
             }
             text
         };
@@ -123,7 +130,7 @@ impl KmerSet {
         ensure!(facts.len() == 1 && (1..=MAX_K.into()).contains(&facts[0].k), corrupt);
         let facts = facts[0];
         ensure!(Tables::of(&file, facts.k as u8)?.fit(), corrupt);
-        Ok(Self { file, facts })
+        Ok(Self { file, facts, warning: None })
     }
 }
 

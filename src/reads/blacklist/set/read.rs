@@ -35,6 +35,7 @@ impl KmerSet {
             ))
         })?;
         let write = |file: &mut _| builder.write(&letters, &label, k, file).map(drop);
-        Self::checked(Container::in_memory(&label, &KBL, write)?)
+        let set = Self::checked(Container::in_memory(&label, &KBL, write)?)?;
+        Ok(Self { warning: letters.warning(&label, k), ..set })
     }
 }

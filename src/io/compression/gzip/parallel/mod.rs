@@ -43,7 +43,7 @@ pub struct ParallelReader {
 
 enum Inflater {
     Parallel(Box<Dealer>),
-    Serial(GzipReader<BufReader<Arc<File>>>),
+    Serial(Box<GzipReader<'static>>),
 }
 
 impl ParallelReader {
@@ -86,7 +86,7 @@ impl ParallelReader {
         if again.due_trailer() != unchecked.due_trailer() {
             return Err(io::Error::other("the gzip data changed while it was read"));
         }
-        self.inflater = Inflater::Serial(reader);
+        self.inflater = Inflater::Serial(reader.into());
         Ok(())
     }
 }

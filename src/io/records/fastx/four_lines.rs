@@ -1,9 +1,9 @@
-//! The FASTQ record that nearly all files consist of. Both parsers try it before their full rules.
+//! The FASTQ record that nearly all files consist of. It is tried before the general grammar.
 
 use std::ops::Range;
 
 use super::letters::{all, run};
-use super::name_fits;
+use super::syntax::name_fits;
 
 /// The places of a record's parts, without their marks and line ends.
 pub struct FourLines {

@@ -1,0 +1,140 @@
+//! A batch of reads, which are records of one chunk or of two.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::chunk::Chunk;
+use super::read::Read;
+use crate::io::records::format::ReadFormat;
+use crate::io::records::mates;
+
+/// Consecutive reads of one source. Mates are next to each other, and never in two batches.
+#[derive(Default)]
+pub struct Reads {
+    pub(super) first: Run,
+    /// If the mates have a file of their own: one for each of `first`.
+    pub(super) second: Option<Run>,
+}
+
+/// Some records of a chunk.
+#[derive(Clone, Default)]
+pub(super) struct Run {
+    pub chunk: Arc<Chunk>,
+    pub records: Range<usize>,
+}
+
+impl Reads {
+    /// The number of reads, mates counted singly.
+    pub fn len(&self) -> usize {
+        self.first.records.len() << usize::from(self.second.is_some())
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The read with this index, which is under [`len`](Self::len).
+    #[inline]
+    pub fn get(&self, index: usize) -> Read<'_> {
+        match &self.second {
+            None => self.first.get(index),
+            Some(second) if index % 2 == 1 => second.get(index / 2),
+            Some(_) => {
+                let mut read = self.first.get(index / 2);
+                read.is_first_mate = true;
+                read
+            }
+        }
+    }
+
+    /// The reads, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Read<'_>> + Clone {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// What messages call their file; the first, if there are two.
+    pub fn label(&self) -> &str {
+        &self.first.chunk.label
+    }
+
+    /// Known once the source has shown anything but blanks.
+    pub fn format(&self) -> Option<&ReadFormat> {
+        self.first.chunk.format.as_ref()
+    }
+
+    /// The secondary and supplementary records of SAM or BAM, which are not counted as reads.
+    pub fn repeats(&self) -> u64 {
+        let fresh = self.runs().filter(|run| run.records.start == 0);
+        fresh.map(|run| run.chunk.secondaries.len() as u64).sum()
+    }
+
+    pub(crate) fn has_secondaries(&self) -> bool {
+        self.runs().any(|run| !run.chunk.secondaries.is_empty())
+    }
+
+    /// Whether the mates have a file of their own.
+    pub(crate) fn has_two_files(&self) -> bool {
+        self.second.is_some()
+    }
+
+    /// The file and the name of a secondary record that is not next to its read's primary record.
+    pub(crate) fn stray_secondary(&self) -> Option<(&str, &[u8])> {
+        self.runs().find_map(|Run { chunk, .. }| {
+            let stray = chunk.secondaries.first().filter(|secondary| secondary.owner.is_none())?;
+            Some((&*chunk.label, stray.name.of(&chunk.text)))
+        })
+    }
+
+    /// Whether two files begin with the very same record, although that says which mate it is.
+    pub(crate) fn begins_with_copies(&self) -> bool {
+        let begins_files =
+            self.second.is_some() && !self.is_empty() && self.first.records_before() == 0;
+        begins_files
+            && self.get(0).mate_number().is_some()
+            && self.get(0).stored() == self.get(1).stored()
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        [&self.first].into_iter().chain(&self.second)
+    }
+
+    /// Fails, with the record's number, unless all mates have one name.
+    pub(super) fn check_mates(&self) -> Result<()> {
+        let is_astray = |&index: &usize| {
+            let read = self.get(index);
+            read.is_first_mate && !mates::are_named_alike(read.name(), self.get(index + 1).name())
+        };
+        let Some(index) = (0..self.len()).find(is_astray) else { return Ok(()) };
+        let [own, other] = [index, index + 1].map(|index| self.get(index).name().escape_ascii());
+        let (label, earlier) = (self.label(), self.first.records_before());
+        match &self.second {
+            Some(second) => bail!(
+                "the mates are out of step at record {}: {label} has {own}, and {} has {other}",
+                earlier + index / 2 + 1,
+                second.chunk.label
+            ),
+            None => bail!(
+                "{label}: the mates are out of step at record {}: {own} is followed by {other}",
+                earlier + index + 1
+            ),
+        }
+    }
+}
+
+impl Run {
+    pub fn whole(chunk: Arc<Chunk>) -> Self {
+        Self { records: 0..chunk.records.len(), chunk }
+    }
+
+    #[inline]
+    fn get(&self, index: usize) -> Read<'_> {
+        Read::of(&self.chunk, self.records.start + index)
+    }
+
+    pub fn records_before(&self) -> usize {
+        self.chunk.records_before + self.records.start
+    }
+}
