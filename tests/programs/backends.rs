@@ -16,7 +16,7 @@ const SCRIPTS: &[&str] = &[
     "marker-table distrib $ON t.tsv -p p.tsv -d 3 --correction permutation --permutations 300",
     "marker-table subset $ON t.tsv -p p.tsv -d 3 -m 20 -N 12",
     "marker-table freq $ON t.tsv; marker-table depth $ON t.tsv",
-    "marker-table merge $ON t.tsv t.tsv --memory 1M",
+    "marker-table merge $ON t.tsv t.tsv --pool --memory 1M",
     "marker-table build $ON in/reads.fq in/family.fa --length 50 --downsample 200",
     "gram-pca $ON t.tsv -d 3 --gram g.tsv; cat g.tsv",
     "gram-pca $ON t.tsv -d 9 --values presence --center individuals",

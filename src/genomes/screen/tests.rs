@@ -93,8 +93,8 @@ fn assert_tables_as_plain(backend: Backend, cases: &[(usize, u8)]) {
             .concat()
     };
     let mates = [mate(250_000), mate(150_000)];
-    write(&folder.path().join("x_1.fq"), &mates[0]);
-    write(&folder.path().join("x_2.fq"), &mates[1]);
+    write(&folder.path().join("x_R1.fq"), &mates[0]);
+    write(&folder.path().join("x_R2.fq"), &mates[1]);
     for (case, &(buckets, exponent)) in cases.iter().enumerate() {
         let settings = Settings { k: 15, buckets, exponent, ..Settings::default() };
         let registers = plain::registers(&[&genome[..300], &poly_a[..20]].concat(), &settings);

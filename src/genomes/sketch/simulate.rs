@@ -28,11 +28,11 @@ pub fn reads(rng: &mut Rng, genome: &[u8], depth: f64) -> Vec<Vec<u8>> {
     (0..(depth * genome.len() as f64 / 150.0) as usize).map(read).collect()
 }
 
-/// Writes FASTQ or FASTA, as the name says. The records are numbered, and reads as in a run of SRA.
+/// Writes FASTQ or FASTA, as the name says. The records are called by their numbers.
 pub fn write(path: &Path, records: &[Vec<u8>]) {
     let is_fastq = path.extension().is_some_and(|suffix| suffix == "fq");
     let record = |(number, letters): (usize, &Vec<u8>)| match (is_fastq, letters.escape_ascii()) {
-        (true, text) => format!("@SRR1.{number}\n{text}\n+\n{}\n", "I".repeat(letters.len())),
+        (true, text) => format!("@{number}\n{text}\n+\n{}\n", "I".repeat(letters.len())),
         (false, text) => format!(">{number}\n{text}\n"),
     };
     std::fs::write(path, String::from_iter(records.iter().enumerate().map(record))).unwrap();

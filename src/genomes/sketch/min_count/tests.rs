@@ -71,8 +71,8 @@ fn assert_counts_as_plain(backend: Backend, cases: &[Case]) {
     let genome = bases(&mut rng, 3000);
     write(list.path(), &[genome[..1000].to_vec()]);
     let mut files = vec![
-        ("mates_1.fq", reads(&mut rng, &genome, 15.0)),
-        ("mates_2.fq", reads(&mut rng, &genome, 15.0)),
+        ("mates_R1.fq", reads(&mut rng, &genome, 15.0)),
+        ("mates_R2.fq", reads(&mut rng, &genome, 15.0)),
         ("others_1.fq", reads(&mut rng, &genome, 40.0)),
         ("others_2.fq", reads(&mut rng, &genome, 1.0)),
     ];

@@ -153,10 +153,7 @@ impl Splitter {
         }
     }
 
-    fn split(&mut self, chunk: &mut Chunk, mut range: Range<usize>) -> Split {
-        chunk.records.clear();
-        chunk.secondaries.clear();
-        chunk.decoded.clear();
+    fn split(&mut self, chunk: &mut Chunk, range: Range<usize>) -> Split {
         let text = &chunk.text[range.clone()];
         self.format = self.format.take().or_else(|| text_format(text).map(Into::into));
         let format = self.format.as_ref();
@@ -167,10 +164,23 @@ impl Splitter {
             (Some(ReadFormat::Fasta), Some(line)) => !without_indent(line).starts_with(b">"),
             _ => true,
         };
-        if chunk.is_last && lacks_line_end() {
-            chunk.text[range.end] = b'\n';
-            range.end += 1;
+        if !(chunk.is_last && lacks_line_end()) {
+            return self.find_records(chunk, range);
         }
+        chunk.text[range.end] = b'\n';
+        let split = self.find_records(chunk, range.start..range.end + 1);
+        match self.format.as_ref().and_then(ReadFormat::encoding) {
+            // An error is about the text as it came.
+            None => split.or_else(|fault| self.find_records(chunk, range).and(Err(fault))),
+            Some(_) => split,
+        }
+    }
+
+    fn find_records(&mut self, chunk: &mut Chunk, range: Range<usize>) -> Split {
+        chunk.records.clear();
+        chunk.secondaries.clear();
+        chunk.decoded.clear();
+        let format = self.format.as_ref();
         match format.and_then(ReadFormat::encoding) {
             Some(encoding) => {
                 alignments::split(chunk, range, encoding, self.mates, &mut self.orphans)
