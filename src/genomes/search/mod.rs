@@ -37,6 +37,7 @@ mod matrix;
 mod plain;
 mod plan;
 mod planes;
+mod quality;
 mod references;
 pub(crate) mod row;
 mod run;

@@ -60,8 +60,10 @@ impl Study {
         groups: Option<&str>,
     ) -> Result<Self> {
         let min_depth = table.min_depth(min_depth.map(Into::into))?;
-        let popmap = Popmap::read(popmap, &table.header)?;
-        Ok(Self { comparison: popmap.comparison(groups)?, table, popmap, min_depth })
+        let mut popmap = Popmap::read_to_compare(popmap, &table.header, groups)?;
+        let comparison = popmap.comparison(groups)?;
+        popmap.warnings.extend(popmap.left_out(&comparison));
+        Ok(Self { table, popmap, comparison, min_depth })
     }
 
     /// Reads the table and tests each cell. Also returns the rows that `hold` asks for.

@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use super::Header;
 use crate::UsageError;
 use crate::io::samples::names::printable;
-use crate::io::tables::cells::split;
-use crate::io::tables::columns::{NamedRows, Names};
-use crate::summary::some_of;
+use crate::io::tables::cells::{self, split};
+use crate::io::tables::{NamedRows, Names, Text, composed, folded};
+use crate::summary::{count, some_of};
 
 /// A map, matched to the columns of a table.
 #[derive(Clone, Debug, Default)]
@@ -36,42 +36,56 @@ impl Popmap {
     /// Reads lines of an individual and its group. A line that names no column, as a title or a
     /// header does, is reported and otherwise ignored.
     pub fn read(path: &Path, table: &Header) -> Result<Self> {
-        let mut map = Self::with_titles(path, table, &["group", "sex"])?;
+        Self::read_to_compare(path, table, None)
+    }
+
+    /// The same for a [`comparison`](Self::comparison). `NA` is a group only if it was `asked` for,
+    /// as it may stand for North America.
+    pub fn read_to_compare(path: &Path, table: &Header, asked: Option<&str>) -> Result<Self> {
+        let asked = split(asked.unwrap_or_default(), b',');
+        let is_group = |cell: &str| !cells::is_missing(cell) || asked.iter().any(|own| own == cell);
+        let mut map = Self::with_titles(path, table, &["group", "sex"], is_group)?;
         map.warnings.extend(map.refuse_twins().err().map(|twins| twins.to_string()));
         Ok(map)
     }
 
     /// The same for strata.
     pub fn strata(path: &Path, table: &Header) -> Result<Self> {
-        let map = Self::with_titles(path, table, &["stratum"])?;
+        let map = Self::with_titles(path, table, &["stratum"], |cell| !cells::is_missing(cell))?;
         map.refuse_twins().map(|()| map)
     }
 
     /// Of several columns, that with one of these `titles` is read.
-    fn with_titles(path: &Path, table: &Header, titles: &[&str]) -> Result<Self> {
-        let file = NamedRows::read(path, &table.individuals)?;
-        let (label, group_of) = (file.label.clone(), vec![None; table.individuals.len()]);
+    fn with_titles(
+        path: &Path,
+        table: &Header,
+        titles: &[&str],
+        is_group: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let text = Text::read(path)?;
+        let file = NamedRows::new(&text, &table.individuals)?;
+        let (label, group_of) = (text.label.clone(), vec![None; table.individuals.len()]);
         let mut map = Self { label, group_of, ..Self::default() };
-        for (row, group) in file.values(titles)? {
-            map.assign(row.index, group);
+        let column = file.value_column(titles)?;
+        let groups =
+            file.values(|row| Ok(file.value(row, column).filter(|cell| is_group(cell))))?;
+        for (individual, group) in groups {
+            map.assign(individual, group);
         }
-        let (label, noun, strangers) = (&map.label, titles[0], file.unknown_names());
-        match file.rows.first() {
+        let (label, noun, unmatched) = (&map.label, titles[0], file.unmatched_names());
+        match (file.rows.first(), &unmatched) {
             _ if !map.groups.is_empty() => {}
-            Some(row) => bail!(
-                "{}: {} has no {noun}, and nor has any other",
-                file.place(&row.line),
-                row.line.name()
-            ),
-            None if strangers.is_empty() => bail!("{label} is empty"),
-            None => bail!(
-                "{label} gives a {noun} to none of the individuals of {}. Its lines start with: {}. The table has: {}",
+            (Some((_, row)), _) => {
+                bail!("{}: {} has no {noun}, and nor has any other", file.place(row), row.name())
+            }
+            (None, None) => bail!("{label} is empty"),
+            (None, Some(unmatched)) => bail!(
+                "{label} gives a {noun} to none of the individuals of {}. Its lines start with: {unmatched}. The table has: {}",
                 table.label,
-                some_of(&strangers),
                 some_of(&table.individuals)
             ),
         }
-        map.warn(&strangers, table);
+        map.warn(unmatched, table);
         Ok(map)
     }
 
@@ -112,18 +126,36 @@ impl Popmap {
         })
     }
 
+    /// A warning, if `comparison` leaves out some groups. One of those may be a misspelling.
+    pub fn left_out(&self, comparison: &Comparison) -> Option<String> {
+        let mut sizes = vec![0; self.groups.len()];
+        for (group, side) in self.group_of.iter().zip(&comparison.side_of) {
+            if let (Some(group), None) = (group, side) {
+                sizes[*group] += 1;
+            }
+        }
+        let groups = self.groups.iter().zip(&sizes).filter(|(_, size)| **size > 0);
+        let groups = Vec::from_iter(groups.map(|(name, size)| format!("{name} ({size})")));
+        let individuals = count(sizes.iter().sum(), "individual", "individuals");
+        let (label, names) = (&self.label, some_of(&groups));
+        (!groups.is_empty()).then(|| format!("-G leaves out {individuals} of {label}: {names}"))
+    }
+
     fn refuse_twins(&self) -> Result<()> {
         (0..self.groups.len()).try_for_each(|group| self.refuse_twin(group, &[group]))
     }
 
-    /// Fails if a group that is not `intended` is spelled as this one but for case, since `m` would
+    /// Fails if a group that is not `intended` differs from this one only in case, since `m` would
     /// quietly be left out of `M`.
     fn refuse_twin(&self, group: usize, intended: &[usize]) -> Result<()> {
         let (label, name) = (&self.label, &self.groups[group]);
         let mut others =
             self.groups.iter().enumerate().filter(|(index, _)| !intended.contains(index));
-        let folded = |name| str::chars(name).flat_map(char::to_lowercase);
-        match others.find(|(_, other)| folded(other).eq(folded(name))) {
+        let is_twin = |other: &str| match other.is_ascii() && name.is_ascii() {
+            true => other.eq_ignore_ascii_case(name),
+            false => folded(other) == folded(name),
+        };
+        match others.find(|(_, other)| is_twin(other)) {
             Some((_, twin)) => bail!(
                 "{label} has the groups {name} and {twin}, which differ only in case; spell them alike, or apart"
             ),
@@ -133,13 +165,14 @@ impl Popmap {
 
     fn assign(&mut self, column: usize, name: &str) {
         let name = printable(name);
-        let known = self.groups.iter().position(|group| *group == name);
+        let key = composed(&name);
+        let known = self.groups.iter().position(|group| composed(group) == key);
         self.group_of[column] = Some(known.unwrap_or(self.groups.len()));
         self.groups.extend(known.is_none().then(|| name.into_owned()));
     }
 
     fn find_group(&self, name: &str) -> Result<usize, UsageError> {
-        Names::new(&self.groups).find(name).ok_or_else(|| {
+        Names::new(&self.groups).find_text(name).ok_or_else(|| {
             UsageError(format!(
                 "-G names {name}, but the table's individuals are in the groups {} of {}",
                 some_of(&self.groups),
@@ -148,16 +181,13 @@ impl Popmap {
         })
     }
 
-    fn warn(&mut self, strangers: &[String], table: &Header) {
+    fn warn(&mut self, unmatched: Option<String>, table: &Header) {
         let unlisted =
             table.individuals.iter().zip(&self.group_of).filter(|(_, group)| group.is_none());
         let unlisted: Vec<_> = unlisted.map(|(name, _)| name).collect();
-        if !strangers.is_empty() {
-            self.warnings.push(format!(
-                "in {} but not in the table, and ignored: {}",
-                self.label,
-                some_of(strangers)
-            ));
+        if let Some(names) = unmatched {
+            self.warnings
+                .push(format!("in {} but not in the table, and ignored: {names}", self.label));
         }
         if !unlisted.is_empty() {
             self.warnings.push(format!(
