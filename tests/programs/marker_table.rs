@@ -17,7 +17,7 @@ fn build_counts_whole_reads_and_changes_no_base() {
     shell.write("r/lane2/a.fq", reads("ACGT", "r", ""));
     shell.write("r/empty.fq", "");
     let (table, summary) = shell.run("marker-table build r --pool");
-    let expected = "#Number of markers : 5\nid sequence a b empty\n0 ACGA 0 1 0\n1 ACGN 0 1 0\n2 ACGT 2 2 0\n3 AAAAA 1 0 0\n4 TTTTT 0 1 0\n";
+    let expected = "#Number of markers : 5 \nid sequence a b empty\n0 ACGA 0 1 0\n1 ACGN 0 1 0\n2 ACGT 2 2 0\n3 AAAAA 1 0 0\n4 TTTTT 0 1 0\n";
     assert_eq!(String::from_utf8(table).unwrap().replace('\t', " "), expected);
     for note in [
         "files of one name were summed",
@@ -28,7 +28,7 @@ fn build_counts_whole_reads_and_changes_no_base() {
     }
     assert_eq!(
         shell.text("marker-table build r --pool -d 2 --min-reads 1"),
-        "#Number of markers : 1\nid\tsequence\ta\tb\n0\tACGT\t2\t2\n"
+        "#Number of markers : 1 \nid\tsequence\ta\tb\n0\tACGT\t2\t2\n"
     );
     assert_eq!(
         shell.columns("marker-table build r --pool --length 3", "sequence:a:b"),
@@ -101,7 +101,7 @@ fn build_and_merge_give_the_plain_count_in_any_memory() {
         .enumerate()
         .map(|(id, (sequence, [a, b, c]))| format!("{id}\t{sequence}\t{a}\t{b}\t{c}\n"));
     let expected = format!(
-        "#Number of markers : {}\nid\tsequence\t0\t1\t2\n{}",
+        "#Number of markers : {} \nid\tsequence\t0\t1\t2\n{}",
         expected.len(),
         String::from_iter(lines)
     );
@@ -133,7 +133,7 @@ fn a_wide_table_of_many_runs_is_written_in_parts_without_a_gap() {
     let kept = expected.iter().filter(|(_, cells)| !cells.contains(&b'1')).enumerate();
     let rows =
         kept.map(|(id, (read, cells))| format!("{id}\t{read}{}\n", str::from_utf8(cells).unwrap()));
-    let expected = format!("#Number of markers : 12001\n{}", String::from_iter(rows));
+    let expected = format!("#Number of markers : 12001 \n{}", String::from_iter(rows));
     assert!(shell.text("marker-table build r -d 2 --memory 100K | sed 2d") == expected);
 }
 

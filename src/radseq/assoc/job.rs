@@ -53,6 +53,8 @@ pub struct Scan {
     pub simd: Simd,
     /// The markers tested so far, in any order: a lower bound on their final number.
     tested: AtomicU64,
+    /// The rows that [`Hold::Matching`] has taken.
+    matching: AtomicU64,
     totals: Mutex<Totals>,
 }
 
@@ -65,7 +67,8 @@ pub struct Scanned {
     pub reads: Vec<u64>,
     /// The rows in each number of individuals.
     pub frequencies: Vec<u64>,
-
+    /// The rows that [`Hold::Matching`] has taken.
+    pub matching: u64,
     pub null: Option<Null>,
     rows_by_cell: BTreeMap<Cell, u64>,
 }
@@ -115,6 +118,7 @@ pub fn scan(
         hold,
         simd: engine.simd(),
         tested: AtomicU64::new(0),
+        matching: AtomicU64::new(0),
         totals: Mutex::new(Totals::new(side_of.len())),
     });
     let mut held = Held::new();
@@ -122,11 +126,13 @@ pub fn scan(
 
     let Totals { rows_by_cell, frequencies, reads } = std::mem::take(&mut *job.totals.lock());
     let (rows, tested) = (frequencies.iter().sum(), frequencies[1..].iter().sum());
+    job.header.ensure_complete(rows)?;
     let (label, markers) = (&job.header.label, job.header.first_tested.unwrap_or(tested));
     ensure!(markers >= tested, "{label} has {tested} markers, more than its n_markers");
     let null = job.relabellings.as_ref().map(Relabellings::null);
     let rows_by_cell = rows_by_cell.into_iter().collect();
-    Ok((Scanned { rows, markers, reads, frequencies, null, rows_by_cell }, held))
+    let matching = job.matching.load(Relaxed);
+    Ok((Scanned { rows, markers, reads, frequencies, matching, null, rows_by_cell }, held))
 }
 
 impl Scan {
@@ -207,7 +213,10 @@ impl Job for Scan {
         match &self.hold {
             Hold::Nothing => {}
             Hold::Matching(matches) => {
-                tested.filter(|&row| matches(cells[row], carriers[row])).for_each(hold)
+                let matching = tested.filter(|&row| matches(cells[row], carriers[row]));
+                let mut count = 0;
+                matching.inspect(|_| count += 1).for_each(hold);
+                self.matching.fetch_add(count, Relaxed);
             }
             Hold::Sequences(fewest) => {
                 for row in tested.filter(|&row| carriers[row] >= *fewest) {

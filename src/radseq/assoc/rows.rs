@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::HumanCount;
 
 use super::diagnosis::Diagnosis;
@@ -74,10 +74,11 @@ pub fn significant(
     let diagnosis = Diagnosis::new(&findings, &held, is_significant)?;
     let mut suspects = None;
     if let Some(mut file) = individuals {
-        suspects = diagnosis.write_individuals(&writer.first_line, &mut file)?;
+        suspects = diagnosis.write_individuals(&writer.first_line.to_string(), &mut file)?;
         file.commit()?;
     }
-    let written = writer.write(&held, is_significant, output)?;
+    let written = findings.significant_rows();
+    writer.write(&held, is_significant, written, output)?;
 
     let line = format!(
         "{} of {} markers significant ({})",
@@ -118,7 +119,8 @@ pub fn subset(
     let (findings, held) = study.test(engine, options, &model, hold)?;
     let first_line = findings.first_line("marker-table-subset").with("filters", &filters);
     let writer = Writer::new(&findings, first_line, options, format, &model);
-    let written = writer.write(&held, |_| true, output)?;
+    let written = findings.scanned.matching;
+    writer.write(&held, |_| true, written, output)?;
 
     let markers = HumanCount(findings.scanned.markers);
     let line = format!("{} of {markers} markers within {filters}", HumanCount(written));
@@ -128,7 +130,7 @@ pub fn subset(
 struct Writer<'a> {
     findings: &'a Findings,
     format: &'a RowOptions,
-    first_line: String,
+    first_line: FirstLine,
 }
 
 impl<'a> Writer<'a> {
@@ -142,19 +144,21 @@ impl<'a> Writer<'a> {
     ) -> Self {
         let line = options.record(line, options.signif_threshold);
         let line = if format.bayes { model.record(line) } else { line };
-        let first_line = line.with("n_markers", findings.scanned.markers).to_string();
+        let first_line = line.with("n_markers", findings.scanned.markers);
         Self { findings, format, first_line }
     }
 
-    /// Writes the held rows that pass, and returns how many.
+    /// Writes the held rows that pass, of which there are `count`.
     fn write(
         &self,
         held: &Held,
         passes: impl Fn(Cell) -> bool,
+        count: u64,
         output: &mut impl Write,
-    ) -> Result<u64> {
+    ) -> Result<()> {
         let Self { findings, format, first_line } = self;
         if !format.output_fasta {
+            let first_line = first_line.clone().with(Header::ROWS_KEY, count);
             let columns = Header::column_line(&findings.header.individuals);
             writeln!(output, "{first_line}\n{columns}{}", BayesColumns::names(format.bayes))?;
         }
@@ -171,7 +175,11 @@ impl<'a> Writer<'a> {
             output.write_all(line)?;
             Ok(writeln!(output, "{}", BayesColumns(bayes))?)
         })?;
-        Ok(written)
+        ensure!(
+            written == count,
+            "{written} rows passed in place of {count}, which is a bug in seqsluice"
+        );
+        Ok(())
     }
 
     fn write_fasta(

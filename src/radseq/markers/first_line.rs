@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+#[derive(Clone)]
 pub struct FirstLine(String);
 
 impl FirstLine {

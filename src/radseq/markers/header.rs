@@ -1,7 +1,6 @@
 //! The comments and the column names with which a table starts.
 
 use std::collections::HashMap;
-
 use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -28,8 +27,8 @@ pub struct Header {
     pub(super) has_bayes_columns: bool,
     /// How its rows were saved.
     pub(super) dialect: Dialect,
-    /// The number of rows that the first line announces, which RADSex can get wrong.
-    announced_rows: Option<u64>,
+    /// The number of rows that the first line announces, and who wrote that.
+    announced: Option<(u64, Announcer)>,
     /// If a tool has filtered the table: the number of markers that were first tested.
     pub first_tested: Option<u64>,
     /// If a tool has filtered the table: its minimum depth.
@@ -38,7 +37,20 @@ pub struct Header {
     test: String,
 }
 
+/// Who has written a table's number of rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Announcer {
+    /// RADSex, whose number can be wrong, or any other program.
+    Other,
+    /// `build` or `merge`, in a [`count_line`](Header::count_line).
+    Builder,
+    /// A tool that has filtered the table, under the key [`ROWS_KEY`](Header::ROWS_KEY).
+    Filter,
+}
+
 impl Header {
+    /// The setting in a filtered table's first line that says how many rows follow.
+    pub(crate) const ROWS_KEY: &str = "n_rows";
     /// The names of the columns that `--bayes` adds.
     pub(crate) const BAYES_COLUMNS: [&str; 2] = ["Bayes_Factor", "Posterior_SexLinked"];
 
@@ -66,13 +78,36 @@ impl Header {
         Ok((header, consumed))
     }
 
-    /// A warning, if the table turned out to have other than the rows that it announces.
-    pub(crate) fn miscount(&self, rows: u64) -> Option<String> {
-        let announced = self.announced_rows.filter(|&announced| announced != rows)?;
-        Some(format!(
-            "{} announces {announced} markers but has {rows}; unless it was filtered, or made by `radsex process -d`, it is incomplete",
+    /// RADSex's first line, without its end. One more space tells it from RADSex's own, whose number
+    /// cannot be trusted. Its readers take no second comment, but they pass over such padding.
+    pub(crate) fn count_line(rows: u64) -> String {
+        format!("#Number of markers : {rows} ")
+    }
+
+    /// Fails if one of our tools wrote the table with more than these `rows`.
+    pub(crate) fn ensure_complete(&self, rows: u64) -> Result<()> {
+        let (announced, remedy) = match self.announced.filter(|&(announced, _)| announced > rows) {
+            None | Some((_, Announcer::Other)) => return Ok(()),
+            Some((announced, Announcer::Builder)) => (announced, "its first line".into()),
+            Some((announced, Announcer::Filter)) => {
+                (announced, format!("`;{}:{announced}` from its first line", Self::ROWS_KEY))
+            }
+        };
+        bail!(
+            "{} announces {announced} markers but has {rows}, so it was cut short. If you removed \
+             rows on purpose, delete {remedy}",
             self.label
-        ))
+        )
+    }
+
+    /// A warning, if a [complete](Self::ensure_complete) table has other than the rows that it announces.
+    pub(crate) fn miscount(&self, rows: u64) -> Option<String> {
+        let (announced, _) = self.announced.filter(|&(announced, _)| announced != rows)?;
+        let cause = match announced > rows {
+            true => "unless it was filtered, or made by `radsex process -d`, it is incomplete",
+            false => "rows have been added since",
+        };
+        Some(format!("{} announces {announced} markers but has {rows}; {cause}", self.label))
     }
 
     /// A warning, if the rows were called significant under other settings than those of `line`.
@@ -112,6 +147,8 @@ impl Header {
             "it is UTF-16; save it as UTF-8"
         );
         let line = String::from_utf8_lossy(bytes);
+        let unpadded = line.trim_end_matches(['\r', '\n', '\t', ',', ';', '"']);
+        let ends_in_one_space = unpadded.strip_suffix(' ').is_some_and(|rest| !rest.ends_with(' '));
         let line = line.trim();
         ensure!(
             !line.contains('\r'),
@@ -123,7 +160,8 @@ impl Header {
         if let Some(comment) = text.strip_prefix('#') {
             // It may also have split the settings into cells.
             let between: &[char] = if comment.contains(';') { &[] } else { &['\t', ','] };
-            return self.read_comment(&comment.replace(between, ";")).map(|()| None);
+            self.read_comment(&comment.replace(between, ";"), ends_in_one_space)?;
+            return Ok(None);
         }
         for separator in SEPARATORS {
             let cells = cells::split(line, separator);
@@ -140,7 +178,7 @@ impl Header {
         Ok((!text.is_empty()).then(|| line.chars().take(40).collect()))
     }
 
-    fn read_comment(&mut self, comment: &str) -> Result<()> {
+    fn read_comment(&mut self, comment: &str, ends_in_one_space: bool) -> Result<()> {
         let is_from_a_tool = comment.starts_with("source:");
         if is_from_a_tool && comment.contains("-signif;") {
             self.test = comment.into();
@@ -148,7 +186,14 @@ impl Header {
         for (key, value) in settings(comment) {
             let unreadable = || format!("{key} is {value:?}, which is not a count");
             match key.trim() {
-                "Number of markers" => self.announced_rows = value.trim().parse().ok(),
+                "Number of markers" => {
+                    let by = if ends_in_one_space { Announcer::Builder } else { Announcer::Other };
+                    self.announced = value.trim().parse().ok().map(|rows| (rows, by));
+                }
+                Self::ROWS_KEY if is_from_a_tool => {
+                    self.announced =
+                        Some((value.parse().with_context(unreadable)?, Announcer::Filter))
+                }
                 "n_markers" if is_from_a_tool => {
                     self.first_tested = Some(value.parse().with_context(unreadable)?)
                 }

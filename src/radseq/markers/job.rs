@@ -16,15 +16,21 @@ type Batch = (Rows, Vec<u32>);
 
 impl Table {
     /// Parses large batches on either back end. On the workers, `map` turns each into an output and
-    /// says how many bytes that holds; `sink` gets the outputs in order.
+    /// says how many bytes that holds; `sink` gets the outputs in order. Fails at the end if the table
+    /// was cut short.
     pub fn map_depths<Output: Default + Send + 'static>(
         self,
         engine: &Engine,
         map: impl Fn(&Rows, &[u32], &mut Output) -> Result<usize> + Send + Sync + 'static,
-        sink: impl FnMut(&mut Output) -> Result<()>,
+        mut sink: impl FnMut(&mut Output) -> Result<()>,
     ) -> Result<()> {
-        let job = DepthsJob { header: self.header, simd: engine.simd(), map, output: PhantomData };
-        engine.run(&Arc::new(job), self.workload, sink)
+        let (header, mut rows) = (Arc::clone(&self.header), 0);
+        let job = DepthsJob { header, simd: engine.simd(), map, output: PhantomData };
+        engine.run(&Arc::new(job), self.workload, |(count, output)| {
+            rows += *count;
+            sink(output)
+        })?;
+        self.header.ensure_complete(rows)
     }
 }
 
@@ -42,7 +48,8 @@ where
 {
     type Source = LineSource;
     type Batch = Batch;
-    type Output = Output;
+    /// The number of rows, and what they were mapped to.
+    type Output = (u64, Output);
 
     fn new_batch(&self, memory: Memory) -> Result<Batch> {
         Ok((Rows::large(&self.header, memory)?, Vec::new()))
@@ -64,7 +71,12 @@ where
         CudaParser::for_streams(gpu, streams).map(boxed)
     }
 
-    fn finish(&self, (rows, depths): &mut Batch, output: &mut Output) -> Result<usize> {
+    fn finish(
+        &self,
+        (rows, depths): &mut Batch,
+        (count, output): &mut Self::Output,
+    ) -> Result<usize> {
+        *count = rows.len() as u64;
         (self.map)(rows, depths, output)
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Error, Result, anyhow, ensure};
 use super::{Header, plain};
 use crate::engine::gpu::{Memory, Staging};
 use crate::engine::pipeline::Filled;
+use crate::engine::simd::Simd;
 use crate::io::lines::{self, LineSource, MAX_LINE_BYTES, Place};
 
 /// A GPU's batch. A CPU's is smaller, to stay in its cache.
@@ -20,6 +21,8 @@ pub struct Rows {
     header: Arc<Header>,
     text: Staging<u8>,
     len: usize,
+    /// Takes the place of the text if that has depths such as `1e+05`, whose digits need more room.
+    rewritten: Vec<u8>,
     place: Place,
     starts: Vec<u32>,
     /// Where each row's depths start and end.
@@ -46,6 +49,7 @@ impl Rows {
             header,
             text,
             len: 0,
+            rewritten: Vec::new(),
             place: Place::default(),
             starts: Vec::new(),
             cells: Vec::new(),
@@ -58,13 +62,12 @@ impl Rows {
         (self.len, self.place) = (lines.len, source.place.clone());
         self.starts.clear();
         self.cells.clear();
-        let mut start = 0;
+        self.rewritten.clear();
+        let (mut start, is_all_plain) = (0, is_all_plain(self.text()));
         while start < self.len {
             let rest = &self.text[start..self.len];
-            let stop = memchr::memchr3(b'\n', b' ', b'"', rest).unwrap_or(rest.len());
-            let is_plain = rest.get(stop).is_none_or(|&byte| byte == b'\n');
-            let length =
-                if is_plain { stop } else { memchr::memchr(b'\n', rest).unwrap_or(rest.len()) };
+            let length = memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+            let is_plain = is_all_plain || memchr::memchr2(b' ', b'"', &rest[..length]).is_none();
             // Otherwise the size of the batch would decide which of two faults is named.
             let added =
                 self.add_line(start..start + length, is_plain && self.header.dialect.has_tabs());
@@ -72,7 +75,37 @@ impl Rows {
             source.place.advance(1);
             start += length + 1;
         }
+        if !is_all_plain {
+            self.rewrite_reals();
+        }
         Ok(Filled { work: lines.stored_bytes, more: lines.more })
+    }
+
+    /// Writes depths such as `1e+05` and `0.0` as plain digits, which is all that the fast parsers
+    /// know. What is no whole number stays, for them to refuse.
+    fn rewrite_reals(&mut self) {
+        let has_real = |cells: &[u8]| memchr::memchr3(b'.', b'e', b'E', cells).is_some();
+        if !(0..self.len()).any(|row| has_real(&self.text[self.cell_range(row)])) {
+            return;
+        }
+        let Self { text, len, rewritten, starts, cells, .. } = self;
+        let (mut copied, mut number) = (0, itoa::Buffer::new());
+        for (start, range) in starts.iter_mut().zip(cells) {
+            let [first, end] = range.map(|offset| offset as usize);
+            rewritten.extend(&text[copied..first]);
+            *start = rewritten.len() as u32 - (range[0] - *start);
+            range[0] = rewritten.len() as u32;
+            for cell in text[first..end].split(|&byte| byte == b'\t') {
+                match plain::whole_real(cell) {
+                    Some(depth) => rewritten.extend(number.format(depth).as_bytes()),
+                    None => rewritten.extend(cell),
+                }
+                rewritten.push(b'\t');
+            }
+            rewritten.pop();
+            (range[1], copied) = (rewritten.len() as u32, end);
+        }
+        rewritten.extend(&text[copied..*len]);
     }
 
     /// Rewrites the line first, unless it looks as the tools write one.
@@ -125,7 +158,7 @@ impl Rows {
 
     /// A row from its id to its last depth.
     pub fn line(&self, row: usize) -> &[u8] {
-        &self.text[self.starts[row] as usize..self.cells[row][1] as usize]
+        &self.text()[self.starts[row] as usize..self.cells[row][1] as usize]
     }
 
     /// The id, the sequence and the depths of what [`line`](Self::line) gives.
@@ -136,7 +169,7 @@ impl Rows {
 
     /// Parses one row, slowly, into a depth for each individual.
     pub fn parse_row(&self, row: usize, depths: &mut [u32]) -> Result<()> {
-        let parsed = plain::parse(&self.text[self.cell_range(row)], depths);
+        let parsed = plain::parse(&self.text()[self.cell_range(row)], depths);
         parsed.map_err(|fault| {
             anyhow!("{}{}", self.locate(row), fault.describe(&self.header.individuals))
         })
@@ -150,7 +183,7 @@ impl Rows {
 
     #[cold]
     fn locate_byte(&self, at: usize) -> String {
-        self.place.describe(memchr::memchr_iter(b'\n', &self.text[..at]).count())
+        self.place.describe(memchr::memchr_iter(b'\n', &self.text()[..at]).count())
     }
 
     /// The error for the first bad row, once a fast parser has found that there is one.
@@ -168,7 +201,7 @@ impl Rows {
     }
 
     pub(crate) fn text(&self) -> &[u8] {
-        &self.text[..self.len]
+        if self.rewritten.is_empty() { &self.text[..self.len] } else { &self.rewritten }
     }
 
     pub(super) fn cells(&self) -> &[[u32; 2]] {
@@ -178,4 +211,15 @@ impl Rows {
     pub(super) fn cell_range(&self, row: usize) -> Range<usize> {
         self.cells[row][0] as usize..self.cells[row][1] as usize
     }
+}
+
+/// Whether there is no space, quote, point or exponent, as in a table that a tool has written. One
+/// sweep without branches is faster than a search for each of those in each line.
+fn is_all_plain(text: &[u8]) -> bool {
+    // The first three are among the 16 bytes from the space on.
+    let is_odd = |byte: u8| (byte & 0xf0 == b' ') | (byte | 0x20 == b'e');
+    Simd::best().specialise(
+        #[inline(always)]
+        || text.iter().fold(0, |found, &byte| found | u8::from(is_odd(byte))) == 0,
+    )
 }

@@ -21,7 +21,7 @@ fn random_cells(rng: &mut Rng, columns: usize) -> Vec<Vec<u8>> {
     if rng.bool() {
         let row = &mut rows[rng.usize(..3)];
         let at = rng.usize(..row.len());
-        let choices: [&[u8]; 10] = [
+        let choices: [&[u8]; 15] = [
             b"",
             b"\t",
             b"\t\t",
@@ -32,8 +32,13 @@ fn random_cells(rng: &mut Rng, columns: usize) -> Vec<Vec<u8>> {
             b"4294967295",
             b"4294967296",
             b"0000000001",
+            b"1e+05",
+            b".0",
+            b"0.5",
+            b"E1",
+            b"4.3e9",
         ];
-        row.splice(at..=at, choices[rng.usize(..10)].iter().copied());
+        row.splice(at..=at, choices[rng.usize(..choices.len())].iter().copied());
     }
     rows
 }
@@ -88,4 +93,23 @@ fn gpu_parses_and_refuses_small_cases_as_the_plain_version() {
         &mut CudaParser::for_streams(&Gpu::open(0).unwrap(), 1).unwrap()[0],
         606,
     );
+}
+
+#[test]
+fn a_real_is_a_depth_only_if_it_is_exactly_a_whole_number() {
+    for (cell, depth) in [
+        ("1e+05", Some(100_000)),
+        ("0.0", Some(0)),
+        ("1.25E2", Some(125)),
+        ("1200e-2", Some(12)),
+        ("4.294967295e9", Some(u32::MAX)),
+        ("4.294967296e9", None),
+        ("1.25e1", None),
+        ("1.00000000000000001", None),
+        ("-1.0", None),
+        (".", None),
+        ("e5", None),
+    ] {
+        assert_eq!(plain::whole_real(cell.as_bytes()), depth, "{cell}");
+    }
 }

@@ -45,6 +45,7 @@ pub fn sum_table(engine: &Engine, table: Table, values: Values, min_depth: u32) 
         ensure!(rows < 1 << 32, "{label}: a PCA is limited to 2^32 rows");
         Ok(())
     })?;
+    header.ensure_complete(rows)?;
     Ok(Summed { matrix: job.gram.take(), reads, rows })
 }
 

@@ -32,7 +32,7 @@ pub struct Target {
     pub check: fn(&[u8], &[Engine]) -> bool,
 }
 
-pub const TARGETS: [Target; 11] = [
+pub const TARGETS: [Target; 12] = [
     Target { name: "ddl", seeds: sketches::ddl_seeds, check: sketches::check_ddl },
     Target { name: "a48", seeds: sketches::a48_seeds, check: sketches::check },
     Target { name: "kbl", seeds: forgery::seeds, check: lists::check_kbl },
@@ -44,6 +44,7 @@ pub const TARGETS: [Target; 11] = [
     Target { name: "lines", seeds: tables::seeds, check: tables::check_lines },
     Target { name: "table", seeds: tables::seeds, check: tables::check },
     Target { name: "popmap", seeds: tables::popmap_seeds, check: tables::check_popmap },
+    Target { name: "list", seeds: tables::list_seeds, check: tables::check_list },
 ];
 
 /// One for each instruction set.

@@ -1,4 +1,4 @@
-//! Marker tables, the batches of lines that they are read in, and population maps.
+//! Marker tables, the batches of lines that they are read in, population maps, and lists of files.
 
 use std::io::{BufRead, Read};
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use seqsluice::gpu::Memory;
 use seqsluice::io::lines::{LineSource, Place};
+use seqsluice::io::paths;
 use seqsluice::markers::{Popmap, Rows, Table};
 use seqsluice::pipeline::Engine;
 
@@ -22,6 +23,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         "#source:x;min_depth:5;n_markers:9\r\nid\tsequence\ta\r\n\r\n#note\r\n3\tAC\t1\r\n8\tGT\t22".into(),
         "id\tsequence\ta\tb\tBayes_Factor\tPosterior_SexLinked\n0\tAC\t1\t2\t0.5\t1e-3\n".into(),
         "A title\n\"\",\"id\",\"sequence\",\"a\"\n\"1\",0,\"AC\", 5\n#note,,\n,,,\n\"2\",1,\"GT\",6\n".into(),
+        "id\tsequence\ta\tb\n0\tAC\t1e+05\t0.0\n1\tGT\t7\t8\n#e\n2\tT\t2.50E1\t4e9\n".into(),
         "id sequence a b\n1 0 AC  5 0\n2 1 \"GT\" 6 17 \n".into(),
         format!("id\tsequence{names}\n{}", format!("7\tACGT{depths}\n").repeat(4)),
     ];
@@ -55,7 +57,12 @@ pub fn check(text: &[u8], engines: &[Engine]) -> bool {
     };
     let mut lines = text.rsplit(|&byte| byte == b'\n').map(bare).filter(|line| !line.is_empty());
     for (row, _) in rows.iter().rev() {
-        let holds_row = |line: &String| line.contains(&bare(row));
+        // Depths such as `1e+05` have been rewritten.
+        let [id, sequence, _] = Rows::fields(row);
+        let (whole, start) = (bare(row), bare(&[id, sequence].concat()));
+        let holds_row = |line: &String| {
+            line.contains(if line.contains(['.', 'e', 'E']) { &start } else { &whole })
+        };
         assert!(holds_row(&lines.find(|line| holds_row(line) || !line.starts_with('#')).unwrap()));
     }
     assert!(lines.find(|line| !line.starts_with('#')).unwrap().to_lowercase().contains("sequence"));
@@ -112,6 +119,8 @@ pub fn popmap_seeds() -> Vec<Vec<u8>> {
         "m1\tM\nm 2\tM\nf1\tF\nF1\tF\né,x\tF\n",
         "My fish\nname,sex\n\n\"m 2\",male\nM1,male,\n\"é,x\",female\nother,female\n",
         "name site sex\n1 m1 lake M\n2 \"m 2\" \"\" M\n3 f1 sea F\n",
+        "sample,note,group\nm1_R1.fq,\"two\nlines\",M\nm1_R2.fq, \"a, b\" ,M\nf1,,NA\nF1,,F\n",
+        "Bin Id   Home site   Sex\n----\n m1   the lake   M\n f1   sea   F\n",
         "# comment\nreads/m1.fq.gz ; a\nf1  b\n",
     ];
     seeds.map(Vec::from).into()
@@ -138,4 +147,36 @@ pub fn check_popmap(text: &[u8], _: &[Engine]) -> bool {
         assert_eq!(groups(format!("\u{feff}{}", text.replace('\n', "\r\n")).as_bytes()), found);
     }
     found.is_some()
+}
+
+/// These name files of the repository, in whose root the tests run.
+pub fn list_seeds() -> Vec<Vec<u8>> {
+    let seeds = [
+        "examples/genomes/beta.fa.gz\n# note\n\"Cargo.toml\"\n",
+        "My list\nname\tpath\na\tCargo.toml\tREADME.md\n",
+        "a: Cargo.toml; README.md\nb Cargo.lock,build.rs\n",
+        "sample,fasta,fastq_1,note\na,Cargo.toml,NA,\"two\nlines\"\nb,,README.md,\n",
+    ];
+    seeds.map(Vec::from).into()
+}
+
+/// A list names the same files under the same names whatever its line ends, and all are in it.
+pub fn check_list(text: &[u8], _: &[Engine]) -> bool {
+    // A mutation must not send the reader through the machine's folders, or to stdin.
+    let is_outside =
+        |pair: &[u8]| pair == b".." || (pair[1] == b'/' && !pair[0].is_ascii_alphabetic());
+    let Ok(text) = str::from_utf8(text) else { return false };
+    if format!(" {text}").as_bytes().windows(2).any(is_outside) || text.starts_with('\u{feff}') {
+        return false;
+    }
+    let files = |text: &str| {
+        let list = file(text.as_bytes()).0;
+        let files = outcome(paths::expand_with_list(&[], Some(list.path()))).ok()?;
+        Some(Vec::from_iter(files.into_iter().map(|file| (file.name, file.path))))
+    };
+    let Some(found) = files(text) else { return false };
+    let is_in_text = |name: &String| name.split(['"', '\n']).all(|part| text.contains(part));
+    assert!(!found.is_empty() && found.iter().flat_map(|(name, _)| name).all(is_in_text));
+    assert_eq!(files(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), Some(found));
+    true
 }

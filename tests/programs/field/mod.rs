@@ -12,6 +12,7 @@ mod radseq;
 mod samples;
 mod saved;
 mod streams;
+mod tables;
 
 use crate::shell::{Shell, fasta, fastq, rows};
 

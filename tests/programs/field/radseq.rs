@@ -165,7 +165,7 @@ fn a_bad_table_is_an_error_with_its_line_and_column() {
     shell.run("printf '>g\\nACGT\\n' | marker-map index -o g.fmi");
     for (edit, message) in [
         ("39000s/\\t[0-9]*$/\\tNA/", "line 39000, column 42 (f19): \"NA\" is not a depth"),
-        ("5s/\\t[0-9]*$/\\t0.0/", "line 5, column 42 (f19): \"0.0\" is not a depth"),
+        ("5s/\\t[0-9]*$/\\t0.5/", "line 5, column 42 (f19): \"0.5\" is not a depth"),
         ("5s/\\t[0-9]*$/\\t4294967296/", "line 5, column 42 (f19): \"4294967296\" is not"),
         ("5s/\\t[0-9]*\\t/\\t\\t/", "line 5, column 3 (m0): \"\" is not a depth"),
         (
@@ -273,7 +273,7 @@ fn files_of_one_name_are_summed_in_a_stated_order_under_a_true_count() {
             shell.text(&format!("marker-table build {files} -d 2 --pool")).replace('\t', " ");
         assert_eq!(
             table,
-            "#Number of markers : 2\nid sequence a failed z\n0 CCCC 2 0 0\n1 TTTT 0 0 2\n"
+            "#Number of markers : 2 \nid sequence a failed z\n0 CCCC 2 0 0\n1 TTTT 0 0 2\n"
         );
     }
 }

@@ -85,7 +85,7 @@ fn empty_reads_are_no_records_but_an_empty_table_genome_or_list_is_an_error() {
         assert_eq!(shell.text("kmer-blacklist filter -b g.kbl none.fq -2 /dev/null"), "");
         assert_eq!(
             shell.text("marker-table build none.fq"),
-            "#Number of markers : 0\nid\tsequence\tnone\n"
+            "#Number of markers : 0 \nid\tsequence\tnone\n"
         );
         assert_eq!(shell.text("marker-map align g.fmi none.fq | cut -c 1 | uniq"), "@\n");
         assert_refused(&shell, super::OF_TABLES, nothing, "it is empty");

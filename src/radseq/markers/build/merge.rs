@@ -58,7 +58,7 @@ impl Merger {
         for part in sources.iter_mut().rev() {
             part.end = end.replace(part.start.clone());
         }
-        writeln!(output, "#Number of markers : {markers}\n{}", Header::column_line(&self.names))?;
+        writeln!(output, "{}\n{}", Header::count_line(markers), Header::column_line(&self.names))?;
         let workload = Workload { activity: "writing", total: Some(sources.len() as u64), sources };
         engine.run(&self, workload, |text| Ok(output.write_all(text)?))?;
         Ok(Report {
