@@ -7,12 +7,13 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use cudarc::driver::{CudaFunction, PushKernelArg};
 use indicatif::HumanBytes;
 
-use super::batch::Read;
 use super::deque::{Deque, Hit};
 use super::index::{Block, Fm, MAX_SAMPLING_SHIFT, Numbers, Shape};
+use super::pass::Pass;
 use super::placement::Trace;
 use super::scoring::BAND;
-use super::search::{Locus, Pass, Search};
+use super::search::{Locus, Search};
+use super::strand::Read;
 use super::{Batch, Index, Placement, Settings};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, assert_size, kernels, lend};
 

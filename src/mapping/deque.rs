@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Selection;
-use super::search::Pass;
+use super::pass::Pass;
 use crate::sequence::hash;
 
 /// The narrowest of a read's hits are kept.

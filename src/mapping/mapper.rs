@@ -1,4 +1,4 @@
-//! What the jobs for reads and for markers share: the stages, and the count of outcomes.
+//! What every job that aligns shares: the stages, and the count of outcomes.
 
 use std::ops::AddAssign;
 
@@ -70,7 +70,7 @@ impl<T> Stage<Records<T>> for CudaAligner {
     }
 }
 
-/// What became of the reads, or the markers.
+/// What became of the sequences that were searched.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Outcomes {
     reads: u64,

@@ -12,6 +12,7 @@ mod deque;
 mod index;
 mod indexing;
 mod mapper;
+mod pass;
 mod placement;
 #[cfg(test)]
 mod plain;
@@ -19,8 +20,10 @@ mod reads;
 mod sam;
 mod scoring;
 mod search;
+mod strand;
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::num::NonZero;
 

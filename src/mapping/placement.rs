@@ -2,9 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::batch::Read;
 use super::scoring::{END_POINTS, MIN_SCORE, MISMATCH_COST};
 use super::search::{KEPT, Search};
+use super::strand::Read;
 
 /// The highest mapping quality.
 pub const MOST_QUALITY: u8 = 60;

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use super::batch::{Batch, Read};
+use super::batch::Batch;
 use super::codes::{self, COMPLEMENT, UNKNOWN, VOID};
 use super::deque::{Hit, MAX_HITS, lot};
 use super::index::{Fm, fill_with_bases};
+use super::pass::Pass;
 use super::scoring::{self, BAND, END_POINTS, GAP_OPEN_COST, HALF_BAND, MAX_GAPLESS_EDITS};
-use super::search::{Locus, Pass, Search};
+use super::search::{Locus, Search};
+use super::strand::Read;
+use super::trace;
 use super::{Index, Placement, Selection, Trace};
 
 pub struct PlainAligner<'a> {
@@ -47,7 +50,7 @@ impl<'a> PlainAligner<'a> {
             }
             let best = &search.kept[0];
             let strand = &strands[usize::from(best.strand)];
-            let start = scoring::position(best, 0, best.last_cell.into());
+            let start = trace::position(best, 0, best.last_cell.into());
             placement.trace = match self.gapless(strand, start) {
                 Some((points, edits)) if points == i32::from(best.points) => {
                     Trace::gapless(start, read.len(), edits)
@@ -56,7 +59,7 @@ impl<'a> PlainAligner<'a> {
                     let (band, gaps) =
                         (self.band(strand, best), &mut batch.gaps[read.first_slot()..]);
                     let aligned = |base: usize, cell: usize| band[base][cell] as u16;
-                    scoring::trace_back(
+                    trace::trace_back(
                         read.strand(&batch.words, best.strand),
                         self.fm.genome,
                         best,
@@ -192,7 +195,7 @@ impl<'a> PlainAligner<'a> {
                 let before = base.checked_sub(1).map_or(END_POINTS.into(), |above| {
                     aligned[above][cell].max(inserted[above][cell]).max(deleted[above][cell])
                 });
-                let cost = scoring::cost(code, self.genome[scoring::position(locus, base, cell)]);
+                let cost = scoring::cost(code, self.genome[trace::position(locus, base, cell)]);
                 aligned[base][cell] = (before + 1 - i32::from(cost)).max(0);
                 if base > 0 && cell + 1 < BAND {
                     inserted[base][cell] =

@@ -7,9 +7,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::batch::Read;
 use super::deque::{Deque, Draw};
+use super::pass::Pass;
 use super::scoring::{HALF_BAND, MISMATCH_COST};
+use super::strand::Read;
 use crate::sequence::hash;
 
 /// The best place, and the rivals that set its mapping quality.
@@ -19,49 +20,6 @@ const CERTAIN_LEAD: i32 = 3 * MISMATCH_COST as i32;
 /// Two alignments this near that end this far apart in the read are halves of one.
 const LONGEST_SPLIT: u64 = 1000;
 const SHORTEST_HALF: u16 = 20;
-
-/// How one pass seeds, and how long it tries.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Pass {
-    /// Counted from 0.
-    pub number: u32,
-    /// The bases before the first seed.
-    pub skipped_bases: u32,
-    /// The shortest seed that is looked at.
-    pub seed_bases: u32,
-    /// A seed grows until it has no more rows than this. One that cannot is *wide*.
-    pub narrow_rows: u32,
-    /// The pass ends after this many rows of wide seeds with no gain in between.
-    pub tries: u32,
-    /// Or after this many rows of any seeds.
-    pub most_draws: u32,
-    /// A read that already leads every place not yet found by this much skips the pass. It never
-    /// rises from one pass to the next.
-    pub enough_lead: i32,
-}
-
-impl Pass {
-    /// The passes for a text of `rows`. Each takes more rows than the last, for fewer reads.
-    pub fn all(rows: u64) -> [Self; 3] {
-        // At this length a seed occurs by chance once in 30 times or less.
-        let bases = (rows.ilog2().div_ceil(2) + 3).max(14);
-        let pass = |number, skipped_bases, seed_bases, narrow_rows, tries, enough_lead| Self {
-            number,
-            skipped_bases,
-            seed_bases,
-            narrow_rows,
-            tries,
-            most_draws: 200 << number,
-            enough_lead,
-        };
-        [
-            pass(0, 0, bases, 3, 2, 10),
-            pass(1, 8, bases, 16, 6, 10),
-            pass(2, 4, bases - 2, 64, 16, 5),
-        ]
-    }
-}
 
 /// The best alignment in one band.
 #[repr(C)]

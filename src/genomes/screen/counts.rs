@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::table::Layout;
+use super::layout::Layout;
 use crate::engine::simd::Simd;
 use crate::genomes::sketch::collect::SHARDS;
 

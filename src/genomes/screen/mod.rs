@@ -28,6 +28,7 @@
 mod background;
 mod counts;
 mod estimate;
+mod layout;
 mod presence;
 mod run;
 mod screening;

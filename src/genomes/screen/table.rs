@@ -8,24 +8,15 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::counts::Counts;
+use super::layout::Layout;
 use crate::engine::pages::Pages;
 use crate::engine::simd::{Simd, prefetch};
 use crate::genomes::sketch::collect::{Collector, SHARDS, Sharded};
-use crate::genomes::sketch::{Scoring, Settings};
 
 /// Fuller levels than this, in percent, hold about a twentieth of what a reference can be told by.
 const FULL_PERCENT: u64 = 95;
 /// How many hashes ahead a cell is asked for.
 const LOOKAHEAD: usize = 32;
-
-/// Where a bucket's scores lie.
-#[derive(Clone, Copy)]
-pub struct Layout {
-    pub scoring: Scoring,
-    pub buckets: usize,
-    /// The last takes all higher scores too, which are too rare to need room of their own.
-    pub levels: usize,
-}
 
 pub struct Table {
     layout: Layout,
@@ -35,33 +26,6 @@ pub struct Table {
     /// The cells of each level that are not 0.
     occupied: Vec<AtomicU64>,
     simd: Simd,
-}
-
-impl Layout {
-    pub fn new(settings: &Settings) -> Self {
-        let exponents: usize = 1 << settings.exponent;
-        let levels = exponents.min(16).max(exponents / 2);
-        Self { scoring: settings.scoring(), buckets: settings.buckets, levels }
-    }
-
-    #[inline(always)]
-    pub fn level(self, score: u16) -> usize {
-        usize::from(score >> self.scoring.mantissa_bits()).min(self.levels - 1)
-    }
-
-    /// The cells that a shard has of each level.
-    #[inline(always)]
-    pub fn level_cells(self) -> usize {
-        (self.buckets / SHARDS) << self.scoring.mantissa_bits()
-    }
-
-    /// The place of a cell in its bucket's shard.
-    #[inline(always)]
-    pub fn place(self, bucket: usize, score: u16) -> usize {
-        let m = self.scoring.mantissa_bits();
-        let mantissa = usize::from(score) & ((1 << m) - 1);
-        self.level(score) * self.level_cells() + ((bucket / SHARDS) << m | mantissa)
-    }
 }
 
 impl Table {

@@ -7,8 +7,9 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use super::counts::Cell;
+use super::layout::Layout;
 use super::screening::{Hit, Screened, Screening};
-use super::table::{Layout, Table};
+use super::table::Table;
 use crate::engine::pipeline::Backend;
 use crate::engine::simd::Simd;
 use crate::genomes::search::{Criteria, Database};

@@ -4,8 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 
-use super::strategy::{Costs, Overlap, Work};
-use super::{Pairing, Strategy};
+use super::Strategy;
 use crate::Summary;
 use crate::engine::pages::Pages;
 use crate::genomes::sketch::{Settings, Sketch, raise};
@@ -150,16 +149,6 @@ impl Database {
     pub fn cardinality(&self, index: usize) -> u64 {
         let estimate = || self.settings.scoring().cardinality(self.row(index));
         *self.entries[index].cardinality.get_or_init(estimate)
-    }
-
-    /// About how long one core takes to compare all pairs of `count` sketches such as these, if few
-    /// are related.
-    pub(crate) fn all_pairs_core_seconds(&self, count: usize) -> f64 {
-        let (buckets, overlap) = (self.settings.buckets, Overlap::by_chance(self.settings.buckets));
-        let pairs = Pairing::Later.pairs(0..count, count);
-        let work = Work { references: count, buckets, queries: count, pairs, overlap };
-        let index = Costs::CPU.choose(self.strategy, work, 1);
-        Costs::CPU.seconds(work, index.is_some())
     }
 
     /// Puts the sketches with these indexes in this `order`, and returns each one's new place.

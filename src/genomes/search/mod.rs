@@ -25,11 +25,11 @@
 mod annotations;
 mod arrivals;
 mod clusters;
+mod costs;
 mod cpu;
 mod criteria;
 mod cuda;
 mod database;
-
 mod index;
 mod job;
 mod matrix;
@@ -39,6 +39,7 @@ mod plan;
 mod planes;
 mod quality;
 mod references;
+mod report;
 pub(crate) mod row;
 mod run;
 mod selection;
@@ -56,13 +57,12 @@ use bytemuck::{Pod, Zeroable};
 use cpu::{CpuSearcher, HostDatabase, Method};
 
 pub use clusters::Clustering;
-
 pub use criteria::Criteria;
 pub use cuda::{CudaSearcher, DeviceDatabase};
 pub use database::Database;
 pub use index::Layout;
 pub use references::DatabaseOptions;
-pub(crate) use run::Report;
+pub(crate) use report::Report;
 pub use run::{all_pairs, clusters, matrix, queries, samples};
 pub use selection::Selection;
 pub use shard::Shard;

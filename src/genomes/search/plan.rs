@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::strategy::{Costs, Overlap, Work};
+use super::costs::{Costs, Overlap, Work};
 use super::{
     Criteria, CudaSearcher, Database, DeviceDatabase, HostDatabase, Method, Pairing, Selection,
     Strategy, cuda, planes,

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::annotations::Annotations;
-use super::{Database, Shard, Strategy};
+use super::costs::{Costs, Overlap, Work};
+use super::{Database, Pairing, Shard, Strategy};
 use crate::engine::pipeline::Engine;
 use crate::genomes::sketch::{Basis, Inputs};
 
@@ -47,6 +48,17 @@ impl Database {
             let core_seconds = database.all_pairs_core_seconds(stored.max(database.len()));
             engine.expect(core_seconds * WORTH_OF_EARLY_START / shard.count() as f64);
         })
+    }
+
+    /// About how long one core takes to compare all pairs of `count` sketches such as these, if few
+    /// are related.
+    fn all_pairs_core_seconds(&self, count: usize) -> f64 {
+        let (buckets, overlap) =
+            (self.settings().buckets, Overlap::by_chance(self.settings().buckets));
+        let pairs = Pairing::Later.pairs(0..count, count);
+        let work = Work { references: count, buckets, queries: count, pairs, overlap };
+        let index = Costs::CPU.choose(self.strategy, work, 1);
+        Costs::CPU.seconds(work, index.is_some())
     }
 
     fn load_watching(

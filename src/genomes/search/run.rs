@@ -14,54 +14,10 @@ use super::job::{Reporter, SearchJob, Source};
 use super::matrix::Matrix;
 use super::plan::Plan;
 use super::table::Table;
-use super::{Clustering, Criteria, Database, Pairing, Shard};
+use super::{Clustering, Criteria, Database, Pairing, Report, Shard};
 use crate::engine::pipeline::Engine;
 use crate::genomes::sketch::{Basis, Inputs, Sketch};
 use crate::summary::{Summary, count};
-
-/// What a search has counted.
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    pub queries: u64,
-    /// With each pair once, either side counts.
-    pub queries_with_hits: u64,
-    pub hits: u64,
-}
-
-impl Report {
-    pub(super) fn add(&mut self, tile: &Self) {
-        self.queries += tile.queries;
-        self.queries_with_hits += tile.queries_with_hits;
-        self.hits += tile.hits;
-    }
-
-    /// `compared` says in words what the `pairs` were.
-    pub fn summary(
-        &self,
-        compared: String,
-        pairs: u64,
-        database: &Database,
-        criteria: &Criteria,
-    ) -> Summary {
-        let Self { queries, queries_with_hits, hits } = *self;
-        let line = format!(
-            "{compared}: {} ({}); {} no hit",
-            count(hits, "hit", "hits"),
-            criteria.describe(),
-            count(queries - queries_with_hits, "has", "have")
-        );
-        let counts = vec![
-            ("references", database.len() as u64),
-            ("queries", queries),
-            ("pairs", pairs),
-            ("hits", hits),
-            ("queries_without_hits", queries - queries_with_hits),
-        ];
-        let mut summary = Summary { line, records: queries, counts, warnings: Vec::new() };
-        summary.add(database.remarks.clone());
-        summary
-    }
-}
 
 /// Writes the table of `database` against itself: each pair once or, with [`Criteria::top`], each
 /// sketch's best hits among all the others.

@@ -6,10 +6,11 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::mapping::MOST_BASES;
-use crate::mapping::batch::Strand;
 use crate::mapping::codes::{self, PER_WORD, UNKNOWN, VOID};
 use crate::mapping::scoring::*;
 use crate::mapping::search::Locus;
+use crate::mapping::strand::Strand;
+use crate::mapping::trace::position;
 
 pub const LANES: usize = 32;
 const POINT: u16 = 32;

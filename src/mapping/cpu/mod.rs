@@ -2,21 +2,26 @@
 //! prefetches for the next.
 
 mod band;
+mod reads;
 mod seed;
 
 use std::mem;
 use std::ops::Range;
 
-use super::batch::{Batch, Read, Strand};
+use super::batch::Batch;
 use super::codes::PER_WORD;
 use super::deque::{Draw, Hit};
 use super::index::{Fm, prefetch};
+use super::pass::Pass;
 use super::placement::{Gap, Placement, Trace};
-use super::scoring::{self, BAND, HALF_BAND, MAX_GAPLESS_EDITS};
-use super::search::{Locus, Pass, Search};
+use super::scoring::{BAND, HALF_BAND, MAX_GAPLESS_EDITS};
+use super::search::{Locus, Search};
+use super::strand::Read;
+use super::trace;
 use super::{Index, LOOK_BACK, Settings};
 use crate::engine::simd::Simd;
 use band::{Bands, LANES};
+use reads::Reads;
 use seed::Seeder;
 
 /// Enough reads to fill the lanes of late rounds, and few enough for the cache.
@@ -36,27 +41,6 @@ pub struct CpuAligner<'a> {
     /// The candidates, or the reads, that need their band filled in.
     banded: Vec<u32>,
     bands: Bands,
-}
-
-/// The reads being aligned, and their state.
-struct Reads<'a> {
-    reads: &'a [Read],
-    words: &'a [u64],
-    searches: &'a mut [Search],
-    hits: &'a mut [Hit],
-}
-
-impl Reads<'_> {
-    #[inline(always)]
-    fn strand(&self, index: u32, locus: &Locus) -> Strand<'_> {
-        self.reads[index as usize].strand(self.words, locus.strand)
-    }
-
-    #[inline(always)]
-    fn search_and_hits(&mut self, index: u32) -> (&mut Search, &mut [Hit]) {
-        let first = self.reads[index as usize].first_slot() - self.reads[0].first_slot();
-        (&mut self.searches[index as usize], &mut self.hits[first..])
-    }
 }
 
 struct Candidate {
@@ -176,7 +160,7 @@ impl<'a> CpuAligner<'a> {
             } else if let Some(other) = recent.find(|other| other.locus.has_band_of(&locus)) {
                 candidate.twin = other.twin;
             } else {
-                let first = scoring::position(&locus, 0, 0);
+                let first = trace::position(&locus, 0, 0);
                 let end = first + reads.strand(candidate.read, &locus).len + BAND;
                 prefetch(self.fm.genome, first / PER_WORD);
                 prefetch(self.fm.genome, end / PER_WORD + 1);
@@ -193,7 +177,7 @@ impl<'a> CpuAligner<'a> {
         for slot in 0..banded.len() {
             let Candidate { locus, read, .. } = &mut candidates[banded[slot] as usize];
             let strand = reads.strand(*read, locus);
-            let (points, edits) = scoring::gapless(strand, fm.genome, locus.start as usize);
+            let (points, edits) = trace::gapless(strand, fm.genome, locus.start as usize);
             let (last_base, last_cell) = (strand.len as u16 - 1, HALF_BAND as u16);
             *locus = Locus { points: points as u16, last_base, last_cell, ..*locus };
             banded[left] = banded[slot];
@@ -242,8 +226,8 @@ impl<'a> CpuAligner<'a> {
             *placement = Placement::of(&reads.searches[index], &reads.reads[index]);
             if placement.is_mapped() {
                 let (strand, locus) = best(index as u32);
-                let start = scoring::position(locus, 0, locus.last_cell.into());
-                match scoring::gapless(strand, fm.genome, start) {
+                let start = trace::position(locus, 0, locus.last_cell.into());
+                match trace::gapless(strand, fm.genome, start) {
                     (points, edits) if points == i32::from(locus.points) => {
                         placement.trace = Trace::gapless(start, strand.len, edits);
                     }
@@ -263,7 +247,7 @@ impl<'a> CpuAligner<'a> {
                 let aligned = |base, cell| bands.aligned(lane, base, cell);
                 let gaps = &mut gaps[reads.reads[index as usize].first_slot()..];
                 placements[index as usize].trace =
-                    scoring::trace_back(strand, fm.genome, locus, aligned, gaps);
+                    trace::trace_back(strand, fm.genome, locus, aligned, gaps);
             }
         }
     }

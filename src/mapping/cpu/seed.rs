@@ -6,11 +6,11 @@
 use std::mem;
 use std::ops::Range;
 
-use super::Reads;
+use super::reads::Reads;
 use crate::mapping::codes::{self, COMPLEMENT, EACH, UNKNOWN};
 use crate::mapping::deque::Hit;
 use crate::mapping::index::Fm;
-use crate::mapping::search::Pass;
+use crate::mapping::pass::Pass;
 
 /// A seed that is growing.
 #[derive(Clone)]

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use super::job::{Scanned, Screen};
+use super::job::Scanned;
 use super::permutation::Null;
+use super::scan::Screen;
 use super::{Cell, Evaluator, Test};
 use crate::io::number::{General, counting};
 use crate::radseq::markers::FirstLine;

@@ -9,8 +9,9 @@ use indicatif::HumanCount;
 use plotters::style::{Color, RGBColor, WHITE};
 
 use super::findings::Findings;
-use super::job::{Hold, Scanned, scan};
+use super::job::{Scanned, scan};
 use super::rows::BayesColumns;
+use super::scan::Hold;
 use super::{Cell, Evaluator, Model, Study, Test, TestOptions};
 use crate::Summary;
 use crate::engine::pipeline::Engine;

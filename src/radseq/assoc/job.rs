@@ -9,54 +9,17 @@ use parking_lot::Mutex;
 
 use super::held::Held;
 use super::permutation::{Null, Relabellings};
+use super::scan::{Batch, Hold, Scan};
 use super::stages::{CpuStage, CudaStage};
 use super::totals::{Counts, Totals};
 use super::{Cell, Evaluator, Evidence};
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, boxed};
-use crate::engine::simd::Simd;
 use crate::io::lines::LineSource;
-use crate::radseq::markers::{Header, Rows, Table};
+use crate::radseq::markers::{Rows, Table};
 
 /// Rows are held on the GPU's word only with this much to spare. The host settles them later.
 const SLACK: f64 = 1e-6;
-
-/// The rows to hold back, which have to include all that the tool may write.
-pub enum Hold {
-    Nothing,
-    /// By a row's cell, and the individuals of any group or none that have it.
-    Matching(Box<dyn Fn(Cell, u32) -> bool + Send + Sync>),
-    Promising(Screen),
-    /// Only the id and the sequence, of rows that this many individuals have.
-    Sequences(u32),
-}
-
-/// Holds a row that could pass any one of these.
-pub struct Screen {
-    pub level: f64,
-    /// Whether `level` will be divided by the number of markers.
-    pub is_bonferroni: bool,
-    pub log_odds: f64,
-    pub ln_bayes_factor: f64,
-    /// Whether to hold each batch's best row too.
-    pub holds_best: bool,
-}
-
-pub struct Scan {
-    header: Arc<Header>,
-    pub min_depth: u32,
-    /// For each 32 columns, the members of either group.
-    pub groups: Vec<[u32; 2]>,
-    pub evaluator: Arc<Evaluator>,
-    pub relabellings: Option<Relabellings>,
-    hold: Hold,
-    pub simd: Simd,
-    /// The markers tested so far, in any order: a lower bound on their final number.
-    tested: AtomicU64,
-    /// The rows that [`Hold::Matching`] has taken.
-    matching: AtomicU64,
-    totals: Mutex<Totals>,
-}
 
 /// What a pass has found.
 pub struct Scanned {
@@ -82,13 +45,6 @@ impl Scanned {
     pub fn cells(&self) -> impl Iterator<Item = (Cell, u64)> {
         self.rows_by_cell.iter().map(|(&cell, &rows)| (cell, rows))
     }
-}
-
-pub struct Batch {
-    pub rows: Rows,
-    /// Only for [`Hold::Promising`].
-    pub evidence: Vec<Evidence>,
-    pub counts: Counts,
 }
 
 /// Reads `table`, whose columns are in the groups that `side_of` says.
@@ -133,34 +89,6 @@ pub fn scan(
     let rows_by_cell = rows_by_cell.into_iter().collect();
     let matching = job.matching.load(Relaxed);
     Ok((Scanned { rows, markers, reads, frequencies, matching, null, rows_by_cell }, held))
-}
-
-impl Scan {
-    /// Empty totals for a stage, which it hands over with [`collect`](Self::collect).
-    pub fn new_totals(&self) -> Totals {
-        Totals::new(self.header.individuals.len())
-    }
-
-    pub fn collect(&self, totals: &Totals) {
-        self.totals.lock().merge(totals);
-    }
-
-    pub fn needs_evidence(&self) -> bool {
-        matches!(self.hold, Hold::Promising(_))
-    }
-
-    /// The ln p that a row has to be under. It only falls as rows arrive.
-    fn ln_cutoff(&self, screen: &Screen, newly_tested: u64) -> f64 {
-        let tested = self
-            .header
-            .first_tested
-            .unwrap_or(self.tested.fetch_add(newly_tested, Relaxed) + newly_tested);
-        match &self.relabellings {
-            Some(relabellings) => relabellings.ln_cutoff(screen.level),
-            None if screen.is_bonferroni => libm::log(screen.level / tested as f64),
-            None => libm::log(screen.level),
-        }
-    }
 }
 
 /// Orders by posterior, then Bayes factor, then p, with the strongest evidence least.

@@ -28,6 +28,7 @@ mod model;
 mod permutation;
 mod plain;
 mod rows;
+mod scan;
 mod stages;
 mod study;
 #[cfg(test)]

@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 use super::diagnosis::Diagnosis;
 use super::findings::Findings;
 use super::held::Held;
-use super::job::Hold;
+use super::scan::Hold;
 use super::{Cell, Evidence, Model, ModelOptions, Study, TestOptions};
 use crate::Summary;
 use crate::engine::pipeline::Engine;

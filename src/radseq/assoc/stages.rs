@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use cudarc::driver::{CudaFunction, PushKernelArg};
 
-use super::job::{Batch, Scan};
 use super::permutation::{CpuRelabeller, CudaRelabeller, DeviceRelabellings};
+use super::scan::{Batch, Scan};
 use super::totals::Totals;
 use super::{Cell, CudaEvaluator, DeviceEvaluator};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, lend};

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use fastrand::Rng;
 
-use super::job::{Hold, scan};
+use super::job::scan;
 use super::permutation::{Null, Relabellings};
+use super::scan::Hold;
 use super::*;
 use crate::engine::gpu::{Gpu, Stream};
 use crate::engine::pipeline::{Backend, Engine};
