@@ -71,7 +71,7 @@ struct Align {
     #[arg(long, value_enum, default_value_t)]
     select: Selection,
     /// The mapping quality that a marker needs for a row, and a read to count as placed
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u8).range(..=i64::from(align::MOST_QUALITY)))]
+    #[arg(long, value_name = "N", default_value_t = SamOptions::default().min_quality, value_parser = clap::value_parser!(u8).range(..=i64::from(align::MOST_QUALITY)))]
     min_quality: u8,
     /// How to write alignments [default: bam if -o ends in .bam, else sam]
     #[arg(long, value_enum, conflicts_with = "popmap", help_heading = "Reads")]

@@ -6,6 +6,8 @@ use std::fmt;
 use std::num::{IntErrorKind, ParseIntError};
 use std::str::FromStr;
 
+use crate::UsageError;
+
 /// Six significant digits without trailing zeros, and an exponent below 1e-4 or from 1e6.
 #[derive(Clone, Copy, Debug)]
 pub struct General(pub f64);
@@ -47,6 +49,16 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
 /// A number above 0.
 pub fn positive(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&value| value > 0.0).ok_or("expected a number above 0")
+}
+
+/// Holds the option `name`, which a caller of the library has set, to the parser of its flag.
+pub(crate) fn check<T: fmt::Display, Parsed, Refusal: fmt::Display>(
+    name: &str,
+    value: T,
+    parse: impl Fn(&str) -> Result<Parsed, Refusal>,
+) -> Result<(), UsageError> {
+    let refused = |refusal| UsageError(format!("{name} is {value}: {refusal}"));
+    parse(&value.to_string()).map(drop).map_err(refused)
 }
 
 /// The bytes of a size such as `500M` or `8 GiB`.

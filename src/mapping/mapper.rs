@@ -2,10 +2,14 @@
 
 use std::ops::AddAssign;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::HumanCount;
 
-use super::{Batch, CpuAligner, CudaAligner, FEWEST_BASES, Index, MOST_BASES, Placement, Settings};
+use super::{
+    Batch, CpuAligner, CudaAligner, FEWEST_BASES, Index, MOST_BASES, MOST_QUALITY, Placement,
+    Settings,
+};
+use crate::UsageError;
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Stage, boxed};
 use crate::engine::simd::Simd;
@@ -68,6 +72,13 @@ impl<T> Stage<Records<T>> for CudaAligner {
     fn process(&mut self, records: &mut Records<T>) -> Result<()> {
         self.align(&mut records.batch)
     }
+}
+
+/// Refuses a minimum mapping quality that no read can reach.
+pub(crate) fn check_min_quality(quality: u8) -> Result<()> {
+    let refusal = format!("min_quality is {quality}, but mapping qualities end at {MOST_QUALITY}");
+    ensure!(quality <= MOST_QUALITY, UsageError(refusal));
+    Ok(())
 }
 
 /// What became of the sequences that were searched.

@@ -33,7 +33,7 @@ pub use cuda::CudaAligner;
 pub use index::{Contig, Contigs, Genome, Index};
 pub use indexing::{IndexOptions, index};
 pub use mapper::Mapper;
-pub(crate) use mapper::{Outcomes, Records};
+pub(crate) use mapper::{Outcomes, Records, check_min_quality};
 pub use placement::{Gap, MOST_QUALITY, Placement, Trace};
 pub use reads::{SamOptions, expect_reads, reads};
 pub use sam::Format;

@@ -21,7 +21,7 @@ const SOURCE_BYTES: usize = LARGE_BATCH_BYTES - (64 << 10);
 const BYTES_PER_CORE_SECOND: f64 = 25e6;
 
 /// What is written.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct SamOptions {
     /// Text or binary.
     pub format: Format,
@@ -29,6 +29,12 @@ pub struct SamOptions {
     pub read_group: Option<String>,
     /// Reads from this mapping quality count as confident. All are written.
     pub min_quality: u8,
+}
+
+impl Default for SamOptions {
+    fn default() -> Self {
+        Self { format: Format::default(), read_group: None, min_quality: 20 }
+    }
 }
 
 /// Lets `engine` open the GPU while the index is checked, if `files` are large enough for that.
@@ -45,6 +51,7 @@ pub fn reads(
     options: &SamOptions,
     output: &mut Output,
 ) -> Result<Summary> {
+    super::check_min_quality(options.min_quality)?;
     if options.format == Format::Bam {
         output.compress_as_bam(engine.threads())?;
     }

@@ -6,6 +6,7 @@ mod conformance;
 mod faults;
 mod field;
 mod kmer_blacklist;
+mod library;
 mod manual;
 mod marker_map;
 mod marker_table;

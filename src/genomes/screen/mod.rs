@@ -19,9 +19,13 @@
 //! let (genomes, basis) = (inputs("examples/genomes")?, Basis::from(Settings::default()));
 //! let database = Database::load(&engine, genomes, &basis, &DatabaseOptions::default())?;
 //!
-//! let (sample, mut table) = (inputs("examples/genomes/beta.fa.gz")?, Vec::new());
-//! let summary = screen::samples(&engine, database, sample, &Criteria::default(), &mut table)?;
-//! assert_eq!(summary.count("hits"), Some(2));
+//! // `screen::samples` writes the same as a table.
+//! let (sample, mut found) = (inputs("examples/genomes/beta.fa.gz")?, Vec::new());
+//! screen::match_samples(&engine, database, sample, &Criteria::default(), |_, matches| {
+//!     Ok(found.extend(matches))
+//! })?;
+//! assert_eq!((found.len(), &*found[0].reference), (2, "beta"));
+//! assert!(found[0].ani > 0.999);
 //! # anyhow::Ok(())
 //! ```
 
@@ -41,7 +45,7 @@ use anyhow::{Result, bail};
 use crate::UsageError;
 use crate::genomes::sketch::{Grouping, Inputs, MinCount, Per};
 
-pub use run::samples;
+pub use run::{Match, match_samples, samples};
 
 /// Whether queries are screened, or sketched and compared.
 #[derive(Clone, Debug, Default, clap::Args)]

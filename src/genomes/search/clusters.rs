@@ -19,7 +19,7 @@ use crate::io::number::share;
 
 /// The ANI of a species, for clusters that are given none.
 pub const SPECIES_ANI: f64 = 95.0;
-/// ANI says nothing of size, so without a least ratio a plasmid and its host would be one.
+/// ANI says nothing of size, so without a minimum ratio a plasmid would join its host's cluster.
 pub const SIZE_RATIO: f64 = 0.5;
 
 /// How representatives are chosen, and what they may stand for.
@@ -32,6 +32,19 @@ pub struct Clustering {
     /// The least ratio of the smaller genome to the larger, for one to represent the other [default: 0.5]
     #[arg(long, value_name = "RATIO", value_parser = share)]
     pub min_size_ratio: Option<f64>,
+}
+
+/// A genome, and the one that stands for its cluster.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    /// The genome's name.
+    pub name: String,
+    /// That of its representative, which may be itself.
+    pub representative: String,
+    /// The identity of the two, from 0 to 1.
+    pub ani: f32,
+    /// The representative's label, if it has one.
+    pub label: Option<String>,
 }
 
 /// The genomes' indexes by their `scores`, where those are known, and then by size. Ties keep their
@@ -111,27 +124,41 @@ impl Clusters {
         self.0.iter().filter(|claim| claim.is_none()).count()
     }
 
-    /// Writes a row for each genome, given their `places` in `database`.
-    pub fn write(
-        &self,
-        database: &Database,
-        places: &[usize],
-        output: &mut impl Write,
-    ) -> Result<()> {
-        writeln!(output, "name\trepresentative\tani{}", database.label_column())?;
-        let mut text = Vec::new();
-        for &genome in places {
+    /// Each genome's representative, given their `places` in `database`.
+    pub fn members(&self, database: &Database, places: &[usize]) -> Vec<Member> {
+        let member = |&genome: &usize| {
             let (representative, ani) = self.0[genome]
                 .map_or((genome, 1.0), |claim| (claim.representative as usize, claim.ani));
-            text.clear();
-            let mut row = Row(&mut text);
-            row.text(database.name(genome));
-            row.text(database.name(representative));
-            row.decimal::<4>(millionths(ani));
-            database.label(representative).inspect(|label| row.text(label));
-            row.end();
-            output.write_all(&text)?;
-        }
-        Ok(())
+            Member {
+                name: database.name(genome).into(),
+                representative: database.name(representative).into(),
+                ani,
+                label: database.label(representative).map(Into::into),
+            }
+        };
+        places.iter().map(member).collect()
     }
+}
+
+/// Writes a row for each of `members`. `label_column` is the [database's](Database::label_column).
+pub(super) fn write_members(
+    members: &[Member],
+    label_column: &str,
+    output: &mut impl Write,
+) -> Result<()> {
+    writeln!(output, "name\trepresentative\tani{label_column}")?;
+    let mut text = Vec::new();
+    for Member { name, representative, ani, label } in members {
+        text.clear();
+        let mut row = Row(&mut text);
+        row.text(name);
+        row.text(representative);
+        row.decimal::<4>(millionths(*ani));
+        if !label_column.is_empty() {
+            row.text(label.as_deref().unwrap_or("NA"));
+        }
+        row.end();
+        output.write_all(&text)?;
+    }
+    Ok(())
 }

@@ -1,8 +1,9 @@
 //! Which pairs are reported.
 
-use super::Shard;
 use super::row::millionths;
-use crate::io::number::positive;
+use super::{Database, Shard};
+use crate::UsageError;
+use crate::io::number::{check, positive};
 
 /// Thresholds for a hit, and a limit on each query's hits.
 #[derive(Clone, Debug, clap::Args)]
@@ -42,6 +43,13 @@ impl Default for Criteria {
 }
 
 impl Criteria {
+    /// Refuses what the flags would: of these criteria, and of the settings of `database`.
+    pub(crate) fn check(&self, database: &Database) -> Result<(), UsageError> {
+        database.settings().validate().map_err(|error| UsageError(error.to_string()))?;
+        check("max_evalue", self.max_evalue, positive)?;
+        self.min_ani.map_or(Ok(()), |ani| check("min_ani", ani, percent))
+    }
+
     /// Whether an ANI, from 0 to 1, is high enough. The printed digits decide, so that a table never
     /// contradicts its threshold.
     pub(crate) fn admits_ani(&self, ani: f32) -> bool {

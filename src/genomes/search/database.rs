@@ -70,6 +70,7 @@ impl Database {
     /// Adds a sketch, and folds either it or the database if their numbers of buckets differ.
     pub fn push(&mut self, mut sketch: Sketch) -> Result<()> {
         ensure!(self.len() < MAX_SKETCHES, "a search is limited to {MAX_SKETCHES} references");
+        sketch.check_buckets()?;
         if self.is_empty() {
             self.settings.buckets = sketch.registers.len();
         } else if sketch.registers.len() < self.settings.buckets {
@@ -125,9 +126,14 @@ impl Database {
         &self.entries[index].name
     }
 
+    /// A sketch's label, if it has one.
+    pub fn label(&self, index: usize) -> Option<&str> {
+        self.entries[index].label.as_deref()
+    }
+
     /// If there are labels: a sketch's own, or `NA`.
-    pub(crate) fn label(&self, index: usize) -> Option<&str> {
-        self.has_labels.then(|| self.entries[index].label.as_deref().unwrap_or("NA"))
+    pub(crate) fn label_cell(&self, index: usize) -> Option<&str> {
+        self.has_labels.then(|| self.label(index).unwrap_or("NA"))
     }
 
     /// What a table's header ends with: a tab and `label` if there are labels.

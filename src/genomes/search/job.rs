@@ -29,6 +29,11 @@ pub(super) trait Reporter: Send + Sync + 'static {
     /// Whether [`needs`](Self::needs) spares the queries that were an earlier one's hits.
     const SKIPS_HITS: bool = false;
 
+    /// What the output starts with.
+    fn header(&self, _: &Database) -> Vec<Self::Item> {
+        Vec::new()
+    }
+
     /// The output of a query that has no hit.
     fn bytes_per_query(&self) -> usize {
         0

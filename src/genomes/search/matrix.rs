@@ -30,6 +30,10 @@ impl Matrix {
 impl Reporter for Matrix {
     type Item = u8;
 
+    fn header(&self, database: &Database) -> Vec<u8> {
+        format!("{}\n", database.len()).into()
+    }
+
     fn bytes_per_query(&self) -> usize {
         self.ceilings.len()
     }

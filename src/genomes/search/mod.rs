@@ -4,6 +4,9 @@
 //! [`Strategy`] says, counts the others exactly, and keeps those that pass the [`Selection`]. Both
 //! back ends yield the same integer [`Counts`], from which the host works out all that is printed.
 //!
+//! [`all_pairs`], [`queries`], [`samples`] and [`clusters`](fn@clusters) write the program's tables. Each has a
+//! twin that gives the rows as values, such as [`match_all_pairs`]:
+//!
 //! ```
 //! use std::num::NonZero;
 //! use seqsluice::io::paths;
@@ -16,9 +19,13 @@
 //! let basis = Basis::from(Settings::default());
 //! let database = Database::load(&engine, genomes, &basis, &DatabaseOptions::default())?;
 //!
-//! let mut table = Vec::new();
-//! let summary = search::all_pairs(&engine, database, &Criteria::default(), &mut table)?;
+//! let mut close = Vec::new();
+//! let summary = search::match_all_pairs(&engine, database, &Criteria::default(), |found| {
+//!     close.extend((found.similarity.ani > 0.95).then(|| found.clone()));
+//!     Ok(())
+//! })?;
 //! assert_eq!(summary.count("hits"), Some(4));
+//! assert_eq!((&*close[0].query, &*close[0].reference), ("alpha", "alpha_draft"));
 //! # anyhow::Ok(())
 //! ```
 
@@ -32,6 +39,7 @@ mod cuda;
 mod database;
 mod index;
 mod job;
+mod matches;
 mod matrix;
 #[cfg(test)]
 mod plain;
@@ -56,14 +64,18 @@ use bytemuck::{Pod, Zeroable};
 
 use cpu::{CpuSearcher, HostDatabase, Method};
 
-pub use clusters::Clustering;
+pub use clusters::{Clustering, Member};
 pub use criteria::Criteria;
 pub use cuda::{CudaSearcher, DeviceDatabase};
 pub use database::Database;
 pub use index::Layout;
+pub use matches::{Match, Similarity};
 pub use references::DatabaseOptions;
 pub(crate) use report::Report;
-pub use run::{all_pairs, clusters, matrix, queries, samples};
+pub use run::{
+    all_pairs, clusters, find_clusters, match_all_pairs, match_queries, match_samples, matrix,
+    queries, samples,
+};
 pub use selection::Selection;
 pub use shard::Shard;
 pub use strategy::Strategy;

@@ -43,6 +43,7 @@ impl Database {
         options: &DatabaseOptions,
         shard: Shard,
     ) -> Result<Self> {
+        basis.check()?;
         let stored = references.stored_bytes() as usize / (2 * basis.settings().buckets);
         Self::load_watching(engine, references, basis, options, |database| {
             let core_seconds = database.all_pairs_core_seconds(stored.max(database.len()));

@@ -63,9 +63,9 @@ impl Basis {
             seed: options.seed.unwrap_or(fallback.seed),
             filter: fallback.filter,
         };
-        settings.validate().map_err(|error| UsageError(error.to_string()))?;
         let mut basis =
             Self { settings, options: options.clone(), origin, list_alias: Arc::default() };
+        basis.check()?;
         if let Some(path) = &options.blacklist {
             let list = Blacklist::read(Input::open(path)?, basis.settings.k)?;
             basis.settings.filter = Filter::List(Arc::new(list));
@@ -74,6 +74,11 @@ impl Basis {
             basis.admit(&label, &settings)?;
         }
         Ok(basis)
+    }
+
+    /// Refuses settings outside the limits, which [`from`](Self::from) cannot.
+    pub(crate) fn check(&self) -> Result<(), UsageError> {
+        self.settings.validate().map_err(|error| UsageError(error.to_string()))
     }
 
     /// The settings with which sequences are sketched.

@@ -163,6 +163,7 @@ impl Inputs {
         basis: &Basis,
         mut sink: impl FnMut(Sketch) -> Result<()>,
     ) -> Result<Report> {
+        basis.check()?;
         let min_count = match self.grouping {
             // One read has no depth.
             Grouping { per: Per::Record, min_count: MinCount::Auto, .. } => MinCount::ONE,

@@ -91,6 +91,12 @@ impl Sketch {
         Self { name, registers: vec![0; buckets], ..Self::default() }
     }
 
+    /// Fails if a caller's sketch has a number of registers that cannot be folded.
+    pub(crate) fn check_buckets(&self) -> anyhow::Result<()> {
+        let settings = Settings { buckets: self.registers.len(), ..Settings::default() };
+        settings.validate().map_err(|error| error.context(self.name.clone()))
+    }
+
     /// Whether no k-mer went into it.
     pub fn is_empty(&self) -> bool {
         self.registers.iter().all(|&register| register == 0)

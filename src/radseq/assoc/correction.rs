@@ -8,7 +8,8 @@ use super::job::Scanned;
 use super::permutation::Null;
 use super::scan::Screen;
 use super::{Cell, Evaluator, Test};
-use crate::io::number::{General, counting};
+use crate::UsageError;
+use crate::io::number::{General, check, counting};
 use crate::radseq::markers::FirstLine;
 
 /// A correction for testing many markers.
@@ -81,6 +82,14 @@ pub(super) fn level(text: &str) -> Result<f64, &'static str> {
 }
 
 impl TestOptions {
+    /// Refuses what the flags would.
+    pub(super) fn check(&self) -> Result<(), UsageError> {
+        if self.disable_correction && self.correction != Correction::None {
+            return Err(UsageError("disable_correction needs Correction::None".into()));
+        }
+        check("signif_threshold", self.signif_threshold, level)
+    }
+
     /// Holds the rows that could be significant.
     pub(super) fn screen(&self) -> Screen {
         Screen {

@@ -139,7 +139,7 @@ pub(super) struct Likelihoods {
 
 impl Likelihoods {
     pub fn new(model: &Model, [n1, n2]: [u32; 2]) -> Result<Self> {
-        model.validate()?;
+        model.validate().map_err(|error| UsageError(error.to_string()))?;
         let (prior, weight) = (model.prior_probability, model.group1_linked_weight);
         let one_way = model.linked.ln_likelihoods(n1 + n2);
         let either_way = one_way.iter().zip(one_way.iter().rev()).map(|(first, second)| {

@@ -75,6 +75,7 @@ impl Study {
         model: &Model,
         hold: Hold,
     ) -> Result<(Findings, Held)> {
+        options.check()?;
         match options.correction {
             Correction::Fdr => self.table.ensure_whole("the false discovery rate")?,
             Correction::Permutation => self.table.ensure_whole("permutation")?,

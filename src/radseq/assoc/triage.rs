@@ -15,7 +15,7 @@ use super::scan::{Hold, Screen};
 use super::{Cell, ModelOptions, Study, TestOptions};
 use crate::Summary;
 use crate::engine::pipeline::Engine;
-use crate::io::number::{Exp, General, positive};
+use crate::io::number::{Exp, General, check, positive};
 use crate::radseq::markers::Rows;
 
 const COLUMNS: &str = "id\tsequence\tGroup1\tGroup1_Present\tGroup1_Total\tGroup1_Penetrance\t\
@@ -29,13 +29,13 @@ const MIN_LOG_ODDS: f64 = -20.0;
 #[command(next_help_heading = "Calls")]
 pub struct TriageOptions {
     /// The strict call needs a chi-squared p below this, after Bonferroni's correction
-    #[arg(short = 'S', long, value_name = "P", default_value_t = 0.05, value_parser = level)]
+    #[arg(short = 'S', long, value_name = "P", default_value_t = Self::default().signif_threshold, value_parser = level)]
     pub signif_threshold: f64,
     /// The posterior call needs more than this
-    #[arg(long, value_name = "P", default_value_t = 0.9, value_parser = level)]
+    #[arg(long, value_name = "P", default_value_t = Self::default().posterior_threshold, value_parser = level)]
     pub posterior_threshold: f64,
     /// The Bayes factor call needs more than this
-    #[arg(long, value_name = "X", default_value_t = 10.0, value_parser = positive)]
+    #[arg(long, value_name = "X", default_value_t = Self::default().bayes_factor_threshold, value_parser = positive)]
     pub bayes_factor_threshold: f64,
     /// Also write markers that only the Bayes factor calls, as chance gives dozens of; and, if
     /// nothing is called, the best marker
@@ -47,6 +47,19 @@ pub struct TriageOptions {
     /// The model.
     #[command(flatten)]
     pub model: ModelOptions,
+}
+
+impl Default for TriageOptions {
+    fn default() -> Self {
+        Self {
+            signif_threshold: TestOptions::default().signif_threshold,
+            posterior_threshold: 0.9,
+            bayes_factor_threshold: 10.0,
+            all_classes: false,
+            rank: false,
+            model: ModelOptions::default(),
+        }
+    }
 }
 
 /// From the strongest down.
@@ -69,6 +82,8 @@ pub fn triage(
     options: &TriageOptions,
     output: &mut impl Write,
 ) -> Result<Summary> {
+    check("posterior_threshold", options.posterior_threshold, level)?;
+    check("bayes_factor_threshold", options.bayes_factor_threshold, positive)?;
     study.table.ensure_whole("triage")?;
     let model = options.model.model()?;
     let strict = TestOptions { signif_threshold: options.signif_threshold, ..Default::default() };

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use super::{Popmap, Rows, Table};
 use crate::engine::pipeline::Engine;
-use crate::io::number::{General, share};
+use crate::io::number::{General, check, share};
 use crate::summary::{Summary, count};
 
 /// Depths below this are counted in an array, and the few others in a map.
@@ -22,8 +22,14 @@ pub struct DepthOptions {
     #[arg(short, long, value_name = "FILE")]
     pub popmap: Option<PathBuf>,
     /// Describe depths at the markers that this share of the individuals have
-    #[arg(short = 'f', long, value_name = "SHARE", default_value_t = 0.75, value_parser = share)]
+    #[arg(short = 'f', long, value_name = "SHARE", default_value_t = Self::default().min_frequency, value_parser = share)]
     pub min_frequency: f64,
+}
+
+impl Default for DepthOptions {
+    fn default() -> Self {
+        Self { popmap: None, min_frequency: 0.75 }
+    }
 }
 
 /// Writes RADSex's depth table.
@@ -33,6 +39,7 @@ pub fn depths(
     options: &DepthOptions,
     output: &mut impl Write,
 ) -> Result<Summary> {
+    check("min_frequency", options.min_frequency, share)?;
     let (header, min_frequency) = (Arc::clone(&table.header), options.min_frequency);
     let popmap = options.popmap.as_ref().map(|path| Popmap::read(path, &header)).transpose()?;
     let columns = header.individuals.len();

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::Matrix;
 use super::eigen::{self, Eigen};
+use crate::UsageError;
 
 /// Whose means are subtracted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -32,6 +33,7 @@ impl Components {
     /// The first `count` components, or all if there are fewer individuals.
     pub fn new(matrix: &Matrix, centre: Centre, count: usize) -> Result<Self> {
         let size = matrix.individuals();
+        ensure!(count > 0, UsageError("at least one component has to be asked for".into()));
         ensure!(matrix.markers() > 0, "no marker reaches the minimum depth in any individual");
         let centred = centred(matrix, centre);
         let total: f64 = centred.iter().step_by(size + 1).sum();

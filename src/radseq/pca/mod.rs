@@ -1,6 +1,7 @@
 //! Principal components of a marker table's individuals, from an exact integer Gram matrix.
 //!
-//! The matrix is summed in one pass and in any order. Every centring follows from it.
+//! The matrix is summed in one pass and in any order. Every centring follows from it. [`Analysis`] does
+//! that for a table, and [`analyse`] writes the result. By hand, it is:
 //!
 //! ```
 //! use seqsluice::pca::{Centre, Components, CpuAccumulator, Gram, Values};
@@ -19,6 +20,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod analysis;
 mod components;
 mod cpu;
 mod cuda;
@@ -32,9 +34,10 @@ mod run;
 #[cfg(test)]
 mod tests;
 
+pub use analysis::{Analysis, Options};
 pub use components::{Centre, Components};
 pub use cpu::CpuAccumulator;
 pub use cuda::CudaAccumulator;
 pub use gram::{Gram, MOST_INDIVIDUALS, Matrix, Values};
 pub use job::{Summed, sum_table};
-pub use run::{Extras, Options, analyse};
+pub use run::{Extras, analyse};

@@ -4,23 +4,13 @@ use std::io::Write;
 
 use anyhow::{Result, ensure};
 
-use super::{Components, Summed};
+use super::Analysis;
 use crate::io::Output;
 use crate::io::plot::{Axis, Mark, Plot};
-use crate::radseq::markers::{FirstLine, Header, Popmap};
 
-/// Everything that the outputs show.
-pub struct Results<'a> {
-    pub first_line: FirstLine,
-    pub header: &'a Header,
-    pub popmap: Option<&'a Popmap>,
-    pub summed: &'a Summed,
-    pub components: &'a Components,
-}
-
-impl Results<'_> {
+impl Analysis {
     /// A row for each individual: its name, its group if there is a popmap, its reads, its scores.
-    pub fn write_scores(&self, output: &mut impl Write) -> Result<()> {
+    pub(super) fn write_scores(&self, output: &mut impl Write) -> Result<()> {
         let scores = &self.components.scores;
         let names =
             String::from_iter((1..=scores.len()).map(|component| format!("\tPC{component}")));
@@ -28,11 +18,12 @@ impl Results<'_> {
             output,
             "{}\nindividual{}\treads{names}",
             self.first_line,
-            self.popmap.map_or("", |_| "\tgroup")
+            self.popmap.as_ref().map_or("", |_| "\tgroup")
         )?;
         for (column, name) in self.header.individuals.iter().enumerate() {
             let group = self
                 .popmap
+                .as_ref()
                 .map(|popmap| format!("\t{}", popmap.group_name(column).unwrap_or("NA")));
             write!(output, "{name}{}\t{}", group.unwrap_or_default(), self.summed.reads[column])?;
             for score in scores.iter().map(|scores| scores[column]) {
@@ -45,7 +36,7 @@ impl Results<'_> {
     }
 
     /// A row for each component.
-    pub fn write_eigenvalues(&self, mut file: Output) -> Result<()> {
+    pub(super) fn write_eigenvalues(&self, mut file: Output) -> Result<()> {
         writeln!(
             file,
             "{}\ncomponent\teigenvalue\tvariance_fraction\tcumulative\tr2_with_log_reads",
@@ -66,7 +57,7 @@ impl Results<'_> {
     }
 
     /// The exact matrix, before any centring.
-    pub fn write_gram(&self, mut file: Output) -> Result<()> {
+    pub(super) fn write_gram(&self, mut file: Output) -> Result<()> {
         let individuals = &self.header.individuals;
         writeln!(file, "{}\nindividual\t{}", self.first_line, individuals.join("\t"))?;
         for (a, name) in individuals.iter().enumerate() {
@@ -80,7 +71,7 @@ impl Results<'_> {
     }
 
     /// The first two components, coloured by group.
-    pub fn draw(&self, file: Output) -> Result<()> {
+    pub(super) fn draw(&self, file: Output) -> Result<()> {
         let scores = &self.components.scores;
         ensure!(scores.len() >= 2, "a plot needs two components");
         let axis = |index: usize| {
@@ -92,11 +83,11 @@ impl Results<'_> {
                 format!("PC{} ({:.1}% of variance)", index + 1, 100.0 * self.fraction(index));
             Axis { title, range: low - margin..high + margin, is_whole: false }
         };
-        let groups = self.popmap.map_or(&[][..], |popmap| &popmap.groups);
+        let groups = self.popmap.as_ref().map_or(&[][..], |popmap| &popmap.groups);
         let group_of = |column: usize| {
-            self.popmap.and_then(|popmap| popmap.group_of[column]).unwrap_or(groups.len())
+            self.popmap.as_ref().and_then(|popmap| popmap.group_of[column]).unwrap_or(groups.len())
         };
-        let has_others = self.popmap.is_some_and(|popmap| popmap.group_of.contains(&None));
+        let has_others = self.popmap.as_ref().is_some_and(|popmap| popmap.group_of.contains(&None));
         let names = groups.iter().cloned().chain(has_others.then(|| "no group".into()));
         let legend: Vec<_> = names.zip((0..).map(Mark::of_group)).collect();
         let marks = (0..scores[0].len()).map(|column| {
@@ -104,26 +95,5 @@ impl Results<'_> {
         });
         Plot { axes: [0, 1].map(axis), legend_title: "Group", legend, genome: None }
             .write(marks, file)
-    }
-
-    /// A component's share of the variance.
-    pub fn fraction(&self, index: usize) -> f64 {
-        self.components.eigenvalues[index] / self.components.total
-    }
-
-    /// How much of a component only follows the size of the libraries, if both vary.
-    pub fn r2_with_log_reads(&self, index: usize) -> Option<f64> {
-        let deviations = |values: Vec<f64>| {
-            // From the first value, so that equal values give exact zeros.
-            let mean =
-                values.iter().map(|value| value - values[0]).sum::<f64>() / values.len() as f64;
-            Vec::from_iter(values.iter().map(|value| value - values[0] - mean))
-        };
-        let x = deviations(
-            self.summed.reads.iter().map(|&reads| libm::log(reads.max(1) as f64)).collect(),
-        );
-        let y = deviations(self.components.scores[index].clone());
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        Some(dot(&x, &y).powi(2) / (dot(&x, &x) * dot(&y, &y))).filter(|r2| r2.is_finite())
     }
 }

@@ -15,8 +15,8 @@ use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
 use crate::engine::spill::Spill;
 use crate::io::Output;
-use crate::io::number::General;
-use crate::mapping::{Mapper, Outcomes, Records};
+use crate::io::number::{General, check, share};
+use crate::mapping::{Mapper, Outcomes, Records, check_min_quality};
 use crate::radseq::assoc::{Cell, HeldRows, Study, TestOptions, Verdict};
 use crate::radseq::markers::Rows;
 use manhattan::Manhattan;
@@ -44,6 +44,8 @@ pub fn markers(
     plot: Option<Output>,
     output: &mut impl Write,
 ) -> Result<Summary> {
+    check_min_quality(min_quality)?;
+    check("min_frequency", min_frequency, share)?;
     if plot.is_some() {
         study.table.ensure_whole("a Manhattan plot")?;
     }

@@ -116,6 +116,7 @@ impl Filter {
         pairing: Pairing,
         mut sink: impl FnMut(&Passed) -> Result<()>,
     ) -> Result<Counts> {
+        self.rule.check()?;
         let mates = if let Pairing::Files(mates) = pairing { mates } else { &[] };
         let total = files.iter().chain(mates).map(|file| file.size).sum();
         // A little under a batch of the GPU's, since a cut is made some way past its mark.

@@ -1,6 +1,9 @@
 //! Which reads match a list, and what becomes of them.
 
-use crate::io::number::share;
+use std::num::NonZero;
+
+use crate::UsageError;
+use crate::io::number::{check, counting, share};
 
 /// Fractions are taken to this many parts, so that 7 of 700 windows are exactly 0.01.
 const PARTS: f64 = 1e9;
@@ -33,6 +36,16 @@ impl Default for Rule {
 }
 
 impl Rule {
+    /// Refuses what the flags would.
+    pub(super) fn check(&self) -> Result<(), UsageError> {
+        if self.mask && self.invert {
+            return Err(UsageError("a rule cannot both mask and invert".into()));
+        }
+        self.min_hits.map_or(Ok(()), |hits| check("min_hits", hits, counting::<NonZero<u32>>))?;
+        self.min_fraction.map_or(Ok(()), |fraction| check("min_fraction", fraction, share))?;
+        check("min_entropy", self.min_entropy, share)
+    }
+
     /// A function from a read's or pair's unbroken windows to the hits that make it a match.
     pub(super) fn hits_needed(&self) -> impl Fn(u32) -> u32 + use<> {
         let (hits, fraction) = if self.mask { (1, 0.0) } else { (2, 0.01) };

@@ -54,6 +54,7 @@ pub fn common(
     options: &CommonOptions,
     output: &mut (impl Write + Send),
 ) -> Result<Summary> {
+    basis.check()?;
     let (k, min_groups) = (basis.settings().k, options.min_groups);
     let Common { kmers, groups, report } =
         common_kmers(engine, genomes, basis, options.groups.as_deref(), min_groups)?;
