@@ -46,8 +46,8 @@ impl Batch {
                 || pack(letters, forward, reverse),
             );
             read.len = letters.len() as u16;
-            read.most_points =
-                if has_unknown { most_points(letters) } else { read.len + 2 * END_POINTS };
+            read.max_points =
+                if has_unknown { max_points(letters) } else { read.len + 2 * END_POINTS };
             read.key = xxh3_64_with_seed(bytemuck::cast_slice(forward), self.seed);
         }
         self.reads.push(read);
@@ -112,7 +112,7 @@ fn word_of(letters: &[u8; PER_WORD]) -> u64 {
 }
 
 /// The points of a read whose every base matches. It may do better with some Ns clipped.
-fn most_points(letters: &[u8]) -> u16 {
+fn max_points(letters: &[u8]) -> u16 {
     let (mut points, mut most) = (END_POINTS, 0);
     for &letter in letters {
         let cost = u16::from(codes::of(letter, UNKNOWN) == UNKNOWN) * UNKNOWN_COST;

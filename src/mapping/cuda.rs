@@ -250,7 +250,7 @@ impl CudaAligner {
         let work = self.work();
         launch!(self.seed, 2 * reads, &fm, &work, &rules, &(reads as u32));
         while let active @ 1.. = self.next_round()? {
-            let share = (room / active).min(pass.most_draws as usize);
+            let share = (room / active).min(pass.max_draws as usize);
             let rows = self.settings.rows_per_round.map_or(share, Into::into);
             let (work, count, each) = (self.work(), active as u32, rows as u32);
             launch!(self.select, active, &work, &rules, &order, &count, &each);

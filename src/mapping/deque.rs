@@ -97,7 +97,7 @@ impl Deque {
     /// Whether the pass may take another row.
     #[inline]
     pub fn has_more(&self, pass: &Pass) -> bool {
-        self.total_weight > 0 && self.draws < pass.most_draws
+        self.total_weight > 0 && self.draws < pass.max_draws
     }
 
     /// Takes a row, which there has to be.
@@ -106,7 +106,9 @@ impl Deque {
         let hits = &mut hits[..usize::from(self.len)];
         let chosen = match order {
             Selection::Ordered => usize::from(self.top),
-            Selection::Random => descend(hits, lot(key, pass, self.draws, self.total_weight)),
+            Selection::Random => {
+                descend(hits, random_weight(key, pass, self.draws, self.total_weight))
+            }
         };
         self.draws += 1;
         let draw = hits[chosen].take(key, pass);
@@ -124,7 +126,7 @@ impl Deque {
 
 /// A random number under `total` that depends only on the read's bases, the pass and the draw.
 #[inline]
-pub fn lot(key: u64, pass: &Pass, draw: u32, total: u64) -> u64 {
+pub fn random_weight(key: u64, pass: &Pass, draw: u32, total: u64) -> u64 {
     below(hash(u64::from(pass.number) << 32 | u64::from(draw), !key), total)
 }
 
@@ -133,14 +135,14 @@ fn below(random: u64, limit: u64) -> u64 {
     ((u128::from(random) * u128::from(limit)) >> 64) as u64
 }
 
-/// The first hit at which the running sum of weights exceeds `lot`.
+/// The first hit at which the running sum of weights exceeds `target`.
 #[inline]
-fn descend(hits: &[Hit], mut lot: u64) -> usize {
+fn descend(hits: &[Hit], mut target: u64) -> usize {
     let mut passed = 0;
     for level in (0..=hits.len().ilog2()).rev() {
         let sum = hits.get(passed + (1 << level) - 1).map_or(u64::MAX, |node| node.weight_sum);
-        let is_passed = u64::from(sum <= lot);
-        lot -= is_passed * sum;
+        let is_passed = u64::from(sum <= target);
+        target -= is_passed * sum;
         passed += (is_passed as usize) << level;
     }
     passed

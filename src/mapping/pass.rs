@@ -17,7 +17,7 @@ pub struct Pass {
     /// The pass ends after this many rows of wide seeds with no gain in between.
     pub tries: u32,
     /// Or after this many rows of any seeds.
-    pub most_draws: u32,
+    pub max_draws: u32,
     /// A read that already leads every place not yet found by this much skips the pass. It never
     /// rises from one pass to the next.
     pub enough_lead: i32,
@@ -34,7 +34,7 @@ impl Pass {
             seed_bases,
             narrow_rows,
             tries,
-            most_draws: 200 << number,
+            max_draws: 200 << number,
             enough_lead,
         };
         [

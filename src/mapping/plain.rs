@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::batch::Batch;
 use super::codes::{self, COMPLEMENT, UNKNOWN, VOID};
-use super::deque::{Hit, MAX_HITS, lot};
+use super::deque::{Hit, MAX_HITS, random_weight};
 use super::index::{Fm, fill_with_bases};
 use super::pass::Pass;
 use super::scoring::{self, BAND, END_POINTS, GAP_OPEN_COST, HALF_BAND, MAX_GAPLESS_EDITS};
@@ -86,7 +86,7 @@ impl<'a> PlainAligner<'a> {
         }
         hits.sort_by_key(Hit::order);
         hits.truncate(MAX_HITS);
-        for number in 0..pass.most_draws {
+        for number in 0..pass.max_draws {
             hits.retain(|hit| hit.taken < hit.rows);
             if hits.is_empty() {
                 return;
@@ -94,11 +94,11 @@ impl<'a> PlainAligner<'a> {
             let sums = Vec::from_iter(
                 (1..=hits.len()).map(|len| hits[..len].iter().map(Hit::weight).sum::<u64>()),
             );
-            let lot = match selection {
+            let target = match selection {
                 Selection::Ordered => 0,
-                Selection::Random => lot(read.key, pass, number, sums[sums.len() - 1]),
+                Selection::Random => random_weight(read.key, pass, number, sums[sums.len() - 1]),
             };
-            let draw = hits[sums.partition_point(|&sum| sum <= lot)].take(read.key, pass);
+            let draw = hits[sums.partition_point(|&sum| sum <= target)].take(read.key, pass);
             let locus = Locus::at(self.suffixes[draw.row as usize] as u64, &draw);
             if !search.reduce(
                 read,

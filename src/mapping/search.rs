@@ -18,8 +18,8 @@ pub const KEPT: usize = 4;
 /// A lead over every place not yet found that ends a pass at once.
 const CERTAIN_LEAD: i32 = 3 * MISMATCH_COST as i32;
 /// Two alignments this near that end this far apart in the read are halves of one.
-const LONGEST_SPLIT: u64 = 1000;
-const SHORTEST_HALF: u16 = 20;
+const MAX_SPLIT: u64 = 1000;
+const MIN_HALF: u16 = 20;
 
 /// The best alignment in one band.
 #[repr(C)]
@@ -58,15 +58,15 @@ impl Locus {
     }
 
     fn is_same_place(&self, other: &Self) -> bool {
-        let is_half = self.last_base.abs_diff(other.last_base) >= SHORTEST_HALF;
-        let reach = if is_half { LONGEST_SPLIT } else { HALF_BAND as u64 };
+        let is_half = self.last_base.abs_diff(other.last_base) >= MIN_HALF;
+        let reach = if is_half { MAX_SPLIT } else { HALF_BAND as u64 };
         self.strand == other.strand && self.diagonal().abs_diff(other.diagonal()) <= reach
     }
 
     /// Ties go by a hash, so that the reads of a repeat spread over its copies.
     fn outranks(&self, other: &Self, key: u64) -> bool {
-        let lot = |locus: &Self| hash(locus.diagonal() << 1 | u64::from(locus.strand), key);
-        self.points > other.points || (self.points == other.points && lot(self) > lot(other))
+        let rank = |locus: &Self| hash(locus.diagonal() << 1 | u64::from(locus.strand), key);
+        self.points > other.points || (self.points == other.points && rank(self) > rank(other))
     }
 }
 
@@ -108,7 +108,7 @@ impl Search {
 
     /// The most points that a place not yet found can have.
     pub fn unseen_points(&self, read: &Read) -> i32 {
-        i32::from(read.most_points) - i32::from(self.differences) * i32::from(MISMATCH_COST)
+        i32::from(read.max_points) - i32::from(self.differences) * i32::from(MISMATCH_COST)
     }
 
     /// Whether no place not yet found can come within `lead` of the best, or can do better than the

@@ -18,7 +18,7 @@ pub struct Read {
     /// 0 if it is too short or too long.
     pub len: u16,
     /// Of a perfect alignment.
-    pub most_points: u16,
+    pub max_points: u16,
 }
 
 impl Read {

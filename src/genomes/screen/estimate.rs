@@ -108,7 +108,7 @@ impl<'a> Evidence<'a> {
         let x_upper = (value + (square(value) + 4.0 * variance.max(one_more)).sqrt()) / 2.0;
         let (rarity, unseen) = (x_lower / x_upper, x_once * x_lower / x_upper);
 
-        // The variance is that of the tangent.
+        // The variance comes from the first-order (delta) approximation.
         let tangent = self.mean(|chance, count| {
             let slopes = x_once * lower(chance, count) - unseen * upper(chance, count);
             chance.seen_at_least(1, count) + rarity * once(chance, count) + slopes / x_upper
@@ -120,15 +120,15 @@ impl<'a> Evidence<'a> {
         if rarity == 0.0 || shared.interval()[0] > 2.0 {
             return self.of_those_seen(1);
         }
-        // No less depth would have shown as much.
+        // At a lower depth, fewer k-mers would have been seen.
         self.settle(shared, rarity.recip().max(-libm::log1p(-self.containment.min(0.5))))
     }
 
     fn settle(&self, Mean { value, variance }: Mean, depth: f64) -> Estimate {
         // If no register of n differs from the rest, up to 3 in n still may.
-        let least_variance = square(3.0 / Z / self.informative);
+        let min_variance = square(3.0 / Z / self.informative);
         let value = value.max(f64::MIN_POSITIVE);
-        let [low, high] = Mean { value, variance: variance + least_variance }.interval();
+        let [low, high] = Mean { value, variance: variance + min_variance }.interval();
         let interval = [low / value.max(1.0), high.min(1.0)];
         Estimate { shared: value.min(1.0), interval, depth }
     }

@@ -66,7 +66,7 @@ impl Presence {
     }
 
     /// The evidence that there would be if the sample had all the k-mers.
-    pub fn most_evidence(tallies: &[Tally]) -> f64 {
+    pub fn max_evidence(tallies: &[Tally]) -> f64 {
         let of_level =
             |tally: &Tally| -libm::log(tally.background.occupied()) * f64::from(tally.registers);
         tallies.iter().map(of_level).sum()

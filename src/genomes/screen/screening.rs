@@ -57,7 +57,7 @@ enum Verdict {
 impl Screening {
     pub fn new(database: Arc<Database>, criteria: &Criteria) -> Self {
         let layout = Layout::new(database.settings());
-        // Less one, an empty register is the highest.
+        // Subtracting 1 wraps an empty register (0) to the maximum, so `min` skips it.
         let lowest = |index| database.row(index).iter().map(|score| score.wrapping_sub(1)).min();
         let lowest = (0..database.len()).into_par_iter().filter_map(lowest).min();
         let first_level = layout.level(lowest.unwrap_or(0).saturating_add(1));
@@ -82,7 +82,7 @@ impl Screening {
         let Presence { containment, evidence } = Presence::new(&tallies);
         if !passes(tallies.iter().map(|tally| tally.found).sum(), evidence) {
             let usable = tallies.iter().map(|tally| tally.registers).sum();
-            let is_too_small = !passes(usable, Presence::most_evidence(&tallies))
+            let is_too_small = !passes(usable, Presence::max_evidence(&tallies))
                 && registers.iter().any(|&score| score > 0);
             return is_too_small.then_some(Verdict::TooSmall);
         }

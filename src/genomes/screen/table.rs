@@ -73,7 +73,7 @@ impl Collector for Table {
         scoring.hash_limit_to_reach((floor << scoring.mantissa_bits()) as u16)
     }
 
-    /// One batch fills no level.
+    /// There is no limit, since one batch is too small to fill a level.
     fn capacity(&self) -> usize {
         usize::MAX
     }

@@ -217,9 +217,9 @@ fn identity_and_depth_are_recovered_and_the_interval_holds_the_truth() {
 
 #[test]
 fn chance_hits_are_no_more_than_the_evalue_says() {
-    let strangers = [3e3, 1e5, 4e6, 1e8].map(|kmers| (kmers, 0.0, 0.0)).repeat(1000);
+    let absent = [3e3, 1e5, 4e6, 1e8].map(|kmers| (kmers, 0.0, 0.0)).repeat(1000);
     let criteria = Criteria { min_matches: 1, max_evalue: 1000.0, ..Criteria::default() };
-    let hits = screen_simulated(&strangers, 1e8, &criteria).hits;
+    let hits = screen_simulated(&absent, 1e8, &criteria).hits;
     for evalue in [0.01, 10.0, 100.0, 1000.0] {
         let count = hits.iter().filter(|hit| hit.log10_evalue <= f64::log10(evalue)).count() as f64;
         assert!(

@@ -116,7 +116,7 @@ impl<'a> CpuSearcher<'a> {
     fn scan(&self, tile: &mut Tile, planes: Option<&Planes>) {
         let database = &self.host.database;
         let buckets = database.settings().buckets;
-        let most_unequal = buckets as u32 - self.selection.min_equal;
+        let max_unequal = buckets as u32 - self.selection.min_equal;
         let planes = planes.map(|theirs| (Planes::of(tile.rows(0..tile.len()), buckets), theirs));
         for references in tile.first_reference(0) / LANES..database.len().div_ceil(LANES) {
             if !tile.make_room(self.selection.top) {
@@ -125,7 +125,7 @@ impl<'a> CpuSearcher<'a> {
             for queries in 0..tile.len().div_ceil(LANES) {
                 let survivors = planes.as_ref().map_or([u16::MAX; LANES], |(own, theirs)| {
                     let blocks = (own.block(queries), theirs.block(references));
-                    survivors(self.simd, blocks.0, blocks.1, buckets, most_unequal)
+                    survivors(self.simd, blocks.0, blocks.1, buckets, max_unequal)
                 });
                 for (query, mut lanes) in (queries * LANES..tile.len()).zip(survivors) {
                     while lanes != 0 {

@@ -53,7 +53,7 @@ impl Criteria {
     /// Whether an ANI, from 0 to 1, is high enough. The printed digits decide, so that a table never
     /// contradicts its threshold.
     pub(crate) fn admits_ani(&self, ani: f32) -> bool {
-        self.unfiltered || self.min_ani.is_none_or(|least| millionths(ani) as f64 / 1e4 >= least)
+        self.unfiltered || self.min_ani.is_none_or(|min| millionths(ani) as f64 / 1e4 >= min)
     }
 
     /// The thresholds, in words.

@@ -163,7 +163,7 @@ impl Database {
         order.iter().enumerate().for_each(|(place, &index)| places[index] = place);
         let (buckets, mut targets) = (self.settings.buckets, places.clone());
         for place in 0..targets.len() {
-            // Each swap brings one sketch home, to a place further on.
+            // Each swap moves one sketch to its final place, which is after this one.
             while targets[place] != place {
                 let target = targets[place];
                 let (before, from_target) = self.rows.split_at_mut(target * buckets);

@@ -111,7 +111,7 @@ impl Part {
         let lines = starts.chunks_mut(LINE * stride).zip(members.chunks_mut(LINE * count));
         let lines = Vec::from_iter(lines.map(|line| (line, key_lines.next().unwrap_or_default())));
         lines.into_par_iter().enumerate().for_each(|(line, ((starts, members), keys))| {
-            // Each bucket's scores wait where its lists will be.
+            // Each bucket's scores are first stored in the space that its lists will take.
             transpose(rows, buckets, line * LINE, members);
             let (mut scores, mut keys) = (vec![0; count], keys.chunks_mut(count));
             for (starts, members) in starts.chunks_mut(stride).zip(members.chunks_mut(count)) {

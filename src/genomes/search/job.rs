@@ -63,14 +63,14 @@ pub(super) struct Source {
     indexes: Range<usize>,
     /// Where they come from, unless they are the references.
     arrivals: Option<Arc<Mutex<Arrivals>>>,
-    most_per_tile: usize,
+    max_per_tile: usize,
     /// What the last tile had room for.
     tile_size: usize,
 }
 
 impl Source {
     pub fn references(indexes: Range<usize>) -> Self {
-        Self { indexes, arrivals: None, most_per_tile: usize::MAX, tile_size: 1 }
+        Self { indexes, arrivals: None, max_per_tile: usize::MAX, tile_size: 1 }
     }
 
     /// The next `arrivals`, for as long as they have the database's number of buckets.
@@ -82,7 +82,7 @@ impl Source {
 pub(super) struct SearchJob<R> {
     pub plan: Plan,
     pub reporter: R,
-    pub most_tile_hits: usize,
+    pub max_tile_hits: usize,
     /// For each reference, whether it is in any hit of [`Pairing::Later`].
     pub is_paired: Vec<AtomicBool>,
     engine: Engine,
@@ -114,7 +114,7 @@ impl<Item> Default for Output<Item> {
 impl<R: Reporter> SearchJob<R> {
     pub fn new(engine: &Engine, plan: Plan, reporter: R) -> Self {
         Self {
-            most_tile_hits: MAX_TILE_HITS,
+            max_tile_hits: MAX_TILE_HITS,
             is_paired: (0..plan.database.len()).map(|_| false.into()).collect(),
             engine: engine.clone(),
             hits_per_query: plan.hits_per_query().into(),
@@ -174,8 +174,8 @@ impl<R: Reporter> SearchJob<R> {
             Arc::new(Mutex::new(Arrivals::of(names.drain(..).enumerate().map(sketch).collect())))
         });
         let indexes = tile.first_query..tile.first_query + tile.len();
-        let most_per_tile = tile.len().div_ceil(PIECES_OF_OVERFULL_TILE);
-        Source { arrivals, most_per_tile, ..Source::references(indexes) }
+        let max_per_tile = tile.len().div_ceil(PIECES_OF_OVERFULL_TILE);
+        Source { arrivals, max_per_tile, ..Source::references(indexes) }
     }
 
     fn mark_paired(&self, reference: usize) {
@@ -195,7 +195,7 @@ impl<R: Reporter> Job for SearchJob<R> {
         let is_for_gpu = matches!(memory, Memory::Pinned(_));
         let buckets = self.plan.database.settings().buckets;
         let mut tile = Tile::new(self.plan.tile_capacity(is_for_gpu), buckets, memory)?;
-        (tile.pairing, tile.most_hits) = (self.plan.pairing, self.most_tile_hits);
+        (tile.pairing, tile.max_hits) = (self.plan.pairing, self.max_tile_hits);
         Ok(Batch { tile, is_for_gpu, method: Method::Rows, names: Vec::new() })
     }
 
@@ -204,7 +204,7 @@ impl<R: Reporter> Job for SearchJob<R> {
         let mut arrivals = source.arrivals.as_ref().map(|arrivals| arrivals.lock());
         let known =
             self.plan.queries_known(first + arrivals.as_ref().map_or(0, |next| next.waiting()));
-        let size = self.tile_size(batch, known).min(source.most_per_tile);
+        let size = self.tile_size(batch, known).min(source.max_per_tile);
         let Batch { tile, names, .. } = batch;
         tile.clear();
         names.clear();
@@ -221,7 +221,7 @@ impl<R: Reporter> Job for SearchJob<R> {
         (source.indexes.start, source.tile_size) = (tile.first_query + tile.len(), size);
         batch.method = self.plan.cpu_method(known);
         if !batch.is_for_gpu {
-            // Here and not in the stage, whose time is taken as that of every tile to come.
+            // Not in the stage, since `auto` would count this one-off time for every later tile.
             self.plan.host.prepare(batch.method);
         }
         Ok(Filled { work: self.plan.pairs(first..source.indexes.start), more })
@@ -255,7 +255,7 @@ impl<R: Reporter> Job for SearchJob<R> {
         let Plan { database, pairing, selection, .. } = &self.plan;
         output.items.clear();
         if batch.tile.is_overfull() {
-            self.hits_per_query.fetch_max(4 * self.most_tile_hits / batch.tile.len(), Relaxed);
+            self.hits_per_query.fetch_max(4 * self.max_tile_hits / batch.tile.len(), Relaxed);
             output.again = Some(self.in_pieces(batch));
             return Ok(size_of_val(batch.tile.rows(0..batch.tile.len())));
         }

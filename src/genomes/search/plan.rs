@@ -21,7 +21,7 @@ const CPU_TILE_REGISTERS: usize = 1 << 18;
 const MAX_TILE_QUERIES: usize = 1 << 13;
 /// A thread takes about as long to index this many registers as the GPU takes to set up.
 const SLOWLY_PREPARED_REGISTERS: usize = 1 << 23;
-/// A stream of queries that reaches a GPU has gone on for a while, and is taken to be this long.
+/// The length of a stream of queries is unknown. One that reaches a GPU is assumed to have this many.
 const QUERIES_OF_LONG_STREAM: usize = 1 << 14;
 
 type Searchers = Vec<Arc<Mutex<CudaSearcher>>>;
@@ -36,7 +36,7 @@ pub(super) struct Plan {
     overlap: Overlap,
     /// Kept for the runs that search overfull tiles again.
     searchers: Mutex<Vec<(Gpu, Searchers)>>,
-    /// The least that any GPU has asked for.
+    /// The smallest tile, in registers, that any GPU has asked for.
     gpu_tile_registers: AtomicUsize,
 }
 
@@ -104,11 +104,11 @@ impl Plan {
     }
 
     pub fn tile_capacity(&self, is_for_gpu: bool) -> usize {
-        let (registers, least) = match is_for_gpu {
+        let (registers, min_queries) = match is_for_gpu {
             true => (self.gpu_tile_registers.load(Relaxed), cuda::KERNEL_TILE),
             false => (CPU_TILE_REGISTERS, planes::LANES),
         };
-        (registers / self.database.settings().buckets).clamp(least, MAX_TILE_QUERIES)
+        (registers / self.database.settings().buckets).clamp(min_queries, MAX_TILE_QUERIES)
     }
 
     /// Uploads the references to `gpu`, unless they are there.

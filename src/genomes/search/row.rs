@@ -3,7 +3,7 @@
 /// Ratios are printed in millionths: six decimals, or four of a percentage.
 const MILLION: f64 = 1e6;
 /// Smaller E-values are printed as 0, since some readers of tables take them for text.
-const LEAST_LOG10_EVALUE: f64 = -300.0;
+const MIN_LOG10_EVALUE: f64 = -300.0;
 
 /// Rounds half up, as BBTools does.
 pub fn millionths(ratio: f32) -> u64 {
@@ -37,7 +37,7 @@ impl Row<'_> {
 
     /// Three significant digits, as in `1.23e-45`.
     pub fn evalue(&mut self, log10: f64) {
-        if log10 < LEAST_LOG10_EVALUE {
+        if log10 < MIN_LOG10_EVALUE {
             return self.text("0");
         }
         let exponent = log10.floor();

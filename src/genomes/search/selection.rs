@@ -14,7 +14,7 @@ use crate::genomes::sketch::Settings;
 pub struct Selection {
     /// No pair with fewer equal buckets is a hit. Planes and indexes rule pairs out by this alone.
     pub(super) min_equal: u32,
-    pub(super) least_wkid: f32,
+    pub(super) min_wkid: f32,
     /// For each number of equal buckets, the least [`exposure`](Counts::exposure) at which chance
     /// explains them. It explains no higher number.
     pub(super) chance_exposures: Vec<f64>,
@@ -29,40 +29,40 @@ impl Selection {
             return Self { top, ..Self::default() };
         }
         let is_close = |wkid| criteria.admits_ani(identity((wkid as f32).into(), settings.k));
-        let least_wkid = least_where(1.0, is_close) as f32;
+        let min_wkid = lowest_where(1.0, is_close) as f32;
         let is_chance = |equal, exposure| {
             log10_evalue(equal, exposure, settings.scoring(), candidates) > libm::log10(max_evalue)
         };
-        let most_exposure = settings.buckets as f64 / 4.0;
+        let max_exposure = settings.buckets as f64 / 4.0;
         let chance_exposures = (0..=settings.buckets as u32)
-            .take_while(|&equal| is_chance(equal, most_exposure))
-            .map(|equal| least_where(most_exposure, |exposure| is_chance(equal, exposure)))
+            .take_while(|&equal| is_chance(equal, max_exposure))
+            .map(|equal| lowest_where(max_exposure, |exposure| is_chance(equal, exposure)))
             .collect();
         // With no equal bucket, the ANI is 0 and every reference matches as well.
         let needs_one = min_ani.is_some() || is_chance(0, 0.0);
-        Self { min_equal: min_matches.max(needs_one.into()), least_wkid, chance_exposures, top }
+        Self { min_equal: min_matches.max(needs_one.into()), min_wkid, chance_exposures, top }
     }
 
     /// Whether a pair meets the thresholds. This is `passes` in `kernels/genomes/select.cu`.
     pub(super) fn passes(&self, counts: Counts) -> bool {
         let by_chance = self.chance_exposures.get(counts.equal as usize);
         counts.equal >= self.min_equal
-            && counts.wkid() >= self.least_wkid
+            && counts.wkid() >= self.min_wkid
             && by_chance.is_none_or(|&exposure| counts.exposure() < exposure)
     }
 
     /// Whether every pair with [`min_equal`](Self::min_equal) is a hit.
     pub(super) fn needs_only_equal_buckets(&self) -> bool {
-        self.least_wkid == 0.0
+        self.min_wkid == 0.0
             && self.chance_exposures.len() <= self.min_equal as usize
             && self.top.is_none()
     }
 }
 
-/// The least number from 0 to `most` that `holds` for, given that it does for all above that too.
-fn least_where(most: f64, holds: impl Fn(f64) -> bool) -> f64 {
+/// The lowest number from 0 to `limit` for which `holds` is true. It must be true for all higher ones.
+fn lowest_where(limit: f64, holds: impl Fn(f64) -> bool) -> f64 {
     // The bits of a positive float sort as it does.
-    let (mut low, mut high) = (0, most.to_bits());
+    let (mut low, mut high) = (0, limit.to_bits());
     while low < high {
         let middle = low.midpoint(high);
         (low, high) =

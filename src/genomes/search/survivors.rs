@@ -6,17 +6,17 @@
 use super::planes::{LANES, Plane, filter_bits};
 use crate::engine::simd::{Simd, dispatch};
 
-/// For each query, a bit for each reference from which it differs in at most `most_unequal`.
+/// For each query, a bit for each reference from which it differs in at most `max_unequal`.
 pub fn survivors(
     simd: Simd,
     queries: &[Plane],
     references: &[Plane],
     buckets: usize,
-    most_unequal: u32,
+    max_unequal: u32,
 ) -> [u16; LANES] {
     let group_len = 1 + filter_bits(buckets);
     let groups = queries.chunks_exact(group_len).zip(references.chunks_exact(group_len));
-    dispatch!(simd, survivors(groups, most_unequal))
+    dispatch!(simd, survivors(groups, max_unequal))
 }
 
 /// The planes of the queries and of the references, for each group of buckets.
@@ -26,7 +26,7 @@ impl<'a, T: Iterator<Item = (&'a [Plane], &'a [Plane])> + Clone> Groups<'a> for 
 mod portable {
     use super::{Groups, LANES};
 
-    pub fn survivors<'a>(groups: impl Groups<'a>, most_unequal: u32) -> [u16; LANES] {
+    pub fn survivors<'a>(groups: impl Groups<'a>, max_unequal: u32) -> [u16; LANES] {
         let mut unequal = [[0; LANES]; LANES];
         for (queries, references) in groups {
             let mut differs = queries[0].0.map(|empty| [empty; LANES]);
@@ -46,7 +46,7 @@ mod portable {
             }
         }
         unequal.map(|lanes| {
-            lanes.iter().rfold(0, |bits, &unequal| bits << 1 | u16::from(unequal <= most_unequal))
+            lanes.iter().rfold(0, |bits, &unequal| bits << 1 | u16::from(unequal <= max_unequal))
         })
     }
 }
@@ -63,7 +63,7 @@ mod avx2 {
     const QUERIES: usize = 4;
 
     #[target_feature(enable = "avx2")]
-    pub fn survivors<'a>(groups: impl Groups<'a>, most_unequal: u32) -> [u16; LANES] {
+    pub fn survivors<'a>(groups: impl Groups<'a>, max_unequal: u32) -> [u16; LANES] {
         let splat = |word: u32| _mm256_set1_epi32(word as i32);
         let mut survivors = [0; LANES];
         for first in (0..LANES).step_by(QUERIES) {
@@ -89,9 +89,8 @@ mod avx2 {
                     *unequal = _mm256_add_epi32(*unequal, count_ones(differs));
                 }
             }
-            let too_many = |unequal| {
-                _mm256_movemask_ps(cast(_mm256_cmpgt_epi32(unequal, splat(most_unequal))))
-            };
+            let too_many =
+                |unequal| _mm256_movemask_ps(cast(_mm256_cmpgt_epi32(unequal, splat(max_unequal))));
             for (survivors, [low, high]) in survivors[first..].iter_mut().zip(unequal) {
                 *survivors = !(too_many(low) | too_many(high) << 8) as u16;
             }
@@ -121,7 +120,7 @@ mod avx512 {
     const OR_XOR: i32 = 0xf0 | (0xcc ^ 0xaa);
 
     #[target_feature(enable = "avx512vpopcntdq")]
-    pub fn survivors<'a>(groups: impl Groups<'a>, most_unequal: u32) -> [u16; LANES] {
+    pub fn survivors<'a>(groups: impl Groups<'a>, max_unequal: u32) -> [u16; LANES] {
         let splat = |word: u32| _mm512_set1_epi32(word as i32);
         let mut unequal = [splat(0); LANES];
         for (queries, references) in groups {
@@ -138,6 +137,6 @@ mod avx512 {
                 *unequal = _mm512_add_epi32(*unequal, _mm512_popcnt_epi32(differs));
             }
         }
-        unequal.map(|unequal| _mm512_cmple_epu32_mask(unequal, splat(most_unequal)))
+        unequal.map(|unequal| _mm512_cmple_epu32_mask(unequal, splat(max_unequal)))
     }
 }

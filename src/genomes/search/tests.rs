@@ -260,7 +260,7 @@ fn assert_overfull_tiles_lose_nothing(backend: Backend) {
     for (pairing, top) in
         [(Pairing::All, None), (Pairing::Later, None), (Pairing::Others, NonZero::new(4))]
     {
-        let table = |most_tile_hits| {
+        let table = |max_tile_hits| {
             let plan = Plan::new(
                 Arc::clone(&database),
                 &Criteria { top, ..Criteria::default() },
@@ -268,7 +268,7 @@ fn assert_overfull_tiles_lose_nothing(backend: Backend) {
                 false,
             );
             let mut job = SearchJob::new(&engine, plan, Table);
-            job.most_tile_hits = most_tile_hits;
+            job.max_tile_hits = max_tile_hits;
             let sketch = |index| Sketch {
                 name: format!("q{index}"),
                 registers: database.row(index).into(),

@@ -45,7 +45,7 @@ pub struct Tile {
     /// In no particular order, once a searcher has run. Those past a query's top may be among them.
     pub hits: Vec<Hit>,
     /// A searcher gives up on a tile of several queries that has many more hits than this.
-    pub(super) most_hits: usize,
+    pub(super) max_hits: usize,
     is_overfull: bool,
     buckets: usize,
     len: usize,
@@ -59,7 +59,7 @@ impl Tile {
             pairing: Pairing::All,
             first_query: 0,
             hits: Vec::new(),
-            most_hits: usize::MAX,
+            max_hits: usize::MAX,
             is_overfull: false,
             buckets,
             len: 0,
@@ -145,11 +145,11 @@ impl Tile {
 
     /// Drops hits past the `top` if there are too many, and returns whether the search may go on.
     pub(super) fn make_room(&mut self, top: Option<NonZero<usize>>) -> bool {
-        if self.hits.len() > self.most_hits && self.len > 1 {
+        if self.hits.len() > self.max_hits && self.len > 1 {
             if top.is_some() {
                 self.rank(top);
             }
-            self.is_overfull = self.hits.len() > self.most_hits / 2;
+            self.is_overfull = self.hits.len() > self.max_hits / 2;
         }
         !self.is_overfull
     }

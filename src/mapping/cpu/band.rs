@@ -138,9 +138,9 @@ impl Bands {
                     }
             });
             let (mut deleting, mut most) = (zero, zero);
-            for (cell, [codes, least_cost]) in columns.iter().enumerate() {
+            for (cell, [codes, min_cost]) in columns.iter().enumerate() {
                 let aligned = Lanes::each(|lane| {
-                    let cost = unequal_cost.0[lane].max(least_cost.0[lane]);
+                    let cost = unequal_cost.0[lane].max(min_cost.0[lane]);
                     let cost = if read.0[lane] == codes.0[lane] { 0 } else { cost };
                     above[cell].0[lane].wrapping_add(POINT).saturating_sub(cost)
                 });

@@ -18,7 +18,7 @@ use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, boxed};
 use crate::io::lines::LineSource;
 use crate::radseq::markers::{Rows, Table};
 
-/// Rows are held on the GPU's word only with this much to spare. The host settles them later.
+/// The GPU's logarithms are inexact, so rows this near a cut-off are held too. The host then decides.
 const SLACK: f64 = 1e-6;
 
 /// What a pass has found.
@@ -104,7 +104,7 @@ impl Job for Scan {
     type Output = Vec<u8>;
 
     fn new_batch(&self, memory: Memory) -> Result<Batch> {
-        // Relabelling is cheaper by the row the more rows there are with as many carriers.
+        // Rows with equal numbers of carriers are relabelled together, so large batches cost less a row.
         let rows = if self.relabellings.is_some() {
             Rows::large(&self.header, memory)
         } else {
@@ -146,8 +146,8 @@ impl Job for Scan {
                 matching.inspect(|_| count += 1).for_each(hold);
                 self.matching.fetch_add(count, Relaxed);
             }
-            Hold::Sequences(fewest) => {
-                for row in tested.filter(|&row| carriers[row] >= *fewest) {
+            Hold::Sequences(min_carriers) => {
+                for row in tested.filter(|&row| carriers[row] >= *min_carriers) {
                     let [id, sequence, _] = Rows::fields(rows.line(row));
                     Held::encode(
                         cells[row],

@@ -163,7 +163,7 @@ fn assert_permutes_as_plain(engine: &Engine) {
         let depths = presence(&mut rng, markers, columns, |rng| [rng.f64(); 2], |_| 0);
         let relabellings = Relabellings::new(&side_of, &stratum_of, count, 5).unwrap();
 
-        let least_ln_p = |relabelling| {
+        let min_ln_p = |relabelling| {
             let is_first = |column| relabellings.is_first(relabelling, column);
             for stratum in 0..3 {
                 let members = || (stratum..columns).step_by(3);
@@ -182,7 +182,7 @@ fn assert_permutes_as_plain(engine: &Engine) {
             });
             ln_p.fold(0.0, f64::min)
         };
-        let minima: Vec<f64> = (0..count).map(least_ln_p).collect();
+        let minima: Vec<f64> = (0..count).map(min_ln_p).collect();
         let (_, null) = permute(engine, &depths, &side_of, &evaluator, relabellings);
         for ln_p in cells(sizes).into_iter().map(|cell| evaluator.evidence(cell).ln_p) {
             let as_small = minima.iter().filter(|&&least| least <= ln_p + 1e-9).count();

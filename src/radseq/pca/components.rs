@@ -66,7 +66,7 @@ fn centred(matrix: &Matrix, centre: Centre) -> Vec<f64> {
     let row_sums: Vec<u128> =
         (0..size).into_par_iter().map(|a| (0..size).map(|b| matrix.product(a, b)).sum()).collect();
     let all: u128 = row_sums.iter().sum();
-    // The terms can wrap around, but what they come to fits.
+    // The terms may overflow and wrap, but the result fits.
     let entry = |a: usize, b: usize| match centre {
         Centre::Markers => {
             (n * n * matrix.product(a, b) + all).wrapping_sub(n * (row_sums[a] + row_sums[b]))

@@ -30,7 +30,7 @@ pub struct Eigen {
 
 pub fn largest(matrix: MatRef<f64>, count: usize) -> Result<Eigen> {
     if matrix.nrows() > SMALL && count < matrix.nrows() / 16 {
-        // One start cannot see that an eigenvalue repeats. Two then end at different vectors.
+        // One starting vector cannot detect a repeated eigenvalue. Two then give different eigenvectors.
         let (first, second) =
             rayon::join(|| lanczos(matrix, count, 1), || lanczos(matrix, count, 2));
         if let (Some(first), Some(second)) = (first?, second?) {
@@ -88,7 +88,7 @@ pub fn lanczos(matrix: MatRef<f64>, count: usize, seed: u64) -> Result<Option<Ei
         };
         let projected = || whole(Mat::from_fn(steps, steps, entry).as_ref(), count.min(steps));
         if beside[steps - 1] <= TOLERANCE * diagonal.iter().copied().fold(0.0, f64::max) {
-            // So ends a table of few markers, whose other eigenvalues are 0.
+            // This happens with a table of few markers, whose other eigenvalues are 0.
             let trace = matrix.diagonal().column_vector().sum();
             if trace - diagonal.iter().sum::<f64>() > 10.0 * TOLERANCE * trace {
                 break;

@@ -11,7 +11,7 @@ use crate::engine::simd::Simd;
 use crate::io::lines::LineSource;
 use crate::radseq::markers::{CpuParser, Header, Rows, Table};
 
-/// Each byte of a table meets every column. The CPU's batches are too uneven to time in a hurry.
+/// The work grows with bytes times columns. `auto` uses this, since the first batches' times vary too much.
 const CORE_SECONDS_PER_BYTE_AND_COLUMN: f64 = 1e-11;
 
 /// A table, reduced to what a PCA needs.

@@ -91,7 +91,7 @@ impl Selector {
             chance_exposures: address(&self.chance_exposures),
             cutoffs: address(&self.cutoffs),
             chance_exposure_count: self.selection.chance_exposures.len() as u32,
-            least_wkid: self.selection.least_wkid,
+            least_wkid: self.selection.min_wkid,
             own_offset: own_offset.unwrap_or(i32::MIN),
         };
         if let Some(top) = self.selection.top.filter(|top| top.get() < count) {

@@ -45,14 +45,13 @@ impl<'a> CpuRelabeller<'a> {
             for (lanes, word) in self.labels.iter_mut().zip(labels.chunks(*count)) {
                 lanes[..highest.len()].copy_from_slice(&word[first..first + highest.len()]);
             }
-            for &((least_a, ln_p), rows) in &alike {
+            for &((min_a, ln_p), rows) in &alike {
                 let [fewest, most] = self.simd.specialise(
                     #[inline(always)]
                     || extremes(&self.labels, presence, rows),
                 );
                 for ((highest, fewest), most) in highest.iter_mut().zip(fewest).zip(most) {
-                    let best =
-                        ln_p[(fewest - least_a) as usize].min(ln_p[(most - least_a) as usize]);
+                    let best = ln_p[(fewest - min_a) as usize].min(ln_p[(most - min_a) as usize]);
                     *highest = surprise(best).max(*highest);
                 }
             }

@@ -78,7 +78,7 @@ impl Relabellings {
     /// The ln p under which a marker is significant at `level`, for the rows so far. It only falls.
     pub fn ln_cutoff(&self, level: f64) -> f64 {
         let mut highest = self.highest.lock().clone();
-        // Beating all but this many relabellings is not quite enough.
+        // A marker that this many relabellings match or beat is no longer significant.
         let too_many = (0..self.count)
             .find(|&better| corrected(better, self.count) >= level)
             .unwrap_or(self.count);

@@ -1,7 +1,7 @@
 //! Thins each individual to a fixed number of reads, after they have been counted.
 //!
-//! Every read draws a lot from the seed, its individual, its sequence and which copy of that it is.
-//! An individual keeps the reads with the lowest lots, so neither the order of the reads nor the
+//! Every read gets a random priority from the seed, its individual, its sequence and which copy of that it is.
+//! An individual keeps the reads with the lowest priorities, so neither the order of the reads nor the
 //! other individuals make a difference.
 
 use std::num::NonZero;
@@ -13,17 +13,17 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::merge::Merger;
 
-/// The last lot to keep lies further than this from where it is expected once in 10^15 times.
+/// The last priority to keep lies further than this from where it is expected once in 10^15 times.
 const STANDARD_ERRORS: f64 = 8.0;
 
 pub struct Thinning {
     seeds: Vec<u64>,
-    /// For each column, the highest lot that is kept.
+    /// For each column, the highest priority that is kept.
     cutoffs: Vec<u64>,
 }
 
 impl Thinning {
-    /// Finds the cut-offs in one pass, by counting the lots that are sure to be kept and listing
+    /// Finds the cut-offs in one pass, by counting the priorities that are sure to be kept and listing
     /// only those near where the cut-off has to be.
     pub fn new(merger: &Merger, reads: &[u64], target: NonZero<u64>, seed: u64) -> Result<Self> {
         let seeds: Vec<_> =
@@ -33,10 +33,10 @@ impl Thinning {
         let count_sure = |sure: &mut Vec<u64>, sequence: &[u8], counts: &[[u32; 2]]| {
             for (column, depth) in counts.iter().map(|&[column, depth]| (column as usize, depth)) {
                 let Some(window) = &windows[column] else { continue };
-                for lot in lots(seeds[column], sequence, depth) {
-                    sure[column] += u64::from(lot < *window.start());
-                    if window.contains(&lot) {
-                        near[column].lock().push(lot);
+                for priority in priorities(seeds[column], sequence, depth) {
+                    sure[column] += u64::from(priority < *window.start());
+                    if window.contains(&priority) {
+                        near[column].lock().push(priority);
                     }
                 }
             }
@@ -61,20 +61,22 @@ impl Thinning {
         if cutoff == u64::MAX {
             return depth;
         }
-        lots(self.seeds[column as usize], sequence, depth).filter(|&lot| lot <= cutoff).count()
-            as u32
+        priorities(self.seeds[column as usize], sequence, depth)
+            .filter(|&priority| priority <= cutoff)
+            .count() as u32
     }
 }
 
-/// Where the lot of rank `target` lies among `reads`, unless all are kept.
+/// Where the priority of rank `target` lies among `reads`, unless all are kept.
 fn window(target: u64, reads: u64) -> Option<RangeInclusive<u64>> {
     let margin = STANDARD_ERRORS * ((target as f64).sqrt() + STANDARD_ERRORS);
     // The cast saturates at both ends.
-    let lot_at = |rank: f64| (rank / reads as f64 * u64::MAX as f64) as u64;
-    (reads > target).then(|| lot_at(target as f64 - margin)..=lot_at(target as f64 + margin))
+    let priority_at = |rank: f64| (rank / reads as f64 * u64::MAX as f64) as u64;
+    (reads > target)
+        .then(|| priority_at(target as f64 - margin)..=priority_at(target as f64 + margin))
 }
 
-fn lots(seed: u64, sequence: &[u8], depth: u32) -> impl Iterator<Item = u64> {
+fn priorities(seed: u64, sequence: &[u8], depth: u32) -> impl Iterator<Item = u64> {
     let seed = xxh3_64_with_seed(sequence, seed);
     (0..depth).map(move |copy| xxh3_64_with_seed(&copy.to_le_bytes(), seed))
 }
