@@ -65,7 +65,7 @@ fn home(modules: &BTreeMap<Path, Module>, from: &Path, path: &[String]) -> Optio
 impl Module {
     fn new(file: &str, text: &str) -> Self {
         let (mut bindings, mut needs) = (Vec::new(), Vec::new());
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let code = text.split("mod tests {\n").next().unwrap();
         // In a module within a file, which rustfmt indents, `super` is that file.
         let (mut is_inner, mut outer) = (false, String::new());
         for line in code.lines() {

@@ -10,22 +10,10 @@ use imports::{circles, imports, sources};
 
 /// Circles that are still to be broken, each by one of its files.
 const KNOWN_CIRCLES: &[&str] = &[
-    "cli/mod.rs",
-    "engine/pipeline/engine.rs",
-    "genomes/search/cuda/mod.rs",
-    "genomes/sketch/cuda/mod.rs",
     "genomes/sketch/job.rs",
     "genomes/sketch/mod.rs",
-    "io/compression/gzip/parallel/mod.rs",
-    "io/samples/paths.rs",
-    "io/output/mod.rs",
-    "io/records/reads/mod.rs",
-    "io/records/sequence/fastx.rs",
-    "mapping/index/mod.rs",
-    "mapping/index/suffixes/text.rs",
     "mapping/reads.rs",
     "radseq/markers/build/mod.rs",
-    "reads/blacklist/mod.rs",
 ];
 
 /// The first name of each path that follows `prefix` in `text`.
