@@ -62,12 +62,15 @@ impl<'a> NamedRows<'a> {
         match is_doubtful.then(|| fullest_later_column(&records, &known)).flatten() {
             Some((column, there)) if there > found => table = matching(Some(column)),
             // Where samples are numbered, so may the rows be.
-            Some((column, there)) if are_numbers => match table.titled_name_column(column) {
-                Some(0) => {}
-                Some(column) => table = matching(Some(column)),
-                None if 10 * there >= 9 * found => table.refuse_rival_column(column)?,
-                None => {}
-            },
+            Some((column, there)) if are_numbers => {
+                let is_rival = 10 * there >= 9 * found;
+                match table.titled_name_column(column, is_rival) {
+                    Some(0) => {}
+                    Some(column) => table = matching(Some(column)),
+                    None if is_rival => table.refuse_rival_column(column)?,
+                    None => {}
+                }
+            }
             _ => {}
         }
         if let Some(doubt) = table.doubt {
@@ -127,28 +130,24 @@ impl<'a> NamedRows<'a> {
         Self { label, rows, unmatched, above, name_column, is_numbered, doubt }
     }
 
-    /// 0 or `later`, if the header shows which of those two columns has the names.
-    fn titled_name_column(&self, later: usize) -> Option<usize> {
+    /// 0 or `later`, if the header shows which of those two columns has the names. A rival has
+    /// nearly as many of them as the first column.
+    fn titled_name_column(&self, later: usize, is_rival: bool) -> Option<usize> {
         let (_, mut titles) = self.headers().next()?;
         if self.all_rows().any(|row| row.cells.len() == titles.len() + 1) {
             titles.insert(0, String::new());
         }
         let is_name =
-            |column| titles.get(column).and_then(|title: &String| titles::rank_as_name(title));
-        let is_row_number = ["", "x", "unnamed_0", "row", "index"].contains(&&**titles.first()?);
-        match (is_name(0), is_name(later)) {
-            (Some(_), None) => Some(0),
-            (None, Some(_)) => Some(later),
-            // With only two columns, the second holds the values.
-            (None, None) if is_row_number && titles.len() > 2 => self.all_names_in(later),
-            _ => None,
+            |at| titles.get(at).is_some_and(|title: &String| titles::rank_as_name(title).is_some());
+        if is_name(0) {
+            return (!is_name(later)).then_some(0);
         }
-    }
-
-    /// `column`, if no two rows have the same cell there.
-    fn all_names_in(&self, column: usize) -> Option<usize> {
-        let cells = HashSet::<_>::from_iter(self.all_rows().map(|row| row.cells.get(column)));
-        (cells.len() == self.rows.len()).then_some(column)
+        // With only two columns, the second holds the values.
+        let has_row_numbers = titles.len() > 2 && titles::OF_ROW_NUMBERS.contains(&&*titles[0]);
+        // Any one of these signs could also be that of a run's number, or of a weight.
+        let signs = [has_row_numbers, is_name(later), is_rival].into_iter().filter(|&sign| sign);
+        let cells = HashSet::<_>::from_iter(self.all_rows().map(|row| row.cells.get(later)));
+        (signs.count() >= 2 && cells.len() == self.rows.len()).then_some(later)
     }
 
     fn refuse_rival_column(&self, column: usize) -> Result<()> {

@@ -46,6 +46,8 @@ fn the_header_tells_numbered_names_from_row_numbers() {
         ("sample group\n2 3 M\n3 2 F\n", "3=M|2=F"),
         ("no,sample,group\n2,3,M\n3,9,F\n", "3=M"),
         ("sample,tank,group\n2,3,M\n3,2,F\n", "2=M|3=F"),
+        ("fish,run,group\n2,3,M\n3,3,F\n", "2=M|3=F"),
+        (",weight,group\n2,3,M\n3,9,F\n", "2=M|3=F"),
         (",group\n2,3\n3,2\n", "2=3|3=2"),
     ]);
 }

@@ -28,6 +28,9 @@ const OF_NAMES: [&str; 24] = [
     "run",
 ];
 
+/// What R, pandas and people call a column of row numbers.
+pub const OF_ROW_NUMBERS: [&str; 7] = ["", "x", "unnamed_0", "row", "index", "no", "nr"];
+
 /// A title in lower case, with `_` between its words: `Completeness (%)` is `completeness`, and
 /// `Sample.ID` is `sample_id`.
 pub fn normal(title: &str) -> String {

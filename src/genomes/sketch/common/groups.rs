@@ -51,8 +51,8 @@ impl Groups {
             ensure!(earlier == number, "{label}: {name} is in two groups");
         }
         let missing = Vec::from_iter(names.iter().filter(|&&name| !group_of.contains_key(name)));
-        let others =
-            table.unmatched_names().map(|names| format!(". Its other lines start with: {names}"));
+        let others = table.unmatched_names().filter(|_| table.rows.is_empty());
+        let others = others.map(|names| format!(". Its lines start with: {names}"));
         ensure!(
             missing.is_empty(),
             "{label} gives no group for {}{}",
