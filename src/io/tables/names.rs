@@ -60,14 +60,10 @@ impl<'a> Names<'a> {
 
     /// The index of the one name that is `text`, but for Unicode form or case.
     pub fn find_text(&self, text: &str) -> Option<usize> {
-        only(self.by_text(text)?)
+        self.by_text(text).filter(|found| found.len() == 1).map(|found| found[0])
     }
 
-    /// The index of the one name that `cell` stands for.
-    pub fn find(&self, cell: &str) -> Option<usize> {
-        only(self.matches(cell)?.candidates)
-    }
-
+    /// All six steps.
     pub(super) fn matches(&self, cell: &str) -> Option<Match<'_>> {
         self.stated(cell).or_else(|| self.inferred(cell))
     }
@@ -185,10 +181,6 @@ pub fn folded(text: &str) -> Cow<'_, str> {
         true => text.into(),
         false => composed(text).to_lowercase().into(),
     }
-}
-
-fn only(candidates: &[usize]) -> Option<usize> {
-    (candidates.len() == 1).then(|| candidates[0])
 }
 
 /// `path`, and then what follows each of its folders.

@@ -59,7 +59,7 @@ impl<'a> NamedRows<'a> {
         let found = HashSet::<_>::from_iter(table.rows.iter().map(|(index, _)| index)).len();
         let are_numbers = table.all_rows().all(Row::has_number);
         let is_doubtful = 2 * found <= names.len() || are_numbers;
-        match is_doubtful.then(|| fullest_later_column(&records, &known)).flatten() {
+        match is_doubtful.then(|| fullest_later_column(&records, &known, are_numbers)).flatten() {
             Some((column, there)) if there > found => table = matching(Some(column)),
             // Where samples are numbered, so may the rows be.
             Some((column, there)) if are_numbers => {
@@ -379,12 +379,16 @@ fn find<'a, 'n>(
     rows.find_map(|row| Some((known.inferred(row.name())?, row)))
 }
 
-/// The column after the first that holds the most names, and how many those are.
-fn fullest_later_column(records: &[Record], known: &Names) -> Option<(usize, usize)> {
+/// The column after the first that holds the most names, and how many those are. Inferring a name
+/// from each cell of a wide table is slow, and needless where the first column has found some.
+fn fullest_later_column(records: &[Record], known: &Names, infers: bool) -> Option<(usize, usize)> {
     let mut found = HashMap::<usize, HashSet<usize>>::new();
     for record in records {
         for (column, cell) in cells::split_at_any(record.text).1.iter().enumerate().skip(1) {
-            known.find(cell).map(|index| found.entry(column).or_default().insert(index));
+            let matched = if infers { known.matches(cell) } else { known.stated(cell) };
+            if let Some(&[index]) = matched.map(|matched| matched.candidates) {
+                found.entry(column).or_default().insert(index);
+            }
         }
     }
     let counts = found.into_iter().map(|(column, names)| (column, names.len()));

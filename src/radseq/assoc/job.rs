@@ -137,13 +137,16 @@ impl Job for Scan {
         let Counts { cells, carriers, .. } = counts;
         let tested = (0..rows.len()).filter(|&row| carriers[row] > 0);
         held.clear();
-        let hold = |row: usize| Held::encode(cells[row], rows.line(row), held);
+        let mut hold = |row: usize| Held::encode(cells[row], rows.line(row), held);
         match &self.hold {
             Hold::Nothing => {}
             Hold::Matching(matches) => {
                 let matching = tested.filter(|&row| matches(cells[row], carriers[row]));
                 let mut count = 0;
-                matching.inspect(|_| count += 1).for_each(hold);
+                for row in matching {
+                    hold(row);
+                    count += 1;
+                }
                 self.matching.fetch_add(count, Relaxed);
             }
             Hold::Sequences(min_carriers) => {

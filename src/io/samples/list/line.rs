@@ -37,7 +37,9 @@ impl Line {
             },
             [name, path, ..] => split_name(name, path, text.contains('\t')),
         };
-        paths.extend(cells[1..].iter().filter(|cell| *cell != ":").flat_map(|cell| paths_in(cell)));
+        for cell in cells[1..].iter().filter(|cell| *cell != ":") {
+            add_paths(cell, &mut paths);
+        }
         // As when two mates are given a line without a name, and the first would be lost.
         let is_another_file = has_sequence_suffix(name.as_ref())
             && Path::new(name).is_file()
@@ -73,9 +75,11 @@ fn filled_cells(text: &str) -> Cells<'_> {
 
 /// The name in a line's first `cell`, and the files that another separator puts after it there.
 fn split_name<'a>(cell: &'a str, next_path: &str, has_tab: bool) -> (&'a str, Vec<&'a str>) {
+    if !cell.contains(ends_name) {
+        return (cell, Vec::new());
+    }
     let is_named_file = has_sequence_suffix(cell.as_ref());
-    let may_end_in_file = cell.contains(ends_name)
-        && (is_named_file || !has_tab)
+    let may_end_in_file = (is_named_file || !has_tab)
         // As in `my b.fa,genomes/my b.fa`.
         && stem(cell.as_ref()) != stem(next_path.as_ref());
     let mistyped = || {
@@ -92,26 +96,28 @@ fn split_name<'a>(cell: &'a str, next_path: &str, has_tab: bool) -> (&'a str, Ve
 /// The shortest start of `text` after which come only files, and those files.
 fn name_and_files(text: &str) -> Option<(&str, Vec<&str>)> {
     text.match_indices(ends_name).filter(|&(at, _)| at > 0).find_map(|(at, _)| {
-        let paths = paths_in(text[at..].trim_start_matches(ends_name));
-        let are_files = !paths.is_empty() && paths.iter().all(|path| Path::new(path).is_file());
+        let mut paths = Vec::new();
+        add_paths(text[at..].trim_start_matches(ends_name), &mut paths);
+        let are_files = paths.iter().all(|path| Path::new(path).is_file());
         are_files.then_some((&text[..at], paths))
     })
 }
 
-/// The path that is `cell` or, if there is none, the paths that it holds between separators.
-fn paths_in(cell: &str) -> Vec<&str> {
+/// Adds the path that is `cell` or, if there is none, the paths that it holds between separators.
+fn add_paths<'a>(cell: &'a str, paths: &mut Vec<&'a str>) {
     // A look at the disk is slow, and needless where only the folders have spaces.
     let may_be_several = cell.contains([';', ','])
         || cell
             .rsplit_once(' ')
             .is_some_and(|(start, end)| start.contains('.') || !end.contains('/'));
     if !may_be_several || exists(cell) {
-        return vec![cell];
+        return paths.push(cell);
     }
     let separator = [';', ',', ' '].into_iter().find(|&separator| cell.contains(separator));
     let parts = cell.split(separator.unwrap_or(' ')).map(str::trim).filter(|part| !part.is_empty());
-    let paths = Vec::from_iter(parts.flat_map(paths_in));
-    if paths.iter().any(|path| exists(path)) { paths } else { vec![cell] }
+    let mut inner = Vec::new();
+    parts.for_each(|part| add_paths(part, &mut inner));
+    paths.extend(if inner.iter().any(|path| exists(path)) { inner } else { vec![cell] });
 }
 
 fn ends_name(c: char) -> bool {

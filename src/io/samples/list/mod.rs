@@ -41,8 +41,9 @@ pub fn read(list: &Path) -> Result<Vec<Entry>> {
         let line = sheet.as_ref().and_then(|sheet| sheet.split(*record));
         let line = line.unwrap_or_else(|| Line::split(record.text));
         let Line { name, paths } = line.with_context(|| place(list, record.line))?;
-        let entry = |path| Entry { line: record.line, name: name.clone(), path };
-        Ok(Vec::from_iter(paths.into_iter().map(entry)))
+        let names = std::iter::repeat_n(name, paths.len());
+        let entry = |(name, path)| Entry { line: record.line, name, path };
+        Ok(Vec::from_iter(names.zip(paths).map(entry)))
     };
     // Collected twice, so that the error is the first in the file.
     let each: Vec<Result<_>> = rows.par_iter().map(entries_of).collect();
