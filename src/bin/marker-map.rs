@@ -10,6 +10,7 @@ use seqsluice::align::{
 };
 use seqsluice::assoc::{Study, TestOptions};
 use seqsluice::cli::{Program, Session, Shared, svg_path};
+use seqsluice::io::reads::IsMarkerTable;
 use seqsluice::io::{FileFormat, Input, number};
 use seqsluice::markers::Table;
 use seqsluice::{Summary, UsageError};
@@ -180,7 +181,11 @@ impl Align {
         let mapper = self.mapper(session)?;
         let options =
             SamOptions { format, read_group: self.read_group, min_quality: self.min_quality };
-        align::reads(session.engine, mapper, &files, &options, &mut session.output)
+        let mapped = align::reads(session.engine, mapper, &files, &options, &mut session.output);
+        mapped.map_err(|error| match error.downcast_ref::<IsMarkerTable>() {
+            Some(table) => UsageError(format!("{table}, which needs -p POPMAP")).into(),
+            None => error,
+        })
     }
 
     fn map_markers(self, session: &mut Session) -> Result<Summary> {

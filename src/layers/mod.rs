@@ -8,14 +8,6 @@ use walkdir::WalkDir;
 
 use imports::{circles, imports, sources};
 
-/// Circles that are still to be broken, each by one of its files.
-const KNOWN_CIRCLES: &[&str] = &[
-    "genomes/sketch/job.rs",
-    "genomes/sketch/mod.rs",
-    "mapping/reads.rs",
-    "radseq/markers/build/mod.rs",
-];
-
 /// The first name of each path that follows `prefix` in `text`.
 fn names_after<'a>(prefix: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
     let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
@@ -52,8 +44,7 @@ fn imports_point_down_the_table_of_the_layout() {
 #[test]
 fn no_files_import_each_other_in_a_circle() {
     let imports = imports(&sources());
-    let mut circles = circles(&imports);
-    circles.retain(|circle| !circle.iter().any(|file| KNOWN_CIRCLES.contains(file)));
+    let circles = circles(&imports);
     assert!(circles.is_empty(), "{circles:#?}");
 }
 
@@ -78,7 +69,6 @@ fn the_aligner_knows_nothing_of_markers() {
     for (file, text) in sources().iter().filter(|(file, _)| file.starts_with("mapping/")) {
         // The program's name goes into SAM's header and into messages.
         let text = text.to_lowercase().replace("marker-map", "");
-        let is_known = file == "mapping/reads.rs";
-        assert!(is_known || !text.contains("marker") && !text.contains("popmap"), "{file}");
+        assert!(!text.contains("marker") && !text.contains("popmap"), "{file}");
     }
 }

@@ -35,8 +35,8 @@ pub use indexing::{IndexOptions, index};
 pub use mapper::Mapper;
 pub(crate) use mapper::{Outcomes, Records, check_min_quality};
 pub use placement::{Gap, MOST_QUALITY, Placement, Trace};
-pub use reads::{SamOptions, expect_reads, reads};
-pub use sam::Format;
+pub use reads::{expect_reads, reads};
+pub use sam::{Format, SamOptions};
 
 /// A shorter read is unmapped.
 pub const FEWEST_BASES: usize = 30;

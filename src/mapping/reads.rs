@@ -6,36 +6,19 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::mapper::{LARGE_BATCH_BYTES, Outcomes, Records};
-use super::sam::Sam;
+use super::sam::{Sam, SamOptions};
 use super::{Format, Mapper};
+use crate::Summary;
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
+use crate::io::Output;
 use crate::io::records::reads::{Pairing, ReadSource, Reads};
 use crate::io::samples::paths::InputFile;
-use crate::io::{Input, Output};
-use crate::{Summary, UsageError};
 
 /// A plain file is divided so that a source nearly always fits in one large batch.
 const SOURCE_BYTES: usize = LARGE_BATCH_BYTES - (64 << 10);
 /// Plain FASTQ of short reads on a human chromosome, with every core of a server busy.
 const BYTES_PER_CORE_SECOND: f64 = 25e6;
-
-/// What is written.
-#[derive(Clone, Debug)]
-pub struct SamOptions {
-    /// Text or binary.
-    pub format: Format,
-    /// The name of the reads' group and sample.
-    pub read_group: Option<String>,
-    /// Reads from this mapping quality count as confident. All are written.
-    pub min_quality: u8,
-}
-
-impl Default for SamOptions {
-    fn default() -> Self {
-        Self { format: Format::default(), read_group: None, min_quality: 20 }
-    }
-}
 
 /// Lets `engine` open the GPU while the index is checked, if `files` are large enough for that.
 pub fn expect_reads(engine: &Engine, files: &[InputFile]) {
@@ -52,6 +35,7 @@ pub fn reads(
     output: &mut Output,
 ) -> Result<Summary> {
     super::check_min_quality(options.min_quality)?;
+    ensure!(!files.is_empty(), "there is no input");
     if options.format == Format::Bam {
         output.compress_as_bam(engine.threads())?;
     }
@@ -60,7 +44,8 @@ pub fn reads(
     let mut header = sam.header()?;
     let workload = Workload {
         activity: "mapping",
-        sources: engine.install(|| sources(files))?,
+        sources: engine
+            .install(|| ReadSource::of_files(files, Pairing::Single, SOURCE_BYTES as u64))?,
         total: files.iter().map(|file| file.size).sum(),
     };
     let (job, mut total) =
@@ -71,23 +56,6 @@ pub fn reads(
         Ok(output.write_all(records)?)
     })?;
     Ok(total.summary(["read", "reads"], options.min_quality))
-}
-
-/// Looks at the first file on the way, since a table without its popmap is an easy mistake.
-fn sources(files: &[InputFile]) -> Result<Vec<ReadSource>> {
-    let (first, others) = files.split_first().context("there is no input")?;
-    let input = Input::open(&first.path)?;
-    let is_table = input.head().starts_with(b"#") || input.head().starts_with(b"id\tsequence");
-    ensure!(
-        !is_table,
-        UsageError(format!("{} is a marker table, which needs -p POPMAP", input.label()))
-    );
-    let divided = |files| ReadSource::of_files(files, Pairing::Single, SOURCE_BYTES as u64);
-    match first.size {
-        Some(_) => divided(files),
-        // A pipe cannot be opened again.
-        None => Ok([ReadSource::of_input(input)].into_iter().chain(divided(others)?).collect()),
-    }
 }
 
 struct ReadsJob {

@@ -12,7 +12,6 @@ use noodles_sam::alignment::record_buf::data::field::Value;
 use noodles_sam::alignment::{RecordBuf, io::Write};
 use noodles_sam::header::record::value::map::{self, Map, header, program, read_group};
 
-use super::reads::SamOptions;
 use super::{Contigs, Gap, Mapper, Placement};
 use crate::UsageError;
 use crate::engine::simd::Simd;
@@ -38,6 +37,23 @@ impl Format {
             Self::Sam => Box::new(noodles_sam::io::Writer::new(bytes)),
             Self::Bam => Box::new(noodles_bam::io::Writer::from(bytes)),
         }
+    }
+}
+
+/// What is written.
+#[derive(Clone, Debug)]
+pub struct SamOptions {
+    /// Text or binary.
+    pub format: Format,
+    /// The name of the reads' group and sample.
+    pub read_group: Option<String>,
+    /// Reads from this mapping quality count as confident. All are written.
+    pub min_quality: u8,
+}
+
+impl Default for SamOptions {
+    fn default() -> Self {
+        Self { format: Format::default(), read_group: None, min_quality: 20 }
     }
 }
 

@@ -222,7 +222,7 @@ fn faults_are_named_and_leave_no_file() {
         ("filter all.fq -b host.kbl -k 25", 2, "host.kbl lists 31-mers, but -k is 25"),
         ("filter bad.fq -b host.kbl", 1, "bad.fq: line 9: the record before has no `+` line"),
         ("filter <(head -c -9 all.fq) -b host.kbl", 1, "line 2800: the input is cut short"),
-        ("filter host.kbl -b host.kbl", 1, "this is not FASTA, FASTQ or BAM"),
+        ("filter host.kbl -b host.kbl", 1, "this is not FASTA, FASTQ, SAM or BAM"),
         ("filter all.fq -b host.kbl -O mates", 2, "-O is for mates"),
         ("filter all.fq own.fq -2 all.fq -b host.kbl", 2, "-2 names 1 file, but READS 2"),
         ("filter all.fq -b host.kbl --min-fraction 5", 2, "expected a number from 0 to 1"),

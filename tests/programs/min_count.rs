@@ -18,7 +18,7 @@ pub fn sequenced(seed: u64, genome: &str, depth: f64) -> String {
         if is_reverse {
             bases.reverse();
         }
-        format!("@SRR1.{number}\n{}\n+\n{}\n", String::from_iter(bases), "I".repeat(150))
+        format!("@r{number}\n{}\n+\n{}\n", String::from_iter(bases), "I".repeat(150))
     };
     (0..(depth * genome.len() as f64 / 150.0) as usize).map(read).collect()
 }
@@ -90,17 +90,18 @@ fn shallow_samples_and_mixtures_are_left_whole_and_sent_to_screening() {
 #[test]
 fn mates_pools_and_stdin_are_counted_as_one_sample() {
     let (shell, genome) = with_genome(20_000);
-    shell.write("x_1.fq", sequenced(1, &genome, 6.0));
-    shell.write("x_2.fq", sequenced(2, &genome, 6.0));
+    shell.write("x_R1.fq", sequenced(1, &genome, 6.0));
+    shell.write("x_R2.fq", sequenced(2, &genome, 6.0));
     for script in [
-        "cat x_2.fq x_1.fq | gzip | sketch --name x -T 3",
-        "sketch x_1.fq <(cat x_2.fq) --per all --name x -T 1",
-        "printf 'x\\tx_1.fq\\ng.fa\\nx\\tx_2.fq\\n' | sketch -l - | sketch --format a48 | sed '/^#id\\t1/,$d' | sketch",
+        "cat x_R2.fq x_R1.fq | gzip | sketch --name x -T 3",
+        "sketch x_R1.fq <(cat x_R2.fq) --per all --name x -T 1",
+        "printf 'x\\tx_R1.fq\\ng.fa\\nx\\tx_R2.fq\\n' | sketch -l - | sketch --format a48 | sed '/^#id\\t1/,$d' | sketch",
     ] {
-        shell.assert_same(&format!("{script} | sketch --format a48"), "sketch x_?.fq --format a48");
+        shell
+            .assert_same(&format!("{script} | sketch --format a48"), "sketch x_R?.fq --format a48");
     }
     // An assembly has each k-mer once, and is not cut with the reads beside it.
-    let pooled = "sketch x_1.fq g.fa --per all | ddl-search g.fa";
+    let pooled = "sketch x_R1.fq g.fa --per all | ddl-search g.fa";
     assert_eq!(shell.columns(pooled, "reference_containment:lower"), "1.000000:0");
 }
 

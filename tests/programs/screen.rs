@@ -173,7 +173,7 @@ fn thresholds_top_and_labels_apply() {
 fn samples_are_those_of_sketch_and_shards_join_to_the_whole() {
     let shell = with_mixture();
     shell.run(
-        "mkdir in; head -n 20000 gut.fq > in/a_1.fq; cp in/a_1.fq in/a_2.fq; cp gut.fq in/b_1.fq",
+        "mkdir in; head -n 20000 gut.fq > in/a_R1.fq; cp in/a_R1.fq in/a_R2.fq; cp gut.fq in/b_1.fq",
     );
     shell.run("tail -n 4000 gut.fq | gzip > in/c.fq.gz; head -n 1000 gut.fq > in/b_2.fq");
     assert_eq!(
@@ -181,8 +181,8 @@ fn samples_are_those_of_sketch_and_shards_join_to_the_whole() {
         "a:deep b_1:deep b_2:shallow c:middle"
     );
     shell.assert_same(
-        "ddl-search refs.ddl in/a_?.fq",
-        "cat in/a_?.fq | ddl-search refs.ddl --name a",
+        "ddl-search refs.ddl in/a_R?.fq",
+        "cat in/a_R?.fq | ddl-search refs.ddl --name a",
     );
     for count in [2, 7] {
         let shards =

@@ -5,7 +5,7 @@ use std::mem;
 use anyhow::{Context, Result};
 
 use super::format::SketchReader;
-use super::job::Entry;
+use super::part::Entry;
 use super::samples::{Kind, Samples};
 use super::{Basis, Grouping, Report, Sketch};
 use crate::error::THREAD_PANICKED;

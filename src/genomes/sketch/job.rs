@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::collect::Method;
 use super::format::SketchReader;
-use super::offload::{LANES, Offload, Promise};
-use super::pending::{Pending, Settled};
+use super::offload::{self, LANES, LaneWork, Offload, is_small_gzip_fasta};
+use super::part::{Content, Entry, Part, Promise};
+use super::pending::Pending;
 use super::samples::{Kind, Samples};
 use super::{Basis, Batch, Census, CpuSketcher, CudaSketcher, Sketch};
 use crate::engine::gpu::{Gpu, Memory};
@@ -16,7 +17,7 @@ use crate::engine::pipeline::{BoxedStage, Filled, Job, STREAMS, Stage, boxed};
 use crate::engine::simd::Simd;
 use crate::io::records::format::MIN_PROTEIN_LETTERS;
 use crate::io::records::mates::ReadNames;
-use crate::io::records::sequence::{LEAD_IN_LETTERS, Section, SequenceReader};
+use crate::io::records::sequence::{LEAD_IN_LETTERS, SequenceReader};
 use crate::io::samples::names;
 use crate::io::samples::paths::InputFile;
 use crate::reads::blacklist::{DeviceBlacklist, Lookup};
@@ -38,21 +39,6 @@ pub(super) struct SketchJob<M: Method> {
     pub offload: Offload<M>,
 }
 
-/// A file, or a section of one.
-pub(super) struct Part<M: Method> {
-    pub file: usize,
-    pub section: Option<Section>,
-    pub ends_file: bool,
-    /// Set if the file had to be looked into early, since a pipe cannot be opened twice.
-    pub content: Option<Content>,
-    pub sample: Arc<Pending<M>>,
-}
-
-pub(super) enum Content {
-    Sequences(Box<SequenceReader>),
-    Sketches(Box<SketchReader>),
-}
-
 /// Consecutive parts, and how far the first has been read.
 pub(super) struct Source<M: Method> {
     pub parts: VecDeque<Part<M>>,
@@ -65,18 +51,6 @@ struct Cursor<M: Method> {
     lead_in: Option<Vec<u8>>,
     /// That record, if it is a sample of its own and has a collector.
     record: Option<Arc<Pending<M>>>,
-}
-
-/// What the sink is told, in input order.
-pub(super) enum Entry<Outcome> {
-    /// The sketch of a stretch of one file. It has a name only where it begins a record's sample.
-    Piece(Sketch),
-    Stored(Box<SketchReader>),
-    /// Comes after some piece of its sample, and before the sample's end.
-    Settled(Settled<Outcome>),
-    /// All the entries of one file.
-    Promised(Promise<Outcome>),
-    EndOfFile,
 }
 
 /// An [`Entry`], before its batch has been computed.
@@ -97,20 +71,6 @@ impl<M: Method> Source<M> {
     pub fn new() -> Self {
         // Most have one part, and there may be a million of them.
         Self { parts: VecDeque::with_capacity(1), cursor: None }
-    }
-}
-
-impl Content {
-    pub fn open(file: &InputFile, simd: Simd) -> Result<Self> {
-        let input = file.open()?;
-        if SketchReader::recognises(&input)
-            || input.head().is_empty() && names::has_sketch_suffix(&file.path)
-        {
-            return Ok(Self::Sketches(SketchReader::new(input)?.into()));
-        }
-        let mut reader = SequenceReader::new(input, simd)?;
-        reader.prefer_mapping(rayon::current_num_threads())?;
-        Ok(Self::Sequences(reader.into()))
     }
 }
 
@@ -210,12 +170,29 @@ impl<M: Method> SketchJob<M> {
         Ok(true)
     }
 
-    /// The entries of a file that was offered to the GPU: of its sketch, or else read on this thread.
-    pub fn entries_of(
-        &self,
-        part: Part<M>,
-        sketch: Option<Sketch>,
-    ) -> Result<Vec<Entry<M::Outcome>>> {
+    fn lane_bytes(&self) -> u64 {
+        let suitable = (0..self.files.len()).filter(|&file| self.suits_lanes(file));
+        offload::bytes_in_flight(
+            suitable.filter_map(|file| self.files[file].size).sum(),
+            self.batch_letters,
+        )
+    }
+
+    fn suits_lanes(&self, file: usize) -> bool {
+        is_small_gzip_fasta(&self.files[file])
+            && !matches!(self.samples.kind_of(file), Kind::Records)
+            && self.samples.check_of(file).is_none()
+            && !self.method.collects(false)
+            && self.basis.admit_sequences("").is_ok()
+    }
+}
+
+impl<M: Method> LaneWork<M> for SketchJob<M> {
+    fn file(&self, part: &Part<M>) -> &InputFile {
+        &self.files[part.file]
+    }
+
+    fn entries_of(&self, part: Part<M>, sketch: Option<Sketch>) -> Result<Vec<Entry<M::Outcome>>> {
         if let Some(sketch) = sketch {
             // The device takes any letters, and only the host can tell that they are protein.
             if sketch.census.bases - sketch.census.composition.acgt >= MIN_PROTEIN_LETTERS as u64 {
@@ -274,7 +251,7 @@ impl<M: Method> Job for SketchJob<M> {
             } else {
                 let (file, unread) =
                     (part.file, source.parts.pop_front().expect("it is the first"));
-                match self.offer(unread) {
+                match self.offload.offer(unread, || self.suits_lanes(file)) {
                     Ok(promise) => {
                         target.drafts.push(Draft::Promised(promise));
                         work += self.files[file].size.unwrap_or(0);
@@ -325,7 +302,11 @@ impl<M: Method> Job for SketchJob<M> {
             blacklist.map(Arc::new),
             streams + lanes,
         )?;
-        self.start_lanes(gpu, sketchers.split_off(streams))?;
+        self.offload.start_lanes(
+            gpu,
+            sketchers.split_off(streams),
+            self.basis.settings().buckets,
+        )?;
         Ok(boxed(sketchers))
     }
 

@@ -31,6 +31,7 @@ mod inputs;
 mod job;
 mod min_count;
 mod offload;
+mod part;
 mod pending;
 #[cfg(test)]
 pub(crate) mod plain;
@@ -60,6 +61,9 @@ pub use report::Report;
 pub use samples::{Grouping, Per};
 pub use score::Scoring;
 pub use settings::{BUCKETS, EXPONENTS, Filter, Settings};
+
+/// The tag that says how a sample's rare k-mers were cut.
+const MIN_COUNT_TAG: &str = "min_count";
 
 /// The sketch of one sample. Its [`Settings`] are kept by whatever holds it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -116,7 +120,7 @@ impl Sketch {
         raise(&mut self.registers, &other.registers);
         self.census += other.census;
         // A cut is not forgotten for being another than that of the other sample.
-        let [key, ..] = min_count::TAGS;
+        let key = MIN_COUNT_TAG;
         let is_mixed = self.tag(key) != other.tag(key);
         self.tags.retain(|tag| other.tags.contains(tag));
         self.tags.extend(is_mixed.then(|| (key.into(), "mixed".into())));

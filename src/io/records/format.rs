@@ -1,5 +1,6 @@
 //! Which format an input holds, told from its content.
 
+use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -26,6 +27,19 @@ pub enum ReadFormat {
     Sam(Arc<[u8]>),
 }
 
+/// The error of giving a marker table where sequences are read. It has the input's label.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct IsMarkerTable(pub String);
+
+impl fmt::Display for IsMarkerTable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} is a marker table", self.0)
+    }
+}
+
+impl std::error::Error for IsMarkerTable {}
+
 impl ReadFormat {
     /// Such as `FASTQ`.
     pub fn name(&self) -> &'static str {
@@ -48,9 +62,15 @@ impl ReadFormat {
         encoding(head).is_some()
     }
 
-    /// Reads the header of SAM or BAM, and refuses protein. None if `input` starts with no record's mark.
+    /// Reads the header of SAM or BAM, and refuses protein and marker tables.
+    /// None if `input` starts with no record's mark.
     pub(super) fn read(input: &mut Input) -> Result<Option<Self>> {
         let label = input.label().to_owned();
+        let table_starts = [&b"#Number of markers"[..], b"#source:", b"id\tsequence"];
+        ensure!(
+            !table_starts.iter().any(|start| input.head().starts_with(start)),
+            IsMarkerTable(label)
+        );
         let mut read = || {
             if let Some(encoding) = encoding(input.head()) {
                 let header = encoding.read_header(input)?.into();

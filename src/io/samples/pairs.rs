@@ -63,10 +63,12 @@ pub fn libraries(files: &[InputFile], joining: Joining) -> Result<Vec<Library>> 
 pub(super) fn find(heads: &Heads, joining: Joining) -> Result<(Vec<Library>, Vec<usize>)> {
     let mut places = Vec::from_iter(0..heads.files.len());
     let (mut libraries, mut is_taken) = (Vec::new(), vec![false; heads.files.len()]);
-    let proposals =
-        if matches!(joining, Joining::Never) { Vec::new() } else { proposals(heads.files) };
-    let proposed = proposals.par_iter().flat_map_iter(|(_, members)| members);
-    proposed.for_each(|&(_, file)| _ = heads.of(file));
+    let mut proposals = Vec::new();
+    if heads.files.len() > 1 && !matches!(joining, Joining::Never) {
+        proposals = propose(heads.files);
+        let proposed = proposals.par_iter().flat_map_iter(|(_, members)| members);
+        proposed.for_each(|&(_, file)| _ = heads.of(file));
+    }
     for (family, mut members) in proposals {
         if let [(1, first), (2, second), ..] = members[..]
             && family.is_likely()
@@ -98,7 +100,7 @@ pub fn has_piped_mates(paths: &[PathBuf]) -> bool {
 }
 
 /// The families that have several files, the most likely first.
-fn proposals(files: &[InputFile]) -> Vec<Proposal> {
+fn propose(files: &[InputFile]) -> Vec<Proposal> {
     let each: Vec<_> = files.par_iter().map(families).collect();
     let mut members = HashMap::<_, Vec<_>>::new();
     for (file, families) in each.into_iter().enumerate() {

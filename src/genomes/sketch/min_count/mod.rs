@@ -20,7 +20,7 @@ use counts::KmerCounts;
 use spectrum::Spectrum;
 
 /// The tags that record a cut: its count, the share dropped, and any buckets that it left open.
-pub(super) const TAGS: [&str; 3] = ["min_count", "dropped", "unsettled_buckets"];
+pub(super) const TAGS: [&str; 3] = [super::MIN_COUNT_TAG, "dropped", "unsettled_buckets"];
 
 /// With this many counted, every bucket is likely to be settled if 1 distinct k-mer in 40 is kept.
 const COUNTED_PER_BUCKET: usize = 512;

@@ -20,15 +20,15 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::CudaSketcher;
 use super::collect::Method;
 use super::cuda::GzipSketcher;
-use super::job::{Entry, Part, SketchJob};
-use super::samples::Kind;
+use super::part::{Entry, Part, Promise};
+use super::{CudaSketcher, Sketch};
 use crate::engine::gpu::{Gpu, OutOfMemory};
 use crate::engine::threads::{self, Pool};
 use crate::error::NO_THREAD;
 use crate::io::compression::cuda::MAX_FILE_BYTES;
+use crate::io::samples::paths::InputFile;
 
 pub use lanes::{LANES, gpu_queues, is_small_gzip_fasta};
 
@@ -43,104 +43,118 @@ const PATIENCE: Duration = Duration::from_millis(20);
 /// Offers that can wait for a lane, so that none is turned down while the lane takes another.
 const WAITING_OFFERS: usize = 32;
 
-/// The entries of a file that a lane has taken.
-pub type Promise<Outcome> = Receiver<Result<Vec<Entry<Outcome>>>>;
+/// The job, as its lanes see it.
+pub(super) trait LaneWork<M: Method>: Send + Sync {
+    fn file(&self, part: &Part<M>) -> &InputFile;
+
+    /// The entries of a file that was offered: of its sketch or, if the GPU gave it back, read on this thread.
+    fn entries_of(&self, part: Part<M>, sketch: Option<Sketch>) -> Result<Vec<Entry<M::Outcome>>>;
+}
 
 struct Offer<M: Method> {
     part: Part<M>,
     entries: Sender<Result<Vec<Entry<M::Outcome>>>>,
 }
 
-pub struct Offload<M: Method> {
-    job: Weak<SketchJob<M>>,
+pub(super) struct Offload<M: Method> {
+    shared: Arc<Shared<M>>,
+    lanes: Mutex<Vec<JoinHandle<()>>>,
+}
+
+struct Shared<M: Method> {
+    job: Weak<dyn LaneWork<M>>,
     /// Until no more files are wanted.
     offers: Mutex<Option<Sender<Offer<M>>>>,
     /// Held by the lane that is gathering, or each would get a few files.
-    gathered: Arc<Mutex<Receiver<Offer<M>>>>,
-    lanes: Mutex<Vec<JoinHandle<()>>>,
+    gathered: Mutex<Receiver<Offer<M>>>,
     /// The files that the device has sketched.
     files: AtomicU64,
 }
 
-impl<M: Method> Offload<M> {
-    pub fn new(job: Weak<SketchJob<M>>) -> Self {
-        let (offers, gathered) = bounded(WAITING_OFFERS);
-        let (offers, gathered) = (Some(offers).into(), Arc::new(gathered.into()));
-        Self { job, offers, gathered, lanes: Mutex::default(), files: 0.into() }
-    }
-
-    /// Waits for the lanes to end, and returns how many files the device has sketched.
-    pub fn close(&self) -> u64 {
-        self.offers.lock().take();
-        let lanes = mem::take(&mut *self.lanes.lock());
-        // A lane's panic has reached the output as a broken promise.
-        lanes.into_iter().for_each(|lane| drop(lane.join()));
-        self.files.load(Relaxed)
+/// What the lanes take in before any of it comes back, given the `bytes` of the files that suit them.
+/// It is 0 if those are too few.
+pub fn bytes_in_flight(bytes: u64, batch_letters: usize) -> u64 {
+    match bytes >= MIN_BATCHES * batch_letters as u64 {
+        true => bytes.min((LANES * MAX_BATCH_BYTES) as u64),
+        false => 0,
     }
 }
 
-impl<M: Method> SketchJob<M> {
-    /// What the lanes take in before any of it comes back, or 0 if too few files suit them.
-    pub fn lane_bytes(&self) -> u64 {
-        let suitable = (0..self.files.len()).filter(|&file| self.suits_lanes(file));
-        let bytes: u64 = suitable.filter_map(|file| self.files[file].size).sum();
-        match bytes >= MIN_BATCHES * self.batch_letters as u64 {
-            true => bytes.min((LANES * MAX_BATCH_BYTES) as u64),
-            false => 0,
-        }
+impl<M: Method> Offload<M> {
+    pub fn new(job: Weak<impl LaneWork<M> + 'static>) -> Self {
+        let (offers, gathered) = bounded(WAITING_OFFERS);
+        let shared =
+            Shared { job, offers: Some(offers).into(), gathered: gathered.into(), files: 0.into() };
+        Self { shared: shared.into(), lanes: Mutex::default() }
     }
 
-    /// Starts a lane for each of `sketchers`.
-    pub fn start_lanes(&self, gpu: &Gpu, sketchers: Vec<CudaSketcher>) -> Result<()> {
+    /// Starts a lane for each of `sketchers`, whose sketches have this many `buckets`.
+    pub fn start_lanes(
+        &self,
+        gpu: &Gpu,
+        sketchers: Vec<CudaSketcher>,
+        buckets: usize,
+    ) -> Result<()> {
         let batch_bytes = MAX_BATCH_BYTES.min(gpu.free_bytes()? / FREE_BYTES_PER_BATCH_BYTE);
         if batch_bytes < 2 * MAX_FILE_BYTES {
             return Ok(());
         }
         for sketcher in sketchers {
             let sketcher = GzipSketcher::new(gpu, sketcher, batch_bytes)?;
-            let lane = Lane { job: Weak::clone(&self.offload.job), sketcher, batch_bytes };
-            let (offers, pool) = (Arc::clone(&self.offload.gathered), Pool::current());
-            let builder = thread::Builder::new().name("lane".into());
-            let thread =
-                builder.spawn(move || pool.enter(|| lane.serve(&offers))).context(NO_THREAD)?;
-            self.offload.lanes.lock().push(thread);
+            let lane = Lane { shared: Arc::clone(&self.shared), sketcher, batch_bytes, buckets };
+            let (builder, pool) = (thread::Builder::new().name("lane".into()), Pool::current());
+            let thread = builder.spawn(move || pool.enter(|| lane.serve())).context(NO_THREAD)?;
+            self.lanes.lock().push(thread);
         }
         Ok(())
     }
 
     /// Gives `part` to a lane, or back.
-    pub fn offer(&self, part: Part<M>) -> Result<Promise<M::Outcome>, Part<M>> {
+    pub fn offer(
+        &self,
+        part: Part<M>,
+        suits_lanes: impl FnOnce() -> bool,
+    ) -> Result<Promise<M::Outcome>, Part<M>> {
         let is_untouched = part.content.is_none() && part.section.is_none();
-        if self.offload.lanes.lock().is_empty() || !is_untouched || !self.suits_lanes(part.file) {
+        if self.lanes.lock().is_empty() || !is_untouched || !suits_lanes() {
             return Err(part);
         }
-        let Some(offers) = &*self.offload.offers.lock() else { return Err(part) };
+        let Some(offers) = &*self.shared.offers.lock() else { return Err(part) };
         let (entries, promise) = bounded(1);
         let offered = offers.try_send(Offer { part, entries });
         offered.map(|()| promise).map_err(|refused| refused.into_inner().part)
     }
 
-    fn suits_lanes(&self, file: usize) -> bool {
-        is_small_gzip_fasta(&self.files[file])
-            && !matches!(self.samples.kind_of(file), Kind::Records)
-            && self.samples.check_of(file).is_none()
-            && !self.method.collects(false)
-            && self.basis.admit_sequences("").is_ok()
+    /// Waits for the lanes to end, and returns how many files the device has sketched.
+    pub fn close(&self) -> u64 {
+        self.shared.offers.lock().take();
+        let lanes = mem::take(&mut *self.lanes.lock());
+        // A lane's panic has reached the output as a broken promise.
+        lanes.into_iter().for_each(|lane| drop(lane.join()));
+        self.shared.files.load(Relaxed)
+    }
+}
+
+impl<M: Method> Drop for Offload<M> {
+    /// Ends the lanes that were started after [`close`](Self::close), or without it.
+    fn drop(&mut self) {
+        self.shared.offers.lock().take();
     }
 }
 
 struct Lane<M: Method> {
-    job: Weak<SketchJob<M>>,
+    shared: Arc<Shared<M>>,
     sketcher: GzipSketcher,
     batch_bytes: usize,
+    buckets: usize,
 }
 
 impl<M: Method> Lane<M> {
-    fn serve(mut self, offers: &Mutex<Receiver<Offer<M>>>) {
-        while let Some(batch) = self.gather(offers)
-            && let Some(job) = self.job.upgrade()
+    fn serve(mut self) {
+        while let Some(batch) = self.gather()
+            && let Some(job) = self.shared.job.upgrade()
         {
-            let files = Vec::from_iter(batch.iter().map(|offer| &job.files[offer.part.file]));
+            let files = Vec::from_iter(batch.iter().map(|offer| job.file(&offer.part)));
             let sketches = match self.sketcher.sketch(&files) {
                 Ok(sketches) => sketches,
                 Err(error) if error.is::<OutOfMemory>() => vec![None; batch.len()],
@@ -152,10 +166,10 @@ impl<M: Method> Lane<M> {
                 }
             };
             let taken = sketches.iter().flatten().count();
-            job.offload.files.fetch_add(taken as u64, Relaxed);
+            self.shared.files.fetch_add(taken as u64, Relaxed);
             // Files that come back have cost the time twice, and the next are likely to be alike.
             if 2 * taken < batch.len() && batch.len() > WAITING_OFFERS {
-                job.offload.offers.lock().take();
+                self.shared.offers.lock().take();
             }
             let keep = |(Offer { part, entries }, sketch)| {
                 drop(entries.send(job.entries_of(part, sketch)))
@@ -168,15 +182,15 @@ impl<M: Method> Lane<M> {
     }
 
     /// Waits for a batch of offers. There is none once they have ended.
-    fn gather(&self, offers: &Mutex<Receiver<Offer<M>>>) -> Option<Vec<Offer<M>>> {
-        let offers = offers.lock();
-        let (mut next, job) = (Some(offers.recv().ok()?), self.job.upgrade()?);
+    fn gather(&self) -> Option<Vec<Offer<M>>> {
+        let offers = self.shared.gathered.lock();
+        let (mut next, job) = (Some(offers.recv().ok()?), self.shared.job.upgrade()?);
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while let Some(offer) = next {
-            bytes += job.files[offer.part.file].size.unwrap_or(0) as usize;
+            bytes += job.file(&offer.part).size.unwrap_or(0) as usize;
             batch.push(offer);
             let has_room = bytes + MAX_FILE_BYTES <= self.batch_bytes
-                && batch.len() * job.basis.settings().buckets < MAX_BATCH_REGISTERS;
+                && batch.len() * self.buckets < MAX_BATCH_REGISTERS;
             next = has_room.then(|| offers.recv_timeout(PATIENCE).ok()).flatten();
         }
         Some(batch)

@@ -16,7 +16,7 @@ mod tests;
 mod text;
 
 pub(crate) use super::fastx::TextFormat;
-pub use super::format::ReadFormat;
+pub use super::format::{IsMarkerTable, ReadFormat};
 pub use batch::Reads;
 pub use read::Read;
 pub use source::{Pairing, Progress, ReadSource};

@@ -3,10 +3,13 @@
 //! Both are an external sort. Each batch of input becomes a sorted *run* of sequences with their
 //! counts, kept in memory or spilled to disk. Ranges of sequence are then merged side by side.
 
+mod cutoffs;
 mod individuals;
 mod merge;
+mod options;
 mod pool;
 mod reads;
+mod report;
 mod runs;
 mod sources;
 mod tables;
@@ -15,7 +18,6 @@ mod thin;
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::mem;
-use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -23,99 +25,14 @@ use anyhow::Result;
 
 use super::{Header, Table};
 use crate::engine::pipeline::Engine;
-use crate::io::number::{byte_size, counting};
 use crate::io::samples::paths::InputFile;
-use crate::summary::{Summary, count};
+use crate::summary::Summary;
 use individuals::Individuals;
 use merge::Merger;
+use report::Report;
 use runs::Store;
 
-pub use sources::Mates;
-
-/// How reads are counted.
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Reads")]
-pub struct ReadOptions {
-    /// Which reads of a pair are counted
-    #[arg(long, value_enum, default_value_t)]
-    pub mates: Mates,
-    /// Take each file for an individual and count every read, even if they have mates or lanes
-    #[arg(long, conflicts_with = "mates")]
-    pub single: bool,
-    /// Trim reads to N bases, and leave out shorter ones
-    #[arg(long, value_name = "N", value_parser = counting::<NonZero<u16>>)]
-    pub length: Option<NonZero<u16>>,
-    /// Thin each individual to N reads, chosen at random
-    #[arg(long, value_name = "N", value_parser = counting::<NonZero<u64>>)]
-    pub downsample: Option<NonZero<u64>>,
-    /// Seed for --downsample
-    #[arg(long, value_name = "N", default_value_t = Self::default().seed)]
-    pub seed: u64,
-    /// Leave out individuals with fewer than N reads
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub min_reads: u64,
-}
-
-impl Default for ReadOptions {
-    fn default() -> Self {
-        Self {
-            mates: Mates::First,
-            single: false,
-            length: None,
-            downsample: None,
-            seed: 1,
-            min_reads: 0,
-        }
-    }
-}
-
-/// Which rows are kept, and what sorting them may use.
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Table")]
-pub struct TableOptions {
-    /// Keep a marker if some individual has it this deep
-    #[arg(short = 'd', long, value_name = "N", default_value = "1", value_parser = counting::<NonZero<u32>>)]
-    pub min_depth: NonZero<u32>,
-    /// Memory for counted sequences, such as 500M or 8G. The rest goes to a file in TMPDIR
-    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = byte_size)]
-    pub memory: u64,
-    /// Sum the files, or the columns, that have one name
-    #[arg(long)]
-    pub pool: bool,
-}
-
-/// What went into a table.
-#[derive(Clone, Debug, Default)]
-struct Report {
-    /// Reads, or rows of tables.
-    records: u64,
-    individuals: u64,
-    markers: u64,
-    /// Bytes that went through a temporary file.
-    spilled_bytes: u64,
-    /// Clauses for the summary line.
-    notes: Vec<String>,
-    warnings: Vec<String>,
-}
-
-impl Report {
-    /// Calls a record `one`, and more of them `several`.
-    fn summary(self, one: &str, several: &str) -> Summary {
-        let Self { records, individuals, markers, spilled_bytes, notes, warnings } = self;
-        let line = format!(
-            "{} of {} from {}",
-            count(markers, "marker", "markers"),
-            count(individuals, "individual", "individuals"),
-            count(records, one, several)
-        );
-        let counts = vec![
-            ("markers", markers),
-            ("individuals", individuals),
-            ("spilled_bytes", spilled_bytes),
-        ];
-        Summary { line: [vec![line], notes].concat().join("; "), records, counts, warnings }
-    }
-}
+pub use options::{Mates, ReadOptions, TableOptions};
 
 /// Writes the table of `files`. Mates, their orphans and their lanes make one individual.
 pub fn from_reads(
@@ -144,7 +61,7 @@ pub fn from_reads(
         ))
     })?;
     if let Some(target) = reading.downsample {
-        let thin = || thin::Thinning::new(&merger, &individuals.reads, target, reading.seed);
+        let thin = || cutoffs::find(&merger, &individuals.reads, target, reading.seed);
         merger.thinning = Some(engine.install(thin)?);
     }
     Ok(Arc::new(merger).write(engine, output, report)?.summary("read", "reads"))

@@ -5,22 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{ReadOptions, Report};
+use super::{Mates, ReadOptions, Report};
 use crate::io::samples::paths::{InputFile, label};
 use crate::io::samples::{self, Joining, Member, Role, names};
 use crate::summary::count;
 
 const IN_DOUBT: &str = "name them in a list (-l), or give --single if they are two individuals";
-
-/// Which reads of a pair are counted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Mates {
-    /// Only the first, which starts at the cut site
-    #[default]
-    First,
-    /// Both, as for double-digest libraries
-    Both,
-}
 
 /// A file that has to be read.
 pub struct Source {
