@@ -20,7 +20,7 @@ impl Naming {
         if names[0].is_empty() || !are_named_alike(names[0], names[1]) {
             return false;
         }
-        match (mate_number(first), mate_number(second)) {
+        match (number_in(first, names[0]), number_in(second, names[1])) {
             (Some(own), Some(other)) => own != other,
             _ => names[0] == names[1] || self == Self::Suffixed,
         }
@@ -30,17 +30,25 @@ impl Naming {
 /// Whether these are the names of two mates: equal, but for the numbers of the mates.
 #[inline]
 pub fn are_named_alike(first: &[u8], second: &[u8]) -> bool {
-    first == second || unnumbered(first).eq(unnumbered(second))
+    // The first test settles nearly all.
+    without_suffix(first) == without_suffix(second) || unnumbered(first).eq(unnumbered(second))
 }
 
 /// The number in `/1`, or in Illumina's `1:N:0`, which can only be a mate's.
 pub fn mate_number(header: &[u8]) -> Option<u8> {
-    let (header, name) = (without_indent(header), name_in(header));
-    let in_comment = || match without_indent(&header[name.len()..]) {
+    number_in(header, name_in(header))
+}
+
+#[inline]
+fn number_in(header: &[u8], name: &[u8]) -> Option<u8> {
+    let in_comment = || match without_indent(&without_indent(header)[name.len()..]) {
         [digit @ b'1'..=b'4', b':', b'N' | b'Y', b':', ..] => Some(*digit),
         _ => None,
     };
-    let digit = places_of_numbers(name).next().map(|at| name[at]).or_else(in_comment);
+    let digit = match name {
+        [.., b'/', digit @ b'1'..=b'4'] => Some(*digit),
+        _ => in_comment().or_else(|| places_of_numbers(name).next().map(|at| name[at])),
+    };
     digit.map(|digit| digit - b'0')
 }
 

@@ -76,7 +76,7 @@ fn lanczos_finds_what_the_whole_decomposition_does() {
     for markers in [400, 20, 3] {
         let data = Mat::from_fn(markers, 400, |_, column| rng.f64() + f64::from(column < 50));
         let matrix = data.transpose() * &data;
-        let fast = eigen::lanczos(matrix.as_ref(), 6, 1).unwrap().unwrap();
+        let fast = eigen::lanczos(matrix.as_ref(), 6, 1).unwrap();
         let slow = eigen::whole(matrix.as_ref(), 6).unwrap();
         for index in 0..6 {
             assert!((fast.values[index] - slow.values[index]).abs() <= 1e-11 * slow.values[index]);
@@ -99,5 +99,23 @@ fn repeated_eigenvalues_and_low_rank_are_not_missed() {
             found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9),
             "{found:?}"
         );
+    }
+}
+
+#[test]
+fn lanczos_ends_on_tables_of_one_or_two_markers() {
+    let mut rng = Rng::with_seed(20);
+    for round in 0..60 {
+        let (markers, size, carriers) = (1 + round % 2, rng.usize(200..300), rng.usize(1..200));
+        let data =
+            Mat::from_fn(markers, size, |marker, column| f64::from(column < carriers >> marker));
+        let matrix = data.transpose() * &data;
+        let (fast, slow) = (
+            eigen::lanczos(matrix.as_ref(), 4, 1).unwrap(),
+            eigen::whole(matrix.as_ref(), 4).unwrap(),
+        );
+        for (fast, slow) in fast.values.iter().zip(slow.values) {
+            assert!((fast - slow).abs() <= 1e-11 * slow, "{carriers} of {size}: {fast} {slow}");
+        }
     }
 }
