@@ -95,7 +95,9 @@ fn every_genome_needs_one_group() {
         common.map_or_else(|error| error.to_string(), |common| common.groups.to_string())
     };
     assert_eq!(common(Per::Record, "0\ta\n1\tb"), "2");
-    assert!(common(Per::File, "0\ta\n1\tb").ends_with("g.tsv gives no group for x"));
+    assert!(
+        common(Per::File, "0\ta\n1\tb").ends_with("no group for x. Its lines start with: 0, 1")
+    );
     assert!(common(Per::Record, "0\ta").ends_with("g.tsv gives no group for 1"));
     assert!(common(Per::Record, "0\ta\n0\tb").ends_with("g.tsv: 0 is in two groups"));
 }
