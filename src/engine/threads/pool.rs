@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Select, Sender, unbounded};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::NO_THREAD;
@@ -32,7 +32,8 @@ pub enum Priority {
     Stream,
     /// A piece to inflate or deflate. It never waits, so a thread that waits may run it meanwhile.
     Piece,
-    /// A batch of the pipeline.
+    /// A batch of the pipeline. One goes before the pieces if no other is running, since the reading
+    /// of a lone source may be what limits the run.
     Batch,
 }
 
@@ -53,6 +54,7 @@ struct Queues {
     streams: VecDeque<Task>,
     batches: VecDeque<Task>,
     runners: usize,
+    running_batches: usize,
     /// The calls of [`Pool::install`] that have not returned.
     loops: usize,
 }
@@ -168,7 +170,7 @@ impl Pool {
         drop(queues);
         for _ in 0..new {
             let pool = self.clone();
-            let runner = move || std::iter::from_fn(|| pool.next_task()).for_each(run_task);
+            let runner = move || pool.run_tasks();
             match &self.0.own {
                 Some(own) => own.spawn(runner),
                 None => rayon::spawn(runner),
@@ -176,16 +178,29 @@ impl Pool {
         }
     }
 
-    /// A runner that gets none has ended.
-    fn next_task(&self) -> Option<Task> {
+    /// What a runner does.
+    fn run_tasks(&self) {
         let mut queues = self.0.queues.lock();
-        let is_open = queues.loops == 0;
-        let first_of = |queue: &mut VecDeque<Task>| is_open.then(|| queue.pop_front()).flatten();
-        let task = first_of(&mut queues.streams)
-            .or_else(|| self.0.pieces.1.try_recv().ok())
-            .or_else(|| first_of(&mut queues.batches));
-        queues.runners -= usize::from(task.is_none());
-        task
+        while let Some((task, is_batch)) = self.next_task(&mut queues) {
+            queues.running_batches += usize::from(is_batch);
+            MutexGuard::unlocked(&mut queues, || run_task(task));
+            queues.running_batches -= usize::from(is_batch);
+        }
+        queues.runners -= 1;
+    }
+
+    /// The most urgent task, and whether it is a batch.
+    fn next_task(&self, queues: &mut Queues) -> Option<(Task, bool)> {
+        let piece = || Some((self.0.pieces.1.try_recv().ok()?, false));
+        if queues.loops > 0 {
+            return piece();
+        }
+        if let Some(task) = queues.streams.pop_front() {
+            return Some((task, false));
+        }
+        let is_batch_first = queues.running_batches == 0 && self.size() > 1;
+        let mut batch = || Some((queues.batches.pop_front()?, true));
+        if is_batch_first { batch().or_else(piece) } else { piece().or_else(batch) }
     }
 }
 
