@@ -163,6 +163,10 @@ impl<J: Job> Run<J> {
             }
         };
         outcome.unwrap_or_else(|error| self.schedule.fail(ticket, error));
+        // The streams can then free their memory while the writer is still busy.
+        if self.schedule.has_ended() {
+            self.to_gpu.lock().take();
+        }
     }
 
     /// Takes one batch through all its stages on this thread.

@@ -283,6 +283,11 @@ impl<J: Job> Schedule<J> {
         }
     }
 
+    /// Whether all batches have been delivered, or the run has been stopped.
+    pub fn has_ended(&self) -> bool {
+        self.state.lock().has_ended()
+    }
+
     pub fn is_stopped(&self) -> bool {
         self.state.lock().stopped
     }
