@@ -22,7 +22,7 @@ struct Selection {
     const double* chance_exposures;
     Cutoff* cutoffs;
     u32 chance_exposure_count;
-    float least_wkid;
+    float min_wkid;
     i32 own_offset;  // a reference this far past a query is that query itself
 };
 static_assert(sizeof(Selection) == 48);
@@ -41,7 +41,7 @@ __device__ inline double exposure(Counts counts) {
 __device__ inline bool passes(const Selection& selection, Hit hit) {
     const Counts counts = hit.counts;
     return i32(hit.reference - hit.query) != selection.own_offset &&
-           wkid(counts) >= selection.least_wkid &&
+           wkid(counts) >= selection.min_wkid &&
            (counts.equal >= selection.chance_exposure_count ||
             exposure(counts) < selection.chance_exposures[counts.equal]);
 }

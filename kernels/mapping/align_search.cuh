@@ -14,7 +14,7 @@ enum Selection : u32 { RANDOM, ORDERED };
 struct Read {
     u64 key;
     u32 first_word;
-    u16 len, most_points;
+    u16 len, max_score;
 
     __device__ u32 strand_words() const { return (len + CODES_PER_WORD - 1) / CODES_PER_WORD; }
 
@@ -27,7 +27,7 @@ struct Read {
 static_assert(sizeof(Read) == 16);
 
 struct Pass {
-    u32 number, skipped_bases, seed_bases, narrow_rows, tries, most_draws;
+    u32 number, skipped_bases, seed_bases, narrow_rows, tries, max_draws;
     i32 enough_lead;
 };
 static_assert(sizeof(Pass) == 28);
@@ -84,7 +84,7 @@ struct Deque {
     }
 
     __device__ bool has_more(const Pass& pass) const {
-        return total_weight > 0 && draws < pass.most_draws;
+        return total_weight > 0 && draws < pass.max_draws;
     }
 
     // The first hit at which the running sum of weights exceeds a random number.
@@ -138,7 +138,7 @@ struct Search {
     }
 
     __device__ i32 unseen_points(const Read& read) const {
-        return read.most_points - differences * MISMATCH_COST;
+        return read.max_score - differences * MISMATCH_COST;
     }
 
     __device__ bool is_settled(const Read& read, i32 lead) const {

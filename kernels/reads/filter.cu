@@ -11,7 +11,7 @@ __device__ inline u64 equal_letters(u64 a, u64 b) { return ~((a ^ b) | (a ^ b) >
 // See src/reads/filter/complexity.rs.
 struct Complexity {
     u32 steps[29];
-    u32 most_repetition;
+    u32 max_repetition;
     u32 longest_unit, repeat_score;
 
     __device__ bool admits(u64 kmer, u32 k) const {
@@ -30,7 +30,7 @@ struct Complexity {
             repetition += steps[__popcll(first & second >> 2 & third >> 4 & earlier)];
             first = second, second = third;
         }
-        return repetition <= most_repetition;
+        return repetition <= max_repetition;
     }
 
     __device__ bool has_repeat(u64 kmer, u32 k, u32 unit) const {

@@ -100,7 +100,7 @@ impl Gpu {
         &self.name
     }
 
-    /// The totals of all streams, up to each one's last [`Stream::wait`].
+    /// The totals of all streams, up to each one's last [`wait`](super::Stream::wait).
     pub fn usage(&self) -> Usage {
         *self.usage.lock()
     }

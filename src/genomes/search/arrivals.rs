@@ -25,7 +25,7 @@ pub(super) struct Arrivals {
     /// Once the queries have ended: what there is to say of them.
     pub remarks: Option<Summary>,
     /// A query is searched at this many buckets, or at its own if those are fewer.
-    most_buckets: usize,
+    max_buckets: usize,
 }
 
 enum Message {
@@ -37,28 +37,28 @@ impl Arrivals {
     /// Runs `feed` on a thread of its own, which it may keep waiting for any time.
     pub fn start(
         feed: impl FnOnce(Sink) -> Result<Summary> + Send + 'static,
-        most_buckets: usize,
+        max_buckets: usize,
     ) -> Result<Self> {
-        let (sender, receiver) = bounded(REGISTERS_AHEAD / most_buckets);
+        let (sender, receiver) = bounded(REGISTERS_AHEAD / max_buckets);
         let read = move || {
             let outcome = feed(&mut |sketch| Ok(sender.send(Message::Query(sketch))?));
             // If nobody is listening, the search has an error of its own.
             drop(sender.send(Message::End(outcome)));
         };
         thread::Builder::new().name("queries".into()).spawn(read).context(NO_THREAD)?;
-        Ok(Self { receiver, waiting: VecDeque::new(), remarks: None, most_buckets })
+        Ok(Self { receiver, waiting: VecDeque::new(), remarks: None, max_buckets })
     }
 
     /// These queries, and no more.
     pub fn of(waiting: VecDeque<Sketch>) -> Self {
         let remarks = Some(Summary::default());
-        Self { receiver: never(), waiting, remarks, most_buckets: usize::MAX }
+        Self { receiver: never(), waiting, remarks, max_buckets: usize::MAX }
     }
 
     /// Waits for the next query, and returns the number of buckets at which it is searched.
     pub fn next_buckets(&mut self) -> Result<Option<usize>> {
         while self.waiting.is_empty() && self.remarks.is_none() {
-            self.wait_for(REGISTERS_AHEAD / self.most_buckets)?;
+            self.wait_for(REGISTERS_AHEAD / self.max_buckets)?;
         }
         Ok(self.waiting.front().map(|sketch| sketch.registers.len()))
     }
@@ -95,7 +95,7 @@ impl Arrivals {
         while self.waiting.len() < count && self.remarks.is_none() {
             match self.receiver.recv_deadline(deadline) {
                 Ok(Message::Query(mut sketch)) => {
-                    sketch.fold(self.most_buckets);
+                    sketch.fold(self.max_buckets);
                     self.waiting.push_back(sketch);
                 }
                 Ok(Message::End(outcome)) => self.remarks = Some(outcome?),

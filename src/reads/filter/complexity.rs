@@ -28,7 +28,7 @@ const LOW_BITS: u64 = 0x5555_5555_5555_5555;
 pub struct Complexity {
     /// What a 3-mer adds to the repetition that has occurred this often already.
     steps: [u32; MAX_K as usize - 2],
-    most_repetition: u32,
+    max_repetition: u32,
     longest_unit: u32,
     repeat_score: u32,
 }
@@ -42,8 +42,7 @@ impl Complexity {
         let term = |count: usize| count as f64 * libm::log(count.max(1) as f64) * SCALE;
         Self {
             steps: std::array::from_fn(|seen| term(seen + 1) as u32 - term(seen) as u32),
-            most_repetition: ((1.0 - min_entropy) * term(k.saturating_sub(2).into())) as u32
-                + SLACK,
+            max_repetition: ((1.0 - min_entropy) * term(k.saturating_sub(2).into())) as u32 + SLACK,
             longest_unit: if min_entropy > 0.0 { LONGEST_UNIT.min(k).into() } else { 0 },
             repeat_score: REPEAT_SCORE,
         }
@@ -57,7 +56,7 @@ impl Complexity {
             repetition += self.steps[usize::from(*seen)];
             *seen += 1;
         }
-        repetition <= self.most_repetition
+        repetition <= self.max_repetition
             && !(1..=self.longest_unit).any(|unit| self.has_repeat(kmer, k.into(), unit))
     }
 

@@ -37,7 +37,7 @@ pub struct Filter {
     passing: Passing,
     simd: Simd,
     pub(super) text_bytes: usize,
-    pub(super) most_device_bytes: usize,
+    pub(super) max_device_bytes: usize,
 }
 
 /// The records that a batch has passed on.
@@ -76,14 +76,14 @@ pub struct Counts {
 impl Filter {
     /// A filter that leaves mates next to each other.
     pub fn new(set: KmerSet, rule: Rule) -> Self {
-        let (simd, most_device_bytes) = (Simd::best(), usize::MAX);
+        let (simd, max_device_bytes) = (Simd::best(), usize::MAX);
         Self {
             sets: vec![set],
             rule,
             passing: Passing::default(),
             simd,
             text_bytes: TEXT_BYTES,
-            most_device_bytes,
+            max_device_bytes,
         }
     }
 
@@ -195,7 +195,7 @@ impl Job for Filter {
         let mut stages = Vec::from_iter((0..streams).map(|_| EachList(Vec::new())));
         for (list, set) in self.sets.iter().enumerate() {
             let room = gpu.free_bytes()?.saturating_sub(SPARE_DEVICE_BYTES);
-            let set = DeviceKmerSet::upload(gpu, set, room.min(self.most_device_bytes))?;
+            let set = DeviceKmerSet::upload(gpu, set, room.min(self.max_device_bytes))?;
             let filters =
                 CudaFilter::beside(gpu, set, (0..streams).map(|_| self.cpu_filter(list)))?;
             stages.iter_mut().zip(filters).for_each(|(stage, filter)| stage.0.push(filter));

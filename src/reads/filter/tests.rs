@@ -64,7 +64,7 @@ fn agrees_with_plain(engine: &Engine, rounds: usize, host_letters: usize, reads:
         let set = KmerSet::read(input, Some(k), engine.simd()).unwrap();
         let device_bytes = [usize::MAX, set.bytes() as usize / 2, 0][round / 2 % 3];
         let mut filter = Filter::new(set, rule);
-        (filter.text_bytes, filter.most_device_bytes) =
+        (filter.text_bytes, filter.max_device_bytes) =
             (rng.usize(100..100 * reads.len()), device_bytes);
         std::fs::write(&file, fasta(&reads)).unwrap();
         let (files, mut written) = (paths::expand(&[file.path().into()]).unwrap(), Vec::new());

@@ -24,7 +24,7 @@ struct SelectionView {
     chance_exposures: u64,
     cutoffs: u64,
     chance_exposure_count: u32,
-    least_wkid: f32,
+    min_wkid: f32,
     own_offset: i32,
 }
 
@@ -91,7 +91,7 @@ impl Selector {
             chance_exposures: address(&self.chance_exposures),
             cutoffs: address(&self.cutoffs),
             chance_exposure_count: self.selection.chance_exposures.len() as u32,
-            least_wkid: self.selection.min_wkid,
+            min_wkid: self.selection.min_wkid,
             own_offset: own_offset.unwrap_or(i32::MIN),
         };
         if let Some(top) = self.selection.top.filter(|top| top.get() < count) {

@@ -34,12 +34,12 @@ impl Spectrum {
             return Some(1);
         }
         let coverage = self.coverage()?;
-        let most_dropped = 1.0 - libm::pow(1.0 - MAX_ERROR_RATE, k.into());
+        let max_dropped = 1.0 - libm::pow(1.0 - MAX_ERROR_RATE, k.into());
         // Too frequent for errors, which recur more as depth grows, and too rare for the genome.
         let strays = self.kmers((valley + 1).min(3 + coverage / 20)..=coverage / 3);
         let own = self.kmers(coverage / 3 + 1..);
         let is_one_genome = valley < coverage
-            && self.share_below(valley) <= most_dropped
+            && self.share_below(valley) <= max_dropped
             && strays as f64 <= MAX_STRAY_SHARE * own as f64;
         is_one_genome.then_some(valley)
     }

@@ -39,8 +39,8 @@ impl DeviceRelabellings {
         let best = carriers.clone().into_par_iter().map(|k| best_surprise(evaluator, k));
         let best_by_k: Vec<_> = threads::install(|| best.collect());
         let (mut surprises, mut origin_by_k) = (Vec::new(), Vec::new());
-        for (least_a, ln_p) in carriers.map(|k| evaluator.ln_p_by_a(k)) {
-            origin_by_k.push((surprises.len() as u32).wrapping_sub(least_a));
+        for (min_a, ln_p) in carriers.map(|k| evaluator.ln_p_by_a(k)) {
+            origin_by_k.push((surprises.len() as u32).wrapping_sub(min_a));
             surprises.extend(ln_p.iter().copied().map(surprise));
         }
         let mut stream = Stream::new(gpu)?;
