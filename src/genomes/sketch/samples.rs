@@ -173,7 +173,8 @@ fn distinct_names(samples: &[Sample]) -> Vec<String> {
     let mut all =
         Vec::from_iter(samples.iter().map(|sample| sample.listed_name().map(String::from)));
     let mut uses = HashMap::<&Path, usize>::new();
-    let joined = samples.iter().filter(|sample| !sample.is_one_file());
+    let joined =
+        samples.iter().filter(|sample| !sample.is_one_file() && sample.listed_name().is_none());
     joined.for_each(|sample| *uses.entry(&sample.path).or_default() += 1);
     for is_one_file in [true, false] {
         let is_due =
@@ -184,6 +185,9 @@ fn distinct_names(samples: &[Sample]) -> Vec<String> {
             Sample { path, members } if !is_one_file && uses[&**path] > 1 => &*members[0].file.path,
             Sample { path, .. } => path,
         };
+        if due.is_empty() {
+            continue;
+        }
         let taken: HashSet<&str> = all.iter().flatten().map(String::as_str).collect();
         let chosen = names::distinct(&Vec::from_iter(due.iter().map(path)), &taken);
         due.into_iter().zip(chosen).for_each(|(index, name)| all[index] = Some(name));

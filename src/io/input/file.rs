@@ -44,17 +44,34 @@ pub fn label(path: &Path) -> String {
     }
 }
 
-/// A regular file, which may not become shorter than it was when the run began.
+/// A file or a pipe, which has to be as long as it was when the run began.
 pub(super) struct Unshrunk {
-    pub file: Arc<File>,
-    pub len: u64,
+    file: Arc<File>,
+    len: u64,
+    bytes_read: u64,
+    /// Spares the system calls of finding that out again.
+    has_ended: bool,
+}
+
+impl Unshrunk {
+    /// A pipe's `len` is 0.
+    pub fn new(file: Arc<File>, len: u64) -> Self {
+        Self { file, len, bytes_read: 0, has_ended: false }
+    }
 }
 
 impl Read for Unshrunk {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.file.read(buffer)? {
-            0 if self.file.metadata()?.len() < self.len => Err(io::Error::other(CUT_WHILE_READ)),
-            count => Ok(count),
+        if self.has_ended || buffer.is_empty() {
+            return Ok(0);
         }
+        let count = self.file.read(buffer)?;
+        self.bytes_read += count as u64;
+        // Reading may have begun past the start, so only the file's length can tell.
+        if count == 0 && self.bytes_read < self.len && self.file.metadata()?.len() < self.len {
+            return Err(io::Error::other(CUT_WHILE_READ));
+        }
+        self.has_ended = count == 0;
+        Ok(count)
     }
 }

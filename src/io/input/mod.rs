@@ -27,8 +27,8 @@ pub use file::{InputFile, is_standard, label};
 
 /// Small enough to stay in a core's own cache between the read and the parser.
 const BUFFER_BYTES: usize = 128 << 10;
-/// Enough for every magic number, tar's included, and for the first fields of a line of SAM.
-const HEAD_BYTES: u64 = 512;
+/// Enough for every magic number, for the first fields of a line of SAM, and to tell protein from DNA.
+const HEAD_BYTES: usize = 2 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// What `zstd --long=31` needs.
 const ZSTD_WINDOW_LOG: u32 = 31;
@@ -42,6 +42,7 @@ pub struct Input {
     is_verbatim: bool,
     /// What is being read, if it is a whole regular file.
     file: Option<Arc<File>>,
+    file_len: u64,
     stored_bytes: Arc<AtomicU64>,
     source: Source,
     /// Holds the head, and then whatever is read from a stream.
@@ -83,11 +84,10 @@ impl Input {
         let file = Arc::new(file.with_context(|| format!("cannot open {label}"))?);
         let len =
             file.metadata().ok().filter(|found| found.is_file()).map(|found| found.len().max(size));
-        let input =
-            Self::verbatim(&label, Unshrunk { file: Arc::clone(&file), len: len.unwrap_or(0) });
+        let input = Self::verbatim(&label, Unshrunk::new(Arc::clone(&file), len.unwrap_or(0)));
         // Another program may have read the start of stdin.
         let file = len.filter(|_| !is_standard(path)).map(|_| file);
-        Self { file, ..input }.decoded(threads).context(label)
+        Self { file, file_len: len.unwrap_or(0), ..input }.decoded(threads).context(label)
     }
 
     /// The bytes of a pipe, for [`new`](Self::new). A thread opens it at once, and reads up to
@@ -113,7 +113,7 @@ impl Input {
         let open = || -> io::Result<_> {
             let mut file = File::open(path)?;
             file.seek(SeekFrom::Start(bytes.start))?;
-            Ok(Unshrunk { file: file.into(), len: bytes.end }.take(bytes.end - bytes.start))
+            Ok(Unshrunk::new(file.into(), bytes.end).take(bytes.end - bytes.start))
         };
         let stored = open().with_context(|| format!("cannot open {label}"))?;
         Ok(Self::verbatim(label, stored))
@@ -128,6 +128,7 @@ impl Input {
             head: Vec::new(),
             is_verbatim: true,
             file: None,
+            file_len: 0,
             stored_bytes,
             source: Source::Stream(Box::new(counted)),
             buffer: bytemuck::zeroed_box(),
@@ -172,11 +173,10 @@ impl Input {
         Ok(self)
     }
 
-    fn read_head(&mut self) -> io::Result<usize> {
-        let Source::Stream(stream) = &mut self.source else {
-            unreachable!("the head is read first")
-        };
-        stream.take(HEAD_BYTES).read_to_end(&mut self.head)
+    fn read_head(&mut self) -> io::Result<()> {
+        self.unread = 0..0;
+        self.head = self.peek(HEAD_BYTES)?.into();
+        Ok(())
     }
 
     /// The first `bytes`, or all of a shorter input. They stay unread, and nothing may have been read.
@@ -193,7 +193,8 @@ impl Input {
     /// Maps the rest of a plain file if that is faster, in a program with this many threads, for a
     /// parser that works in [`fill_buf`](Self::fill_buf)'s slices.
     pub(crate) fn prefer_mapping(&mut self, threads: usize) -> Result<()> {
-        if let Some(file) = self.plain_file()
+        if self.file_len >= windows::MIN_BYTES
+            && let Some(file) = self.plain_file()
             && let Some(windows) = Windows::worthwhile(file, threads, &self.stored_bytes)
                 .with_context(|| self.label.clone())?
         {
@@ -207,7 +208,7 @@ impl Input {
         &self.label
     }
 
-    /// The first few hundred bytes, by which to tell the format. Empty only if the input is.
+    /// The first two kilobytes, by which to tell the format. Empty only if the input is.
     pub fn head(&self) -> &[u8] {
         &self.head
     }

@@ -12,7 +12,7 @@ use memmap2::{Advice, Mmap, MmapOptions, UncheckedAdvice};
 
 const WINDOW_BYTES: u64 = 8 << 20;
 /// A smaller file is copied in the time that it takes to map it.
-const MIN_BYTES: u64 = 512 << 10;
+pub const MIN_BYTES: u64 = 512 << 10;
 /// Threads queue for the lock on the address space. With this many, little of the gain is left.
 const MAX_THREADS: usize = 16;
 
@@ -38,7 +38,7 @@ impl Windows {
             return Ok(None);
         }
         let rest = (&**file).stream_position()?..file.metadata()?.len();
-        Ok((rest.end >= MIN_BYTES && is_local(file)).then(|| Self {
+        Ok(is_local(file).then(|| Self {
             file: Arc::clone(file),
             rest,
             window: None,
@@ -113,7 +113,7 @@ mod tests {
         let mut text = vec![b'>'; 2 * WINDOW_BYTES as usize + 5000];
         fastrand::Rng::with_seed(1).fill(&mut text[1..]);
         // The head has been read before the first window, so that the second case ends with one.
-        for length in [MIN_BYTES as usize, WINDOW_BYTES as usize + 512, text.len()] {
+        for length in [MIN_BYTES as usize, WINDOW_BYTES as usize + 2048, text.len()] {
             std::fs::write(&file, &text[..length]).unwrap();
             let opened = Arc::new(file.reopen().unwrap());
             assert!(Windows::worthwhile(&opened, 1, &Arc::default()).unwrap().is_some());

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::alignment::{BAM_MAGIC, Encoding, is_sam};
-use super::fastx::{TextFormat, is_blank};
+use super::fastx::{TextFormat, all, is_blank};
 use crate::io::Input;
 
-/// FASTA is judged to be protein or not by this much of its start.
-const PROBE_BYTES: usize = 2 << 10;
-/// It takes this many of the letters that only amino acids have, and a tenth of all. They are a third of a protein.
+/// FASTA is protein if its head has this many of the letters that only amino acids have, and those are a
+/// tenth of all. They are a third of a protein.
 pub const MIN_PROTEIN_LETTERS: usize = 4;
 
 /// How reads are stored.
@@ -83,7 +82,7 @@ impl ReadFormat {
             let format = text_format(input.head());
             if format == Some(TextFormat::Fasta) {
                 ensure!(
-                    !is_protein(input.peek(PROBE_BYTES)?),
+                    !is_protein(input.head()),
                     "this is protein, and only DNA and RNA are read"
                 );
             }
@@ -139,12 +138,16 @@ fn encoding(head: &[u8]) -> Option<Encoding> {
 }
 
 fn is_protein(fasta: &[u8]) -> bool {
+    let is_amino_acid =
+        |byte: u8| b"efilpq".iter().fold(false, |is, &own| is | (byte | 0x20 == own));
+    let after_header = &fasta[memchr::memchr2(b'\n', b'\r', fasta).unwrap_or(0)..];
+    if all(after_header, |byte| !is_amino_acid(byte)) {
+        return false;
+    }
     let (mut letters, mut of_protein, mut start) = (0, 0, 0);
     for end in memchr::memchr2_iter(b'\n', b'\r', fasta).chain([fasta.len()]) {
         let line = fasta[std::mem::replace(&mut start, end + 1)..end].trim_ascii();
         if !line.starts_with(b">") {
-            let is_amino_acid =
-                |byte: u8| b"efilpq".iter().fold(false, |is, &own| is | (byte | 0x20 == own));
             of_protein += line.iter().filter(|&&byte| is_amino_acid(byte)).count();
             letters += line.len();
         }

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
+use super::names;
 use crate::engine::simd::Simd;
 use crate::io::input::{Input, InputFile};
 use crate::io::records::head::Head;
@@ -14,6 +15,8 @@ use crate::io::records::sequence::SequenceReader;
 /// The first reads of each of some files, which are looked into once, when they are first needed.
 pub struct Heads<'a> {
     pub files: &'a [InputFile],
+    /// Whether each one's name says neither FASTA nor sketches.
+    pub may_be_reads: Vec<bool>,
     firsts: Vec<OnceLock<Option<Box<FirstReads>>>>,
 }
 
@@ -44,7 +47,8 @@ pub enum Kinship {
 
 impl<'a> Heads<'a> {
     pub fn new(files: &'a [InputFile]) -> Self {
-        Self { files, firsts: files.iter().map(|_| OnceLock::new()).collect() }
+        let may_be_reads = files.iter().map(|file| names::may_name_reads(&file.path)).collect();
+        Self { files, may_be_reads, firsts: files.iter().map(|_| OnceLock::new()).collect() }
     }
 
     /// None for a pipe, which cannot be opened twice, and for anything but FASTA or FASTQ. A file that

@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::names;
 
 const SEPARATORS: [char; 3] = ['_', '.', '-'];
@@ -297,6 +299,15 @@ pub fn sample_name(file_name: &str) -> Option<String> {
         None => name.mate().map(|_| name.unmarked())?,
     };
     Some(names::stem(&path))
+}
+
+/// The same for paths that differ only where one has a lone `1` and the other a lone `2`.
+pub fn twin_hash(path: &Path) -> u64 {
+    let mut bytes = path.as_os_str().as_encoded_bytes().to_vec();
+    for number in bytes.split_mut(|byte| !byte.is_ascii_digit()).filter(|number| number == b"2") {
+        number[0] = b'1';
+    }
+    xxh3_64(&bytes)
 }
 
 /// The number in a word that is `before`, digits and `after`, in any case.

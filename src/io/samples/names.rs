@@ -25,7 +25,9 @@ pub fn is_named_fasta(path: &Path) -> bool {
 
 /// Whether the name says neither FASTA nor sketches.
 pub fn may_name_reads(path: &Path) -> bool {
-    !is_named_fasta(path) && !has_sketch_suffix(path)
+    let file_name = file_name(path);
+    let name = uncompressed(&file_name);
+    strip(name, FASTA_SUFFIXES).or_else(|| strip(name, SKETCH_SUFFIXES)).is_none()
 }
 
 /// Whether the name is that of SAM.

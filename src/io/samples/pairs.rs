@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::kinship::{Heads, Kinship};
-use super::layout::{Family, Name, Trust};
+use super::layout::{self, Family, Name, Trust};
 use super::names;
 use crate::io::input::{InputFile, label};
 use crate::io::records::mates::ReadNames;
@@ -65,7 +65,7 @@ pub(super) fn find(heads: &Heads, joining: Joining) -> Result<(Vec<Library>, Vec
     let (mut libraries, mut is_taken) = (Vec::new(), vec![false; heads.files.len()]);
     let mut proposals = Vec::new();
     if heads.files.len() > 1 && !matches!(joining, Joining::Never) {
-        proposals = propose(heads.files);
+        proposals = propose(heads);
         let proposed = proposals.par_iter().flat_map_iter(|(_, members)| members);
         proposed.for_each(|&(_, file)| _ = heads.of(file));
     }
@@ -100,8 +100,21 @@ pub fn has_piped_mates(paths: &[PathBuf]) -> bool {
 }
 
 /// The families that have several files, the most likely first.
-fn propose(files: &[InputFile]) -> Vec<Proposal> {
-    let each: Vec<_> = files.par_iter().map(families).collect();
+fn propose(heads: &Heads) -> Vec<Proposal> {
+    let files = heads.files;
+    // There may be a million genomes, and few have names that are worth taking apart.
+    let twins: Vec<u64> = files.par_iter().map(|file| layout::twin_hash(&file.path)).collect();
+    let mut sorted = twins.clone();
+    sorted.par_sort_unstable();
+    let repeated = HashSet::<u64>::from_iter(
+        sorted.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]),
+    );
+    let families = |(index, file): (usize, &InputFile)| match heads.may_be_reads[index] {
+        true => families_of_reads(file),
+        false if repeated.contains(&twins[index]) => families_of_other(file),
+        false => Vec::new(),
+    };
+    let each: Vec<_> = files.par_iter().enumerate().map(families).collect();
     let mut members = HashMap::<_, Vec<_>>::new();
     for (file, families) in each.into_iter().enumerate() {
         for (family, number) in families {
@@ -115,13 +128,13 @@ fn propose(files: &[InputFile]) -> Vec<Proposal> {
     proposals
 }
 
-fn families(InputFile { path, name: listed, .. }: &InputFile) -> Vec<(Family, u16)> {
+fn families_of_other(file: &InputFile) -> Vec<(Family, u16)> {
+    let is_usual = |(family, number): &(Family, u16)| family.is_likely() && *number <= 2;
+    Name::of(&file.path).families().into_iter().filter(is_usual).collect()
+}
+
+fn families_of_reads(InputFile { path, name: listed, .. }: &InputFile) -> Vec<(Family, u16)> {
     let name = Name::of(path);
-    if !names::may_name_reads(path) {
-        // There may be a million genomes, and few are worth opening.
-        let is_usual = |(family, number): &(Family, u16)| family.is_likely() && *number <= 2;
-        return name.families().into_iter().filter(is_usual).collect();
-    }
     if name.holds_indexes() {
         return Vec::new();
     }
@@ -169,7 +182,7 @@ impl Judge<'_> {
         let name = || Name::of(self.path(file));
         let (Some(own), Some(others)) = (self.heads.of(file), self.heads.of(other)) else {
             let has_pipe = [file, other].iter().any(|&file| self.heads.files[file].size.is_none());
-            let may_be_mates = || names::may_name_reads(self.path(file)) && !name().holds_orphans();
+            let may_be_mates = || self.heads.may_be_reads[file] && !name().holds_orphans();
             return Ok(has_pipe && is_usual && !self.goes_on && may_be_mates());
         };
         // Two assemblies can share their contigs' names, and so can two versions of the same reads.
@@ -181,7 +194,7 @@ impl Judge<'_> {
             Kinship::Same => true,
             Kinship::NumberedAlike if self.goes_on || (number, other_number) != (1, 2) => false,
             _ if name().holds_orphans() => false,
-            Kinship::NumberedAlike if own.is_empty() => names::may_name_reads(self.path(file)),
+            Kinship::NumberedAlike if own.is_empty() => self.heads.may_be_reads[file],
             Kinship::NumberedAlike => self.are_numbered_mates(file, other)?,
             // These fail once they are read, unless they are only in another order.
             Kinship::Overlapping => self.family.trust != Trust::Loose,

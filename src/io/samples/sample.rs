@@ -8,7 +8,6 @@ use anyhow::{Result, ensure};
 
 use super::kinship::{FirstReads, Heads, Kinship};
 use super::layout::{Lane, Name};
-use super::names;
 use super::pairs::{self, Joining, Library, MateCheck};
 use crate::io::input::{InputFile, label};
 
@@ -82,7 +81,7 @@ impl Sample {
 
     /// Whether it is one file under that file's own name.
     pub fn is_one_file(&self) -> bool {
-        matches!(&self.members[..], [only] if only.file.name.is_none() && only.file.path == self.path)
+        matches!(&self.members[..], [only] if only.file.name.is_none() && only.file.path.as_os_str() == self.path.as_os_str())
     }
 }
 
@@ -110,15 +109,12 @@ impl Draft {
 }
 
 /// Each draft that has files which may be reads, with its first file and that file's name.
-fn of_reads<'a>(drafts: &[Draft], files: &'a [InputFile]) -> Vec<(usize, &'a InputFile, Name)> {
-    let firsts = drafts
-        .iter()
-        .enumerate()
-        .filter_map(|(index, draft)| Some((index, &files[draft.members.first()?.0])));
-    firsts
-        .filter(|(_, file)| names::may_name_reads(&file.path))
-        .map(|(index, file)| (index, file, Name::of(&file.path)))
-        .collect()
+fn of_reads<'a>(drafts: &[Draft], heads: &Heads<'a>) -> Vec<(usize, &'a InputFile, Name)> {
+    let named = |(index, draft): (usize, &Draft)| {
+        let &(file, ..) = draft.members.first().filter(|member| heads.may_be_reads[member.0])?;
+        Some((index, &heads.files[file], Name::of(&heads.files[file].path)))
+    };
+    drafts.iter().enumerate().filter_map(named).collect()
 }
 
 /// Moves the files of one draft into another.
@@ -133,7 +129,7 @@ fn overlap(one: &FirstReads, other: &FirstReads) -> bool {
 }
 
 fn join_orphans(drafts: &mut [Draft], heads: &Heads) {
-    let reads = of_reads(drafts, heads.files);
+    let reads = of_reads(drafts, heads);
     // The pairs, or failing those one mate's file, by their path before trimming.
     let mut owners = HashMap::new();
     for (index, file, name) in
@@ -180,7 +176,7 @@ fn join_orphans(drafts: &mut [Draft], heads: &Heads) {
 
 fn join_lanes(drafts: &mut [Draft], heads: &Heads) -> Result<()> {
     let mut samples = HashMap::<_, Vec<(usize, Name, Lane)>>::new();
-    for (index, file, name) in of_reads(drafts, heads.files) {
+    for (index, file, name) in of_reads(drafts, heads) {
         // What is left of the name once the mark and the trimmer's words have gone.
         let Some((lane, rest)) = name.lane().zip(Name::of(&drafts[index].path).lane()) else {
             continue;

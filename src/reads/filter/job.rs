@@ -211,30 +211,38 @@ impl Job for Filter {
         let mut counts = Counts { repeats: reads.repeats(), ..Counts::default() };
         let is_verbatim = self.passing.is_verbatim(reads);
         for fragment in fragments {
-            let members = || fragment.reads.clone().map(|index| reads.get(index));
-            let (count, bases) = (
-                fragment.reads.len() as u64,
-                members().map(|read| read.letters().len() as u64).sum::<u64>(),
-            );
+            let (count, sides) =
+                (fragment.reads.len() as u64, self.passing.sides(reads, fragment)?);
+            let is_kept = self.rule.keeps(fragment.matches != 0);
+            let is_masked = self.rule.mask && fragment.matches != 0;
+            let (is_copied, mut bases) = (is_kept && is_verbatim && !is_masked, 0);
+            for index in fragment.reads.clone() {
+                let read = reads.get(index);
+                bases += read.letters().len() as u64;
+                if is_copied {
+                    let side = sides[index - fragment.reads.start];
+                    passed.records[side].extend_from_slice(read.stored());
+                }
+            }
             each(fragment.matches).for_each(|list| counts.reads_matching[list] += count);
             counts.pairs += count - 1;
             counts.reads += count;
             counts.bases += bases;
-            let sides = self.passing.sides(reads, fragment)?;
-            if !self.rule.keeps(fragment.matches != 0) {
-                continue;
+            if is_kept {
+                counts.reads_kept += count;
+                counts.bases_kept += bases;
             }
-            counts.reads_kept += count;
-            counts.bases_kept += bases;
-            let is_masked = self.rule.mask && fragment.matches != 0;
-            if is_verbatim && !is_masked {
-                members()
-                    .zip(sides)
-                    .for_each(|(read, side)| passed.records[side].extend_from_slice(read.stored()));
+            if is_copied || !is_kept {
                 continue;
             }
             let (mut masks, mut word) = ([Vec::new(), Vec::new()], fragment.words.start);
-            for (read, mask) in members().zip(&mut masks).filter(|_| is_masked) {
+            for (read, mask) in fragment
+                .reads
+                .clone()
+                .map(|index| reads.get(index))
+                .zip(&mut masks)
+                .filter(|_| is_masked)
+            {
                 let words = word..word + words_for(read.letters());
                 (word, *mask) = (words.end, self.masked(hits_by_list, fragment.matches, words));
                 counts.bases_masked +=

@@ -26,7 +26,7 @@ impl Passing {
     }
 
     /// The output of each read of `fragment`.
-    #[inline]
+    #[inline(always)]
     pub fn sides(self, reads: &Reads, fragment: &Fragment) -> Result<[usize; 2]> {
         if !self.parts_mates {
             return Ok([0, 0]);

@@ -39,7 +39,7 @@ impl<'a> WholeRecords<'a> {
     }
 
     /// Letters and qualities that the text does not hold in one piece are added to `decoded`.
-    #[inline]
+    #[inline(always)]
     pub fn at(&mut self, start: usize, decoded: &mut Vec<u8>) -> Found {
         match self.parser.is_fastq().then(|| FourLines::at(self.text, start)).flatten() {
             Some(FourLines { header, letters, qualities, end }) => Found::Record(Record {

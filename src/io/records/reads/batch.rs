@@ -37,7 +37,7 @@ impl Reads {
     }
 
     /// The read with this index, which is under [`len`](Self::len).
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Read<'_> {
         match &self.second {
             None => self.first.get(index),
