@@ -17,6 +17,7 @@ if [[ -z ${SEQSLUICE_DATA:-} ]]; then
 fi
 "$bundle/unit-tests" --include-ignored --quiet
 "$bundle/parser-tests" --include-ignored --quiet
+"$bundle/thread-tests" --quiet
 "$bundle/program-tests" --include-ignored --quiet --skip crowded_gpu "${skipped[@]}"
 # These fill the GPU, which would fail any test beside them.
 "$bundle/program-tests" --include-ignored --quiet --test-threads 1 crowded_gpu
