@@ -99,6 +99,9 @@ struct Common {
     /// What one genome is
     #[arg(long, value_enum, default_value_t)]
     per: Per,
+    /// Take each file for a genome, even if it has mates or lanes
+    #[arg(long)]
+    single: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -196,7 +199,10 @@ impl Common {
     fn run(self, session: &mut Session) -> Result<Summary> {
         session.output.refuse_terminal("a list")?;
         let files = session.inputs(&self.inputs, self.list.as_deref())?;
-        let genomes = Inputs::new(files, Grouping { per: self.per, ..Grouping::default() })?;
+        let genomes = Inputs::new(
+            files,
+            Grouping { per: self.per, single: self.single, ..Grouping::default() },
+        )?;
         let basis = Basis::new(&self.options, None)?;
         sketch::common(session.engine, genomes, &basis, &self.common, &mut session.output)
     }

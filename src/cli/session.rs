@@ -146,7 +146,8 @@ impl Session<'_> {
         path.as_ref().map(|path| self.open(path)).transpose()
     }
 
-    /// What [`expand_with_list`](paths::expand_with_list) finds, unless one of the outputs is among it. Open those first.
+    /// What [`expand_with_list`](paths::expand_with_list) finds, unless one of the outputs is among
+    /// it. Open those first.
     pub fn inputs(&mut self, arguments: &[PathBuf], list: Option<&Path>) -> Result<Vec<InputFile>> {
         let Found { files, passed_over } = paths::find(arguments, list)?;
         self.files.check_inputs(&files)?;

@@ -65,7 +65,8 @@ impl FileFormat {
         })
     }
 
-    /// Fails if `path` is named as a format other than the `written` ones. With none, it holds a table or the like.
+    /// Fails if `path` is named as a format other than the `written` ones. With none, it holds a
+    /// table or the like.
     pub(super) fn ensure_among(path: &Path, written: &[Self]) -> Result<(), UsageError> {
         let Some(named) = Self::named_by(path).filter(|named| !written.contains(named)) else {
             return Ok(());

@@ -161,7 +161,8 @@ fn are_numbered(head: &Head) -> bool {
             && (counts_up(0) || counts_up(1))
 }
 
-/// From Illumina's `instrument:run:cell:lane:tile:x:y` or older `instrument:lane:tile:x:y`, or MGI's `V35L1C001R001`.
+/// From Illumina's `instrument:run:cell:lane:tile:x:y` or older `instrument:lane:tile:x:y`, or
+/// MGI's `V35L1C001R001`.
 fn lane_in(name: &[u8]) -> Option<u16> {
     let lane = match Vec::from_iter(name.split(|&byte| byte == b':'))[..] {
         [_, _, _, lane, _, _, _, ..] | [_, lane, _, _, _] => lane,

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::{Result, ensure};
 use indicatif::HumanCount;
+use needletail::parser::{LineEnding, write_fasta};
 
 use super::diagnosis::Diagnosis;
 use super::findings::Findings;
@@ -193,13 +194,16 @@ impl<'a> Writer<'a> {
         let ([id, sequence, _], [first, second]) = (Rows::fields(line), &comparison.names);
         let verdict = self.findings.verdict(cell);
         let (p, corrected) = (Exp(verdict.ln_p), Exp(verdict.ln_corrected_p));
-        output.write_all(&[b">", id].concat())?;
-        write!(output, "_{first}:{a}_{second}:{b}_p:{p}_pcorr:{corrected}_mindepth:{min_depth}")?;
+        let mut name = id.to_vec();
+        write!(name, "_{first}:{a}_{second}:{b}_p:{p}_pcorr:{corrected}_mindepth:{min_depth}")?;
         if let Some(evidence) = bayes {
             let factor = Exp(evidence.ln_bayes_factor);
-            write!(output, "_bf:{factor}_posterior:{:.4}", evidence.posterior())?;
+            write!(name, "_bf:{factor}_posterior:{:.4}", evidence.posterior())?;
         }
-        Ok(output.write_all(&[b"\n", sequence, b"\n"].concat())?)
+        // needletail's errors would hide that stdout was closed.
+        let mut record = Vec::new();
+        write_fasta(&name, sequence, &mut record, LineEnding::Unix)?;
+        Ok(output.write_all(&record)?)
     }
 }
 

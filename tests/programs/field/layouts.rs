@@ -53,6 +53,8 @@ fn two_files_of_numbered_reads_are_a_doubt_that_the_user_settles() {
     assert_eq!(shell.columns("sketch a_?.fq --single --format info", "name"), "a_1 a_2");
     assert_eq!(shell.columns("sketch a_?.fq --name a --format info", "name:records"), "a:1800");
     assert_eq!(first_mates(&shell, "-l <(echo a a_?.fq)"), "a:900");
+    shell.run("kmer-blacklist common --min-groups 1 a_?.fq --single -o out --metrics m.json");
+    assert_eq!(shell.json("m.json")["genomes"], 2);
     assert_eq!(samples(&shell, "b_?.fq"), "b_1:900 b_2:899");
     shell.run("mkdir p; mkfifo p/a_1.fq p/a_2.fq");
     let piped = "cat a_1.fq > p/a_1.fq & cat a_2.fq > p/a_2.fq & marker-table build p/a_?.fq";
@@ -111,7 +113,7 @@ fn a_file_named_as_the_pairs_is_no_orphans_if_it_repeats_them_or_is_of_another_r
     for prefix in ["SRR9.1", "SRR8.2"] {
         let mut shell = Shell::new();
         write(&mut shell, &format!("x_1.fq SRR9.1 - 5 \n x_2.fq SRR9.1 - 5 \n x.fq {prefix} - 4"));
-        assert_eq!(shell.columns("sketch x*.fq --format info", "records"), "4 10");
+        assert_eq!(shell.columns("sketch x.fq x_?.fq --format info", "records"), "4 10");
         shell.assert_fails("marker-table build x*.fq", 1, "would both be called x");
     }
 }
