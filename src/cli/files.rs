@@ -2,7 +2,6 @@
 //! no mapped input changes unnoticed.
 
 use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -10,6 +9,7 @@ use clap::ArgMatches;
 use rayon::prelude::*;
 
 use crate::UsageError;
+use crate::io::is_same_file;
 use crate::io::output_target;
 use crate::io::samples;
 use crate::io::samples::paths::{self, InputFile};
@@ -89,7 +89,7 @@ impl Files {
         for (path, then) in &self.watched {
             let stamp = |file: &Metadata| (file.len(), file.modified().ok());
             let has_changed = fs::metadata(path)
-                .is_ok_and(|now| is_same(then, &now) && stamp(then) != stamp(&now));
+                .is_ok_and(|now| is_same_file(then, &now) && stamp(then) != stamp(&now));
             ensure!(!has_changed, "{} was overwritten while it was in use", path.display());
         }
         Ok(())
@@ -102,9 +102,5 @@ fn overwriting(path: &Path, clash: &str) -> UsageError {
 }
 
 fn leads_to(path: &Path, file: &Metadata) -> bool {
-    fs::metadata(path).is_ok_and(|found| is_same(&found, file))
-}
-
-fn is_same(one: &Metadata, other: &Metadata) -> bool {
-    (one.dev(), one.ino()) == (other.dev(), other.ino())
+    fs::metadata(path).is_ok_and(|found| is_same_file(&found, file))
 }

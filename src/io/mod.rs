@@ -14,6 +14,7 @@ pub(crate) mod samples;
 pub(crate) mod tables;
 
 pub use input::Input;
+pub(crate) use input::is_same_file;
 #[doc(hidden)]
 pub use output::FileFormat;
 pub use output::Output;

@@ -3,6 +3,7 @@
 use super::min_count::Counted;
 use super::samples::Samples;
 use super::{Basis, Filter, Sketch};
+use crate::io::samples::Joins;
 use crate::summary::{SHOWN, some_of_many};
 use crate::summary::{Summary, count};
 
@@ -19,12 +20,7 @@ pub struct Report {
     pub(crate) sketch_files: u64,
     /// Files that the GPU inflated.
     pub(crate) inflated_on_gpu: u64,
-    /// Samples made of two mate files.
-    pub(super) paired_samples: u64,
-    /// Samples that were joined with their orphans or their other lanes.
-    pooled_samples: u64,
-    /// Files of barcodes that were left out.
-    barcode_files: u64,
+    pub(super) joins: Joins,
     list_warning: Option<String>,
     /// Samples whose rare k-mers were dropped.
     cut_samples: u64,
@@ -62,13 +58,11 @@ impl Roll {
 impl Report {
     /// What is known before anything is read.
     pub(super) fn new(samples: &Samples, basis: &Basis) -> Self {
-        let Samples { paired: paired_samples, pooled: pooled_samples, barcode_files, .. } =
-            *samples;
         let list_warning = match &basis.settings().filter {
             Filter::List(list) => list.warning.clone(),
             _ => None,
         };
-        Self { paired_samples, pooled_samples, barcode_files, list_warning, ..Self::default() }
+        Self { joins: samples.joins, list_warning, ..Self::default() }
     }
 
     pub(super) fn note(&mut self, sketch: &Sketch, counted: Option<&Counted>) {
@@ -99,7 +93,7 @@ impl Report {
             ("sketches", self.sketches),
             ("empty_sketches", self.empty.count),
             ("inflated_on_gpu", self.inflated_on_gpu),
-            ("paired_samples", self.paired_samples),
+            ("paired_samples", self.joins.paired),
             ("cut_samples", self.cut_samples),
             ("uncut_samples", self.uncut.count),
         ];
@@ -134,22 +128,13 @@ impl Report {
     }
 
     fn mates_clause(&self) -> String {
-        let mut clause = match self.paired_samples {
+        let mut clause = match self.joins.paired {
             0 => String::new(),
             1 => "; two mate files were read as one sample".into(),
             pairs => format!("; {pairs} pairs of mate files were read as one sample each"),
         };
-        if self.pooled_samples > 0 {
-            clause += &format!(
-                "; lanes or orphans were joined in {}",
-                count(self.pooled_samples, "sample", "samples")
-            );
-        }
-        if self.barcode_files > 0 {
-            clause += &format!(
-                "; {} left out",
-                count(self.barcode_files, "file of index reads was", "files of index reads were")
-            );
+        for other in self.joins.clauses("sample", "samples") {
+            clause += &format!("; {other}");
         }
         clause
     }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::MinCount;
 use crate::UsageError;
 use crate::io::samples::paths::InputFile;
-use crate::io::samples::{self, Joining, MateCheck, Member, Role, Sample, names};
+use crate::io::samples::{self, Joining, Joins, MateCheck, Member, Role, Sample, names};
 
 const IN_DOUBT: &str =
     "name them in a list (-l), or give --name if they are mates and --single if not";
@@ -52,11 +52,7 @@ pub(super) struct Samples {
     sample_of_file: Vec<usize>,
     /// For each file that was joined to a mate, and whether it has the second mates.
     checks: Vec<Option<(Arc<MateCheck>, bool)>>,
-    /// The samples that have mate files, and those that have orphans or several lanes.
-    pub paired: u64,
-    pub pooled: u64,
-    /// The files of barcodes, which were left out.
-    pub barcode_files: u64,
+    pub joins: Joins,
 }
 
 pub(super) enum Kind {
@@ -149,16 +145,13 @@ impl Samples {
 
     /// Returns their files.
     fn add_samples(&mut self, samples: Vec<Sample>) -> Vec<InputFile> {
+        self.joins = Joins::of(&samples);
         let mut files = Vec::new();
         for (name, sample) in distinct_names(&samples).into_iter().zip(samples) {
-            let (is_one_file, is_listed) = (sample.is_one_file(), sample.listed_name().is_some());
-            let (barcodes, members): (Vec<_>, Vec<_>) =
-                sample.members.into_iter().partition(|member| member.role == Role::Barcodes);
-            let seconds = members.iter().filter(|member| member.role == Role::Second).count();
-            self.barcode_files += barcodes.len() as u64;
-            self.paired += u64::from(seconds > 0 && !is_listed);
-            self.pooled += u64::from(members.len() - seconds > 1 && !is_listed);
-            self.add(if is_one_file { Kind::File(name) } else { Kind::Pool(name) }, members.len());
+            let kind = if sample.is_one_file() { Kind::File(name) } else { Kind::Pool(name) };
+            let mut members = sample.members;
+            members.retain(|member| member.role != Role::Barcodes);
+            self.add(kind, members.len());
             for Member { file, role, check } in members {
                 self.checks.push(check.map(|check| (check, role == Role::Second)));
                 files.push(file);
@@ -168,7 +161,7 @@ impl Samples {
     }
 }
 
-/// A list's names stand. Then single files choose theirs, and then the samples of several.
+/// A list's names are kept. Where others clash, a sample of one file keeps the shorter name.
 fn distinct_names(samples: &[Sample]) -> Vec<String> {
     let mut all =
         Vec::from_iter(samples.iter().map(|sample| sample.listed_name().map(String::from)));

@@ -1,6 +1,6 @@
 //! A path to read, and what messages call it.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -24,11 +24,13 @@ pub struct InputFile {
 impl InputFile {
     /// Whether both are one regular file, by whatever paths.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        let identity = |file: &Self| {
-            file.size.and(file.path.metadata().ok()).map(|found| (found.dev(), found.ino()))
-        };
-        identity(self).is_some_and(|own| Some(own) == identity(other))
+        let metadata = |file: &Self| file.size.and(file.path.metadata().ok());
+        metadata(self).zip(metadata(other)).is_some_and(|(own, other)| is_same_file(&own, &other))
     }
+}
+
+pub fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
+    (one.dev(), one.ino()) == (other.dev(), other.ino())
 }
 
 /// Whether this is `-`, which stands for stdin or stdout.
@@ -49,7 +51,7 @@ pub(super) struct Unshrunk {
     file: Arc<File>,
     len: u64,
     bytes_read: u64,
-    /// Spares the system calls of finding that out again.
+    /// Once it has, further reads need no system call.
     has_ended: bool,
 }
 

@@ -23,7 +23,7 @@ use pipe::DrainedPipe;
 use windows::Windows;
 
 pub(super) use file::CUT_WHILE_READ;
-pub use file::{InputFile, is_standard, label};
+pub use file::{InputFile, is_same_file, is_standard, label};
 
 /// Small enough to stay in a core's own cache between the read and the parser.
 const BUFFER_BYTES: usize = 128 << 10;

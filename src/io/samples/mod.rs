@@ -5,6 +5,7 @@
 //! doubt, the run stops and says how to settle it.
 
 mod folder;
+mod joins;
 mod kinship;
 pub mod layout;
 mod list;
@@ -13,5 +14,6 @@ mod pairs;
 pub mod paths;
 mod sample;
 
+pub use joins::Joins;
 pub use pairs::{Joining, MateCheck, has_piped_mates, libraries};
 pub use sample::{Member, Role, Sample, group};

@@ -36,7 +36,7 @@ pub struct Library {
     pub barcodes: Vec<usize>,
     /// For two mates: their path less the mark.
     pub path: Option<PathBuf>,
-    /// Their first reads cannot show that mates agree to the end. A list needs no such proof.
+    /// Checks the rest of their read names. Files that a list names are not checked.
     pub check: Option<MateCheck>,
 }
 
@@ -58,8 +58,8 @@ pub fn libraries(files: &[InputFile], joining: Joining) -> Result<Vec<Library>> 
     Ok(find(&Heads::new(files), joining)?.0)
 }
 
-/// Also gives each file's place in the order of samples. That of two files which are named like mates is
-/// the same whether they turn out to be or not.
+/// Also gives each file a key by which to sort samples. Two files that are named like mates share
+/// one, so that they stay next to each other even if they turn out to be two samples.
 pub(super) fn find(heads: &Heads, joining: Joining) -> Result<(Vec<Library>, Vec<usize>)> {
     let mut places = Vec::from_iter(0..heads.files.len());
     let (mut libraries, mut is_taken) = (Vec::new(), vec![false; heads.files.len()]);
@@ -102,7 +102,8 @@ pub fn has_piped_mates(paths: &[PathBuf]) -> bool {
 /// The families that have several files, the most likely first.
 fn propose(heads: &Heads) -> Vec<Proposal> {
     let files = heads.files;
-    // There may be a million genomes, and few have names that are worth taking apart.
+    // Parsing a million genomes' names is slow, so only those are parsed whose path differs from
+    // another just in a 1 and a 2.
     let twins: Vec<u64> = files.par_iter().map(|file| layout::twin_hash(&file.path)).collect();
     let mut sorted = twins.clone();
     sorted.par_sort_unstable();
@@ -157,6 +158,7 @@ impl Judge<'_> {
             let mut kin = vec![members.remove(0)];
             let mut next = 0;
             while let Some(&other) = members.get(next) {
+                // A library has one file of each number. Those of a list all have 0, and make pairs.
                 let is_new =
                     kin.iter().all(|own| own.0 != other.0) || other.0 == 0 && kin.len() == 1;
                 match is_new && self.are_kin(kin[0], other)? {
@@ -196,7 +198,7 @@ impl Judge<'_> {
             _ if name().holds_orphans() => false,
             Kinship::NumberedAlike if own.is_empty() => self.heads.may_be_reads[file],
             Kinship::NumberedAlike => self.are_numbered_mates(file, other)?,
-            // These fail once they are read, unless they are only in another order.
+            // Taken as mates, these fail their `MateCheck`, unless only their order differs.
             Kinship::Overlapping => self.family.trust != Trust::Loose,
             Kinship::Unrelated => {
                 let is_illumina = || name().lane().is_some_and(|lane| lane.is_illumina);

@@ -12,7 +12,7 @@ use super::pairs::{self, Joining, Library, MateCheck};
 use crate::io::input::{InputFile, label};
 
 pub struct Sample {
-    /// Its one file or, if its files' names make a name of their own, such a file's path.
+    /// What it is named after: its one file, or the path of its files less their marks and lanes.
     pub path: PathBuf,
     /// In the order in which they were given.
     pub members: Vec<Member>,
@@ -21,7 +21,7 @@ pub struct Sample {
 pub struct Member {
     pub file: InputFile,
     pub role: Role,
-    /// If it was joined to a mate by its first reads. Give this the names of all.
+    /// If it has a mate file. Whoever reads it adds its read names to this.
     pub check: Option<Arc<MateCheck>>,
 }
 

@@ -22,7 +22,12 @@ impl Passing {
 
     /// Whether a read that is not masked is written as its one record is stored.
     pub fn is_verbatim(self, reads: &Reads) -> bool {
-        !reads.has_secondaries() && self.format_of(reads).as_ref() == reads.format()
+        !reads.has_secondaries() && self.conversion(reads).is_none()
+    }
+
+    /// The format that these have to be converted to, if it is not their own.
+    fn conversion(self, reads: &Reads) -> Option<TextFormat> {
+        self.format.filter(|&format| reads.format().is_some_and(|own| *own != format.into()))
     }
 
     /// The output of each read of `fragment`.
@@ -53,27 +58,21 @@ impl Passing {
         let is_masked = |mate: usize| {
             move |at: usize| masks[mate].get(at / 32).is_some_and(|bits| bits >> (at % 32) & 1 == 1)
         };
-        let mut secondaries = Vec::new();
-        let mut records = Vec::with_capacity(2);
-        let conversion = self.format.filter(|&format| reads.format() != Some(&format.into()));
-        for (mate, read) in fragment.reads.clone().map(|index| reads.get(index)).enumerate() {
-            match conversion {
-                Some(format) => {
-                    read.append_as(format, &mut outputs[sides[mate]], is_masked(mate))?
-                }
-                None => {
-                    records.push((read.stored(), read, mate));
-                    secondaries.extend(read.secondaries().map(|record| (record, read, mate)));
-                }
-            }
-        }
-        if !secondaries.is_empty() {
-            // Some programs need the order in which their aligner wrote a pair's records.
-            records.append(&mut secondaries);
-            records.sort_by_key(|&(record, _, mate)| {
-                (reads.has_two_files() && mate == 1, record.as_ptr())
+        let mut mates = fragment.reads.clone().map(|index| reads.get(index)).enumerate();
+        if let Some(format) = self.conversion(reads) {
+            return mates.try_for_each(|(mate, read)| {
+                read.append_as(format, &mut outputs[sides[mate]], is_masked(mate))
             });
         }
+        let mut records = Vec::new();
+        for (mate, read) in mates {
+            let own = [read.stored()].into_iter().chain(read.secondaries());
+            records.extend(own.map(|record| (record, read, mate)));
+        }
+        // Some programs need a pair's records in the order in which they were stored.
+        records.sort_by_key(|&(record, _, mate)| {
+            (reads.has_two_files() && mate == 1, record.as_ptr())
+        });
         for (record, read, mate) in records {
             match masks[mate].is_empty() {
                 true => outputs[sides[mate]].extend_from_slice(record),

@@ -109,7 +109,7 @@ fn assert_counts_as_plain(backend: Backend, cases: &[Case]) {
                 found.extend(counted);
                 Ok(())
             });
-            assert_eq!(report.unwrap().paired_samples, u64::from(per == Per::File));
+            assert_eq!(report.unwrap().joins.paired, u64::from(per == Per::File));
             assert!(found == expected, "{min_count:?}, {per:?}, {capacity} k-mers");
         }
     }

@@ -7,8 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{Mates, ReadOptions, Report};
 use crate::io::samples::paths::{InputFile, label};
-use crate::io::samples::{self, Joining, Member, Role, names};
-use crate::summary::count;
+use crate::io::samples::{self, Joining, Joins, Member, Role, names};
 
 const IN_DOUBT: &str = "name them in a list (-l), or give --single if they are two individuals";
 
@@ -37,22 +36,17 @@ pub fn plan(
     let joining = if options.single { Joining::Never } else { Joining::Found(IN_DOUBT) };
     let counts_all = options.single || options.mates == Mates::Both;
     let (mut sources, mut first_files, mut clash) = (Vec::new(), HashMap::new(), None);
-    let (mut has_mates, mut pooled, mut barcode_files) = (false, 0, 0);
-    for sample in samples::group(files, joining)? {
+    let samples = samples::group(files, joining)?;
+    let (joins, mut has_mates) = (Joins::of(&samples), false);
+    for sample in samples {
         let name = sample.listed_name().map_or_else(|| names::stem(&sample.path), String::from);
         let (individual, path) =
             (names::printable(&name).into_owned(), &sample.members[0].file.path);
         if let Some(earlier) = first_files.insert(individual.clone(), path.clone()) {
             clash.get_or_insert((label(&earlier), label(path), individual.clone()));
         }
-        let libraries = sample
-            .members
-            .iter()
-            .filter(|member| !matches!(member.role, Role::Second | Role::Barcodes));
-        pooled += u64::from(libraries.count() > 1 && sample.listed_name().is_none());
         for mut member in sample.members {
             has_mates |= member.role == Role::Second;
-            barcode_files += u64::from(member.role == Role::Barcodes);
             let counting = match member.role {
                 Role::Barcodes => Counting::Nothing,
                 _ if counts_all => Counting::All,
@@ -79,18 +73,7 @@ pub fn plan(
         let counted = if counts_all { "both mates were" } else { "only the first mates were" };
         report.notes.push(format!("mate files were joined, and {counted} counted"));
     }
-    if pooled > 0 {
-        report.notes.push(format!(
-            "lanes or orphans were joined in {}",
-            count(pooled, "individual", "individuals")
-        ));
-    }
-    if barcode_files > 0 {
-        report.notes.push(format!(
-            "{} left out",
-            count(barcode_files, "file of index reads was", "files of index reads were")
-        ));
-    }
+    report.notes.extend(joins.clauses("individual", "individuals"));
     Ok(sources)
 }
 
