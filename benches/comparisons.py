@@ -34,7 +34,7 @@ class Contest:
 
 def sketch(bench: Bench, suffix: str = "", flags: str = "") -> Contest:
     listed = inputs.genome_list(bench, suffix)
-    command = f"sketch $ON -l {listed} {flags}"
+    command = f"sketch $ON --bare -l {listed} {flags}"
     peer = peers.simd_sketch(bench, "sketch", listed, 1 / 4 if bench.threads <= 4 else 1)
     return Contest(command, f"$(cat {listed})", peer)
 
@@ -54,7 +54,19 @@ def all_pairs(bench: Bench) -> Contest:
 
 def sketch_and_search(bench: Bench) -> Contest:
     listed = inputs.workload(bench, "catalog", "catalog.txt")
-    command = f"sketch $ON -l {listed} | ddl-search $ON --all-pairs"
+    command = f"sketch $ON --bare -l {listed} | ddl-search $ON --all-pairs"
+    return Contest(command, f"$(cat {listed})", peers.skani(bench, listed))
+
+
+def sketch_bins(bench: Bench) -> Contest:
+    listed = inputs.workload(bench, "bins", "bins.txt")
+    command = f"sketch $ON -l {listed} -o {bench.scratch(f'{PASSING}/bins.ddl')}"
+    return Contest(command, f"$(cat {listed})", peers.skani_sketch(bench, listed))
+
+
+def align_bins(bench: Bench, flags: str = "") -> Contest:
+    folder, listed = (inputs.workload(bench, "bins", made) for made in ("bins", "bins.txt"))
+    command = f"ddl-search $ON --all-pairs {folder} {flags}"
     return Contest(command, f"$(cat {listed})", peers.skani(bench, listed))
 
 
@@ -145,6 +157,9 @@ ROWS: dict[str, tuple[Callable[[Bench], Contest], Target]] = {
     "Sketch and compare 20,000": (sketch_and_search, Target({"auto": 3})),
     "Matrix of 20,000": (matrix, Target({"auto": 20, "cpu": 10}, megabytes={"auto": 1000})),
     "All pairs of 100,000": (all_pairs, Target(seconds={"auto": 1.5}, megabytes={"auto": 3000})),
+    "Sketch bins with their sequence": (sketch_bins, Target({"auto": 2})),
+    "Align the pairs of bins": (align_bins, Target({"auto": 12, "cpu": 4})),
+    "Cluster bins": (partial(align_bins, flags="--format clusters"), Target({"auto": 15})),
     "Screen reads for 20,000": (partial(screen, scale=1), Target()),
     "Screen reads for 100,000": (partial(screen, scale=5), Target(seconds={"auto": 2})),
     "Build a marker table": (table_build, Target({"auto": 8}, megabytes={"auto": 1600})),

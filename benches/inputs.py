@@ -93,7 +93,7 @@ def host_list(bench: Bench) -> str:
 def catalog(bench: Bench, scale: int) -> str:
     """The sketches of 20,000 genomes, times `scale`."""
     listed = workload(bench, "catalog", "catalog.txt", scale)
-    return bench.kept(f"catalog-{scale}.ddl", f"sketch -q -l {listed}")
+    return bench.kept(f"catalog-{scale}.ddl", f"sketch -q --bare -l {listed}")
 
 
 def drawn(bench: Bench, count: int, crowd: float = 0) -> str:

@@ -9,11 +9,11 @@ Job = Callable[[Bench, float], str]
 
 
 def sketch(bench: Bench, size: float) -> str:
-    return f"sketch $ON -l {inputs.genome_list(bench, '', size)}"
+    return f"sketch $ON --bare -l {inputs.genome_list(bench, '', size)}"
 
 
 def sketch_gzip(bench: Bench, size: float) -> str:
-    return f"sketch $ON -l {inputs.genome_list(bench, '.gz', size)}"
+    return f"sketch $ON --bare -l {inputs.genome_list(bench, '.gz', size)}"
 
 
 def sketch_reads(bench: Bench, size: float) -> str:

@@ -43,6 +43,12 @@ def skani(bench: Bench, listed: str) -> Peer:
     return Peer("skani", f"skani triangle -E -t {bench.threads} -l {listed}")
 
 
+def skani_sketch(bench: Bench, listed: str) -> Peer:
+    folder = bench.scratch("skani")
+    command = f"skani sketch -t {bench.threads} -l {listed} -o {folder}"
+    return Peer("skani", command, after=f"rm -r {folder}")
+
+
 def mash_screen(bench: Bench, listed: str) -> Peer:
     """Its time is not scaled, since some of it goes to loading the references."""
     sketches = bench.scratch("catalog.msh")

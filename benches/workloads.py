@@ -5,6 +5,7 @@
 
 genomes   16,384 x 4 Mb (256 distinct, each linked 64 times), listed in genomes.txt and genomes.gz.txt
 catalog   20,000 x 100 kb in 1,000 species: catalog/*.fa and catalog.txt
+bins      2,000 drafts of 3 Mb, 50 to 100% complete, 100 of each of 20 species, listed in bins.txt
 reads     host.fa (100 Mb), reads.fq and reads.fq.gz (20 M x 150 bp; names say which tenth is host)
 mammal    mammal.fa (3 Gb, which start with those of host.fa)
 markers   markers.tsv (5 M markers x 96 individuals, 200 planted per sex) and popmap.tsv
@@ -44,9 +45,11 @@ def mutate(rng: Generator, codes: Codes, rate: float) -> Codes:
 
 
 def fasta(name: str, codes: Codes) -> bytes:
-    lines = np.full((codes.size // 80, 81), ord("\n"), np.uint8)
-    lines[:, :80] = ACGT[codes].reshape(-1, 80)
-    return b">%s\n" % name.encode() + lines.tobytes()
+    whole = codes.size // 80 * 80
+    lines = np.full((whole // 80, 81), ord("\n"), np.uint8)
+    lines[:, :80] = ACGT[codes[:whole]].reshape(-1, 80)
+    rest = ACGT[codes[whole:]].tobytes()
+    return b">%s\n" % name.encode() + lines.tobytes() + (rest + b"\n" if rest else b"")
 
 
 def fastq(rng: Generator, names: list[bytes], codes: Codes) -> bytes:
@@ -89,6 +92,42 @@ def genomes(pool: Pool, root: Path, scale: float) -> None:
 def catalog(pool: Pool, root: Path, scale: float) -> None:
     paths = strains(pool, root / "catalog", int(20_000 * scale), 20, 100_000, False)
     (root / "catalog.txt").write_text("".join(f"{p}\n" for p in paths))
+
+
+def genome_bin(folder: Path, species: int, number: int) -> Path:
+    """Has genes that diverge at unlike rates, accessory ones, indels, and contigs on either strand."""
+    rng, genes = (
+        np.random.default_rng([1, 13, species, number]),
+        bases([1, 14, species], (3_500, 1_000)),
+    )
+    gene_rates = np.random.default_rng([1, 15, species]).gamma(1.5, 1 / 1.5, len(genes))
+    gene_rates *= rng.uniform(0.002, 0.012)
+    is_core = np.random.default_rng([1, 16, species]).random(len(genes)) < 0.7
+    kept = np.flatnonzero(is_core | (rng.random(len(genes)) < 0.5))
+    codes, rates = genes[kept].reshape(-1), np.repeat(gene_rates[kept], 1_000).astype(np.float32)
+    chance = rng.random(codes.size, np.float32)
+    codes = np.where(
+        chance < rates, (codes + rng.integers(1, 4, codes.size, dtype=np.uint8)) & 3, codes
+    )
+    gaps = np.flatnonzero(chance > 1 - rates / 12)
+    codes = np.insert(codes, np.repeat(gaps[::2], rng.geometric(0.5, gaps[::2].size)), 0)
+    codes = np.delete(codes, gaps[1::2])
+    contigs = np.split(codes, np.unique(rng.integers(1, codes.size, 200)))
+    count = round(len(contigs) * rng.uniform(0.5, 1))
+    path = folder / f"s{species:02}_{number:03}.fa"
+    with open(path, "wb") as out:
+        out.writelines(
+            fasta(f"c{i}", 3 - contigs[i][::-1] if i % 2 else contigs[i])
+            for i in rng.permutation(len(contigs))[:count]
+        )
+    return path
+
+
+def bins(pool: Pool, root: Path, scale: float) -> None:
+    (root / "bins").mkdir()
+    species = range(max(1, int(20 * scale)))
+    paths = pool.starmap(genome_bin, [(root / "bins", s, n) for s in species for n in range(100)])
+    (root / "bins.txt").write_text("".join(f"{p}\n" for p in paths))
 
 
 def host_segment(index: int) -> Codes:
@@ -177,7 +216,9 @@ def radreads(pool: Pool, root: Path, scale: float) -> None:
 
 
 if __name__ == "__main__":
-    makers = {f.__name__: f for f in (genomes, catalog, reads, mammal, markers, wide, radreads)}
+    makers = {
+        f.__name__: f for f in (genomes, catalog, bins, reads, mammal, markers, wide, radreads)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -9,7 +9,11 @@ use sirocco::Format;
 use sirocco::deflate::Level;
 use tempfile::NamedTempFile;
 
+use crate::engine::gpu::Memory;
+use crate::engine::simd::Simd;
 use crate::radseq::markers::{Header, Table};
+use crate::sequence::PackedSequence;
+use crate::sequence::assembly::{Assembly, PieceBuilder};
 
 /// The programs that users' gzip comes from, at their fastest, usual and slowest.
 pub const ENCODERS: [&str; 16] = [
@@ -43,6 +47,16 @@ pub fn messy_letters(rng: &mut Rng, length: usize) -> Vec<u8> {
         letters[rng.usize(..length)] = b"acgtuUNR-"[rng.usize(..9)];
     }
     letters
+}
+
+/// The assembly of `letters`, which can continue one that it is joined to.
+pub fn assembly(letters: &[u8]) -> Assembly {
+    let mut packed = PackedSequence::new(letters.len(), Memory::Heap, Simd::best()).unwrap();
+    packed.append(letters);
+    packed.end_piece();
+    let mut builder = PieceBuilder::default();
+    builder.extend(packed.words(), 0..letters.len());
+    Assembly::build(builder, true).unwrap()
 }
 
 /// Bases, noise that deflate stores as it is, runs, and bytes so uneven that their codes are long.

@@ -75,7 +75,7 @@ __device__ inline u32 header_before(const u8* text, u32 at) {
 
 extern "C" __global__ void __launch_bounds__(WARP)
     pack_fasta(const u8* __restrict__ texts, const Tile* __restrict__ tiles, u64* codes, u32* breaks,
-               Census* censuses) {
+               Census* censuses, u32* tile_letters) {
     __shared__ u8 pending[64];
     const Tile tile = tiles[blockIdx.x];
     const u8* const text = texts + tile.text_start;
@@ -114,6 +114,7 @@ extern "C" __global__ void __launch_bounds__(WARP)
     for (u32 word = tile.first_word + packer.letters / 32 + threadIdx.x; word < tile.end_word; word += WARP)
         codes[word] = 0, breaks[word] = ~0u;
     if (threadIdx.x == 0) {
+        tile_letters[blockIdx.x] = census.records + census.letters;
         Census& all = censuses[tile.file];
         atomicAdd(&all.records, census.records), atomicAdd(&all.letters, census.letters);
         atomicAdd(&all.acgt, census.acgt), atomicAdd(&all.gc, census.gc);

@@ -7,7 +7,7 @@
 struct Tile {
     u32 first_word, end_word;
     u32 row;
-    u32 limit;  // hashes whose high half is larger cannot beat the floor
+    u32 limit;  // hashes whose high half is larger cannot reach the floor
 };
 static_assert(sizeof(Tile) == 16);
 
@@ -18,11 +18,14 @@ struct Settings {
 };
 static_assert(sizeof(Settings) == 24);
 
-__device__ inline u32 score(u64 hash, u32 exponent) {
+// The score, and below it 16 more bits of the hash.
+__device__ inline u32 wide_score(u64 hash, u32 exponent) {
     const u32 mantissa_bits = 16 - exponent;
     const u32 zeros = __clzll(hash) & ((1 << exponent) - 1);
     const u32 mantissa = ~hash >> ((63 - mantissa_bits - zeros) & 63) & ((1 << mantissa_bits) - 1);
-    return max(1u, zeros << mantissa_bits | mantissa);
+    const u32 used = (zeros + 1 + mantissa_bits) & 63;
+    const u32 extra_bits = (~hash << used | ~hash >> 1 >> (63 - used)) >> 48;
+    return max(1u, zeros << mantissa_bits | mantissa) << 16 | extra_bits;
 }
 
 // Raises `rows[tile.row]` by every window of the tile that gets under the tile's limit.
@@ -49,7 +52,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
             const u64 hash = hash_kmer(windows.canonical(__ffs(candidates) - 1), settings.seed);
             const u32 bucket = hash & (settings.buckets - 1);
             if (!blacklist.contains(hash, bucket))
-                atomicMax(&registers[bucket], score(hash, settings.exponent));
+                atomicMax(&registers[bucket], wide_score(hash, settings.exponent));
         }
     }
 

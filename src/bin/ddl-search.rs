@@ -23,6 +23,7 @@ Examples:
   ddl-search --all-pairs genomes/ --min-ani 95  # the pairs within a species
   ddl-search a.fa b.fa --unfiltered             # two genomes, however far apart
   ddl-search --all-pairs all.ddl --shard 3/8    # the third of eight equal jobs
+  ddl-search --all-pairs all.ddl --format newick  # a tree
   # The best genome of each species
   ddl-search --all-pairs all.ddl --format clusters --quality quality_report.tsv";
 
@@ -31,13 +32,15 @@ enum Format {
     /// A row for each hit
     #[default]
     Tsv,
-    /// With --all-pairs: a square matrix of 1 - ANI/100 for tree builders, with 1 where there is no hit
+    /// With --all-pairs: a square matrix of 1 - ANI/100 for tree builders, with 0.25 where there is no hit
     Phylip,
+    /// With --all-pairs: the neighbour-joining tree of that matrix
+    Newick,
     /// With --all-pairs: each genome's representative at --min-ani [default: 95]
     Clusters,
 }
 
-/// Estimate ANI and containment between genomes, from sketches or from sequences
+/// Find related genomes by their sketches, and align them for ANI; cluster them, or screen reads for them
 #[derive(Parser)]
 #[command(name = "ddl-search", version, after_help = EXAMPLES)]
 struct DdlSearch {
@@ -92,12 +95,15 @@ impl DdlSearch {
     /// Refuses what would otherwise fail, or be ignored, after the long work.
     fn check(&self) -> Result<()> {
         let Self { format, criteria, database, clustering, .. } = self;
-        let (is_matrix, is_clusters) = (*format == Format::Phylip, *format == Format::Clusters);
+        let [is_matrix, is_tree, is_clusters] =
+            [Format::Phylip, Format::Newick, Format::Clusters].map(|own| own == *format);
         let faults = [
             (self.all_pairs && self.screening.screen, "--screen cannot be used with --all-pairs"),
             (*format != Format::Tsv && !self.all_pairs, "this --format needs --all-pairs"),
             (*format != Format::Tsv && criteria.top.is_some(), "--top needs --format tsv"),
             (is_matrix && database.labels.is_some(), "--format phylip has no column for --labels"),
+            (is_tree && database.labels.is_some(), "--format newick has no place for --labels"),
+            (is_tree && criteria.shard != Shard::WHOLE, "--format newick cannot take --shard"),
             (is_clusters && criteria.unfiltered, "--format clusters cannot be --unfiltered"),
             (
                 is_clusters && criteria.shard != Shard::WHOLE,
@@ -121,14 +127,25 @@ impl DdlSearch {
     fn compare_all(&self, session: &mut Session) -> Result<Summary> {
         let Self { criteria, clustering, .. } = self;
         let arguments = [&[self.references().into()], &self.queries[..]].concat();
-        let mut inputs = Inputs::new(session.inputs(&arguments, None)?, self.grouping.clone())?;
+        let mut inputs = self.inputs(session, &arguments, self.grouping.clone())?;
         let Session { engine, output, .. } = session;
         let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
-        let database =
-            Database::load_for_all_pairs(engine, inputs, &basis, &self.database, criteria.shard)?;
+        let database = match self.format {
+            Format::Clusters => {
+                Database::load_for_clusters(engine, inputs, &basis, &self.database)?
+            }
+            _ => Database::load_for_all_pairs(
+                engine,
+                inputs,
+                &basis,
+                &self.database,
+                criteria.shard,
+            )?,
+        };
         match self.format {
             Format::Tsv => search::all_pairs(engine, database, criteria, output),
             Format::Phylip => search::matrix(engine, database, criteria, output),
+            Format::Newick => search::tree(engine, database, criteria, output),
             Format::Clusters => search::clusters(engine, database, criteria, clustering, output),
         }
     }
@@ -141,8 +158,8 @@ impl DdlSearch {
             Err(UsageError("the references and the queries cannot both come from stdin".into()))?;
         }
         let mut references =
-            Inputs::new(session.inputs(&[self.references().into()], None)?, Grouping::default())?;
-        let mut queries = Inputs::new(session.inputs(arguments, None)?, self.grouping.clone())?;
+            self.inputs(session, &[self.references().into()], Grouping::default())?;
+        let mut queries = self.inputs(session, arguments, self.grouping.clone())?;
         let Session { engine, output, .. } = session;
         let stored = match references.stored_settings()? {
             None => queries.stored_settings()?,
@@ -154,6 +171,16 @@ impl DdlSearch {
             true => screen::samples(engine, database, queries, &self.criteria, output),
             false => search::samples(engine, database, queries, basis, &self.criteria, output),
         }
+    }
+
+    fn inputs(
+        &self,
+        session: &mut Session,
+        arguments: &[PathBuf],
+        grouping: Grouping,
+    ) -> Result<Inputs> {
+        let inputs = Inputs::new(session.inputs(arguments, None)?, grouping)?;
+        Ok(if self.criteria.no_align { inputs.bare() } else { inputs })
     }
 
     fn references(&self) -> &Path {

@@ -18,6 +18,7 @@ Examples:
   sketch -l genomes.txt | ddl-search --all-pairs  # compare the files of a list
   sketch --per record plasmids.fa.gz -o p.ddl     # a sketch for each record
   sketch iso_1.fq.gz iso_2.fq.gz -o iso.ddl       # an isolate's reads, less their errors
+  sketch refs.ddl --only hits.tsv -o found.ddl    # the references that a search found
   sketch refs.ddl --format info                   # describe stored sketches
   sketch bbtools.tsv.gz --buckets 1024 -o b.ddl   # convert and fold them";
 
@@ -34,6 +35,12 @@ struct Sketch {
     /// What to write [default: a48 if -o is named so, else ddl]
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Keep only the registers, 4 kB, and not the sequence that ddl-search aligns
+    #[arg(long)]
+    bare: bool,
+    /// Keep only the sketches that this file names: a list of names, or a table of ddl-search
+    #[arg(long, value_name = "FILE")]
+    only: Option<PathBuf>,
     #[command(flatten)]
     grouping: Grouping,
     #[command(flatten)]
@@ -53,7 +60,7 @@ impl Program for Sketch {
 
     fn grows_input(&self) -> bool {
         let is_database = self.shared.output.extension().is_some_and(|suffix| suffix == "ddl");
-        is_database && self.format.is_none_or(|format| format == Format::Ddl)
+        is_database && self.only.is_none() && self.format.is_none_or(|format| format == Format::Ddl)
     }
 
     fn gpu_queues(&self) -> usize {
@@ -76,6 +83,12 @@ impl Program for Sketch {
         }
         let files = session.inputs(&self.inputs, self.list.as_deref())?;
         let mut inputs = Inputs::new(files, self.grouping)?;
+        if self.bare || format == Format::A48 {
+            inputs = inputs.bare();
+        }
+        if let Some(names) = &self.only {
+            inputs = inputs.only(names)?;
+        }
         let basis = Basis::new(&self.options, inputs.stored_settings()?)?;
         let mut writer = SketchWriter::new(&mut session.output, format, basis.settings());
         let report = inputs.sketch(session.engine, &basis, |sketch| writer.write(&sketch))?;

@@ -5,4 +5,5 @@ pub mod pages;
 pub mod pipeline;
 pub mod simd;
 pub mod spill;
+pub mod stash;
 pub mod threads;

@@ -46,9 +46,7 @@ impl Spill {
             self.tail.extend_from_slice(bytes);
             return Ok(());
         }
-        self.write_out(bytes).with_context(|| {
-            format!("cannot write a temporary file in {} (TMPDIR)", env::temp_dir().display())
-        })
+        self.write_out(bytes).with_context(write_failure)
     }
 
     /// Fills `target` with the bytes from `place` on. Panics if there are too few.
@@ -80,6 +78,10 @@ impl Spill {
         self.max_tail_bytes = WRITE_BYTES;
         Ok(())
     }
+}
+
+pub(super) fn write_failure() -> String {
+    format!("cannot write a temporary file in {} (TMPDIR)", env::temp_dir().display())
 }
 
 impl<S> Reader<S> {

@@ -4,8 +4,10 @@
 //! and its canonical form is the larger of the two strands. Any other letter breaks the window.
 //! `kernels/sequence/kmer.cuh` is the same on the GPU.
 
+pub(crate) mod assembly;
 mod pack;
 mod packed;
+pub(crate) mod planes;
 mod scan;
 pub(crate) mod windows;
 mod wrapped;
@@ -13,6 +15,9 @@ mod wrapped;
 pub use pack::Composition;
 pub use packed::PackedSequence;
 pub(crate) use scan::Scanner;
+
+/// The codes and the breaks of a [`PackedSequence`].
+pub(crate) type PackedWords<'a> = (&'a [u64], &'a [u32]);
 
 /// The longest k-mer.
 pub const MAX_K: u8 = 31;

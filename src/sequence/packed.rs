@@ -66,7 +66,12 @@ impl PackedSequence {
 
     /// How many more letters fit.
     pub fn room(&self) -> usize {
-        self.capacity.saturating_sub(32 * self.words + self.pending_len)
+        self.capacity.saturating_sub(self.len())
+    }
+
+    /// The letters so far, with those that pad the ended pieces.
+    pub(crate) fn len(&self) -> usize {
+        32 * self.words + self.pending_len
     }
 
     /// Lets `write` put letters into the slice that it is given, and adds as many as it says to

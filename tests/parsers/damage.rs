@@ -35,12 +35,14 @@ fn assert_refuses_damage(whole: &[u8], step: usize, open: impl Fn(&[u8]) -> Resu
 #[test]
 fn of_sketches() {
     let engine = &cpu_engines()[0];
-    assert_refuses_damage(include_bytes!("../stored/v1.ddl"), 1, |bytes| {
+    let open = |bytes: &[u8]| {
         let (_file, files) = file(bytes);
         let mut inputs = Inputs::new(files, Grouping::default())?;
         let basis = Basis::new(&Options::default(), inputs.stored_settings()?)?;
         inputs.sketch(engine, &basis, |_| Ok(())).map(drop)
-    });
+    };
+    assert_refuses_damage(include_bytes!("../stored/v1.ddl"), 1, open);
+    assert_refuses_damage(include_bytes!("../stored/v2.ddl"), 1, open);
 }
 
 #[test]

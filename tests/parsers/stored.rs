@@ -1,4 +1,4 @@
-//! The files of `tests/stored`, which release 0.2.0 wrote and every later one has to open. Those here
+//! The files of `tests/stored`, which earlier releases wrote and every later one has to open. Those here
 //! are of `genome.fa`, and the programs' tests have one more of each format.
 
 use std::collections::BTreeSet;
@@ -57,6 +57,43 @@ fn sketches_have_their_settings_and_the_registers_that_are_made_today() {
 25 64 5 12345 refseq.fa.gz | genome 1646 3 0.5156 [("tid", "562"), ("lineage", "k__Bacteria")]
 25 64 5 12345 none | twice 3292 6 0.5156 [("min_count", "2"), ("dropped", "0.0000")]"#;
     assert_eq!(found.join("\n"), expected);
+}
+
+#[test]
+fn a_sketch_of_version_2_has_the_genomes_stretches_and_equals_the_one_that_is_made_today() {
+    let mut reader = SketchReader::new(input(include_bytes!("../stored/v2.ddl")).unwrap()).unwrap();
+    let [whole, bare] = [(); 2].map(|()| reader.next_sketch().unwrap().unwrap());
+    assert!(reader.next_sketch().unwrap().is_none());
+    assert!(bare.assembly.is_none() && bare.registers == whole.registers);
+
+    let letters = String::from_iter(contigs().map(|(_, letters)| letters.to_uppercase() + "N"));
+    let stretches = letters.split(|letter| !"ACGT".contains(letter)).filter(|own| !own.is_empty());
+    assert!(
+        whole
+            .assembly
+            .as_ref()
+            .unwrap()
+            .stretches()
+            .unwrap()
+            .iter()
+            .eq(stretches.map(str::as_bytes))
+    );
+
+    let (_file, genome) = file(GENOME.as_bytes());
+    let grouping = Grouping { name: Some("genome".into()), ..Grouping::default() };
+    let compare = |fresh| {
+        assert_eq!(whole, fresh);
+        Ok(())
+    };
+    let basis = Basis::from(reader.settings().clone());
+    assert_eq!(
+        Inputs::new(genome, grouping)
+            .unwrap()
+            .sketch(&cpu_engines()[0], &basis, compare)
+            .unwrap()
+            .sketches,
+        1
+    );
 }
 
 /// Each k has another kind of presence map, and at 31 a slice has several buckets.

@@ -1,7 +1,9 @@
 //! The real binaries, run through a shell.
 
+mod alignment;
 mod assoc;
 mod backends;
+mod carried;
 mod conformance;
 mod faults;
 mod field;

@@ -66,7 +66,7 @@ fn the_cut_is_reported_and_stays_with_the_sketch() {
     assert_eq!(cuts("head -n 8 a.fq | sketch --per record"), "1 1");
     shell.assert_same(
         "sketch both.ddl --format a48 | sketch --format info",
-        "sketch a.fq g.fa --format info",
+        "sketch a.fq g.fa --bare --format info",
     );
     shell.assert_same("sketch a.fq", "sketch a.fq --min-count 4");
     shell.assert_same("sketch a.fq --buckets 256", "sketch a.fq | sketch --buckets 256");
@@ -141,7 +141,10 @@ fn a_list_of_common_kmers_removes_false_matches_and_keeps_true_ones() {
     }
     shell.run("kmer-blacklist common --min-groups 5 g -o common.kbl");
     let pairs = |flags| {
-        shell.columns(&format!("sketch g {flags} | ddl-search --all-pairs"), "query:reference")
+        shell.columns(
+            &format!("sketch g --bare {flags} | ddl-search --all-pairs"),
+            "query:reference",
+        )
     };
     assert_eq!(pairs("").split(' ').count(), 66);
     assert_eq!(pairs("-b common.kbl"), "00:01 10:11 20:21 30:31 40:41 50:51");

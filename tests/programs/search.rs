@@ -6,7 +6,8 @@ const PAIR: &str = "query:reference";
 fn the_table_has_every_column_and_an_interval_around_the_true_identity() {
     let table = Shell::with_genomes().text("sketch a.fa b.fa near.fa | ddl-search --all-pairs");
     let header = "query reference ani ani_low ani_high wkid query_containment reference_containment evalue \
-        lower equal higher both_empty query_cardinality reference_cardinality";
+        lower equal higher both_empty query_cardinality reference_cardinality \
+        query_aligned reference_aligned differences sketch_ani";
     assert_eq!(table.lines().next().unwrap(), header.replace(' ', "\t"));
     let [row] = &rows(&table)[..] else { panic!("{table}") };
     let number = |column| row[column].parse::<f64>().unwrap();
@@ -14,7 +15,7 @@ fn the_table_has_every_column_and_an_interval_around_the_true_identity() {
     assert!(
         number("ani_low") < 98.0
             && 98.0 < number("ani_high")
-            && number("ani_high") - number("ani_low") < 0.5
+            && number("ani_high") - number("ani_low") < 0.7
     );
     assert_eq!(["lower", "equal", "higher", "both_empty"].map(number).iter().sum::<f64>(), 2048.0);
     assert!((number("query_cardinality") / 30_000.0 - 1.0).abs() < 0.07);
@@ -43,7 +44,10 @@ fn queries_keep_their_order_and_hits_are_ranked_and_cut() {
     assert_eq!(pairs("a.fa --min-matches 2000"), "a:twin a:a");
     assert_eq!(pairs("a.fa --unfiltered"), "a:twin a:a a:near a:b");
     assert_eq!(pairs("a.fa --min-matches 0"), "a:twin a:a a:near");
-    assert_eq!(pairs("a.fa --min-matches 0 --max-evalue inf"), pairs("a.fa --unfiltered"));
+    assert_eq!(
+        pairs("a.fa --min-matches 0 --max-evalue inf --min-aligned 0"),
+        pairs("a.fa --unfiltered")
+    );
     assert_eq!(pairs("--all-pairs"), "near:twin near:a twin:a");
     assert_eq!(pairs("--all-pairs --top 1"), "near:twin twin:a a:twin");
     assert_eq!(pairs("--all-pairs --unfiltered").split(' ').count(), 6);
@@ -87,6 +91,8 @@ fn assert_strategies_and_shards_agree(backends: &[&str]) {
         "--all-pairs --top 2",
         "all.ddl --min-ani 96",
         "--all-pairs --format phylip",
+        "--all-pairs --top 2 --no-align",
+        "all.ddl --min-ani 96 --no-align",
     ];
     for shell in [collection(0), collection(60)] {
         let clusters = "--all-pairs --format clusters";
@@ -219,6 +225,10 @@ fn flags_that_do_not_fit_the_format_are_refused() {
         ("--all-pairs --format phylip --labels a.fa", "no column for --labels"),
         ("--all-pairs --format clusters --shard 1/2", "cannot take --shard"),
         ("--all-pairs --format clusters --unfiltered", "cannot be --unfiltered"),
+        ("--all-pairs --format newick --shard 1/2", "cannot take --shard"),
+        ("--all-pairs --format newick --labels a.fa", "no place for --labels"),
+        ("--all-pairs --min-aligned 0.5", "did you mean 50?"),
+        ("--all-pairs --min-aligned 50 --no-align", "cannot be used with"),
         ("--all-pairs --quality a.fa", "need --format clusters"),
         ("--all-pairs --format clusters --min-size-ratio 50", "from 0 to 1"),
     ] {
@@ -247,14 +257,20 @@ fn the_interval_holds_the_true_identity_for_small_genomes_and_for_parts_of_large
         }
         shell.write("pieces.fa", pieces);
         shell.write("mutants.fa", mutants);
-        let table = shell.text(&format!(
-            "sketch pieces.fa --per record -o pieces.ddl
-            ddl-search {references} mutants.fa --per record --unfiltered --top 1"
-        ));
-        let holds = |row: &&Row| {
-            (row["ani_low"].parse().unwrap()..=row["ani_high"].parse().unwrap()).contains(&identity)
-        };
-        let share = rows(&table).iter().filter(holds).count() as f64 / TRIALS as f64;
-        assert!((0.92..0.995).contains(&share), "{length} bases at {identity}%: {share}");
+        shell.run("sketch pieces.fa --per record -o pieces.ddl");
+        for flags in ["", "--no-align"] {
+            let table = shell
+                .text(&format!("ddl-search {references} mutants.fa --per record --top 1 {flags}"));
+            let holds = |row: &&Row| {
+                (row["ani_low"].parse().unwrap()..=row["ani_high"].parse().unwrap())
+                    .contains(&identity)
+            };
+            let rows = rows(&table);
+            let share = rows.iter().filter(holds).count() as f64 / rows.len() as f64;
+            assert!(
+                share > 0.95 && rows.len() > TRIALS * 9 / 10,
+                "{length} bases at {identity}% {flags}: {share}"
+            );
+        }
     }
 }

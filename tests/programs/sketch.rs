@@ -24,8 +24,8 @@ fn bam_gives_the_sketch_of_its_primary_reads() {
     }
     shell.write("reads.bam", bam.finish().unwrap());
     shell.write("reads.fa", fasta("r", &reads[0]) + &fasta("r", &reads[1]));
-    shell.assert_same("sketch reads.bam", "sketch reads.fa");
-    shell.assert_same("sketch reads.bam --per record", "sketch reads.fa --per record");
+    shell.assert_same("sketch reads.bam", "sketch reads.fa --bare");
+    shell.assert_same("sketch reads.bam --per record", "sketch reads.fa --per record --bare");
     shell.assert_fails("head -c -28 reads.bam | sketch -o out", 1, "its end marker is missing");
     shell.assert_fails(
         "gzip -dc < reads.bam | head -c -9 | sketch -o out",

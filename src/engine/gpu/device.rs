@@ -120,7 +120,20 @@ impl Gpu {
 
     /// One kernel. The driver may put off finding room for it until it is asked for by name.
     pub(crate) fn load_function(&self, image: Ptx, name: &str) -> Result<CudaFunction> {
-        self.load(image)?.load_function(name).map_err(|error| self.explain(error, LOADING))
+        self.load_functions(image, [name]).map(|[function]| function)
+    }
+
+    /// Several kernels of one image.
+    pub(crate) fn load_functions<const N: usize>(
+        &self,
+        image: Ptx,
+        names: [&str; N],
+    ) -> Result<[CudaFunction; N]> {
+        let module = self.load(image)?;
+        let load =
+            |name: &&str| module.load_function(name).map_err(|error| self.explain(error, LOADING));
+        let functions = names.iter().map(load).collect::<Result<Vec<_>>>()?;
+        Ok(functions.try_into().expect("there is one for each name"))
     }
 
     /// Words the failure of a `step` that has changed nothing, so that the CPU could take over.

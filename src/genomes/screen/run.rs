@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::screening::{Hit, Screening};
+use crate::UsageError;
 use crate::engine::pipeline::Engine;
 use crate::genomes::search::row::{Row, millionths};
 use crate::genomes::search::{Criteria, Database, Report};
@@ -70,6 +71,11 @@ pub fn match_samples(
     mut sink: impl FnMut(&str, Vec<Match>) -> Result<()>,
 ) -> Result<Summary> {
     criteria.check(&database)?;
+    if criteria.min_aligned.is_some() {
+        Err(UsageError(
+            "reads are screened and not aligned, so --min-aligned does not apply".into(),
+        ))?;
+    }
     queries.refuse_void()?;
     if database.settings().buckets > MAX_BUCKETS {
         database = database.folded(MAX_BUCKETS);
@@ -82,16 +88,17 @@ pub fn match_samples(
     // The most references that any one sample was too large to be screened for.
     let (mut too_small, mut report) = (0, Report::default());
     let screening = engine.install(|| Ok(Screening::new(Arc::clone(&database), criteria)))?;
-    let samples = queries.gather(engine, &basis, screening, |sample, screened, samples| {
-        let screened = screened.unwrap_or_default();
-        samples.empty.add_if(!screened.has_kmers, &sample);
-        too_small = screened.too_small.max(too_small);
-        report.queries += 1;
-        report.queries_with_hits += u64::from(!screened.hits.is_empty());
-        report.hits += screened.hits.len() as u64;
-        let matches = screened.hits.iter().map(|hit| Match::new(hit, sample.census, &database));
-        sink(&sample.name, matches.collect())
-    })?;
+    let samples =
+        queries.bare().gather(engine, &basis, screening, |sample, screened, samples| {
+            let screened = screened.unwrap_or_default();
+            samples.empty.add_if(!screened.has_kmers, &sample);
+            too_small = screened.too_small.max(too_small);
+            report.queries += 1;
+            report.queries_with_hits += u64::from(!screened.hits.is_empty());
+            report.hits += screened.hits.len() as u64;
+            let matches = screened.hits.iter().map(|hit| Match::new(hit, sample.census, &database));
+            sink(&sample.name, matches.collect())
+        })?;
 
     let references = database.len() as u64;
     let screened = format!(

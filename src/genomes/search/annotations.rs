@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Database, quality};
+use super::Database;
+use super::quality::{self, Quality};
 use crate::io::samples::names::printable;
 use crate::io::tables::{NamedRows, Text};
 use crate::summary::some_of;
@@ -36,12 +37,12 @@ impl Annotations<String> {
     }
 }
 
-impl Annotations<f64> {
+impl Annotations<Quality> {
     /// Reads lines of a name and its score, or a table of completeness and contamination.
     pub fn qualities(path: &Path, database: &Database) -> Result<Self> {
         let text = Text::read(path)?;
         let table = NamedRows::new(&text, &names(database))?;
-        Self::new(&table, database, "quality", quality::scores(&table)?)
+        Self::new(&table, database, "quality", quality::read(&table)?)
     }
 }
 
@@ -74,5 +75,5 @@ impl<T: Clone> Annotations<T> {
 }
 
 fn names(database: &Database) -> Vec<&str> {
-    (0..database.len()).map(|index| database.name(index)).collect()
+    database.names().collect()
 }

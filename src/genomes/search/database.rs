@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::Strategy;
 use crate::Summary;
 use crate::engine::pages::Pages;
-use crate::genomes::sketch::{Settings, Sketch, raise};
+use crate::genomes::sketch::{Assembly, Settings, Sketch, raise};
 
 /// The kernels number sketches in 31 bits.
 const MAX_SKETCHES: usize = 1 << 30;
@@ -50,6 +50,7 @@ pub struct Database {
 struct Entry {
     name: Box<str>,
     label: Option<Box<str>>,
+    assembly: Option<Assembly>,
     /// Only those of references that are reported are ever needed.
     cardinality: OnceLock<u64>,
 }
@@ -77,7 +78,11 @@ impl Database {
             *self = self.folded(sketch.registers.len());
         }
         sketch.fold(self.settings.buckets);
-        self.entries.push(Entry { name: sketch.name.into(), ..Entry::default() });
+        self.entries.push(Entry {
+            name: sketch.name.into(),
+            assembly: sketch.assembly,
+            ..Entry::default()
+        });
         self.rows.extend(&sketch.registers);
         Ok(())
     }
@@ -126,6 +131,11 @@ impl Database {
         &self.entries[index].name
     }
 
+    /// The names of all the sketches.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| &*entry.name)
+    }
+
     /// A sketch's label, if it has one.
     pub fn label(&self, index: usize) -> Option<&str> {
         self.entries[index].label.as_deref()
@@ -139,6 +149,21 @@ impl Database {
     /// What a table's header ends with: a tab and `label` if there are labels.
     pub(crate) fn label_column(&self) -> &'static str {
         if self.has_labels { "\tlabel" } else { "" }
+    }
+
+    /// A sketch's sequence, unless it is bare.
+    pub fn assembly(&self, index: usize) -> Option<&Assembly> {
+        self.entries[index].assembly.as_ref()
+    }
+
+    /// Makes all the sketches bare.
+    pub(super) fn strip(&mut self) {
+        self.entries.iter_mut().for_each(|entry| entry.assembly = None);
+    }
+
+    /// Whether any sketch carries its sequence.
+    pub(super) fn has_sequence(&self) -> bool {
+        self.entries.iter().any(|entry| entry.assembly.is_some())
     }
 
     /// A sketch's registers.
@@ -155,6 +180,11 @@ impl Database {
     pub fn cardinality(&self, index: usize) -> u64 {
         let estimate = || self.settings.scoring().cardinality(self.row(index));
         *self.entries[index].cardinality.get_or_init(estimate)
+    }
+
+    /// A genome's bases or, if its sketch is bare, its distinct k-mers.
+    pub(super) fn size(&self, index: usize) -> u64 {
+        self.assembly(index).map_or_else(|| self.cardinality(index), Assembly::bases)
     }
 
     /// Puts the sketches with these indexes in this `order`, and returns each one's new place.

@@ -1,5 +1,6 @@
 //! Searching as a job for the pipeline: from queries to tiles, and from hits to output.
 
+use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -9,11 +10,11 @@ use parking_lot::Mutex;
 
 use super::arrivals::Arrivals;
 use super::plan::Plan;
-use super::{CpuSearcher, CudaSearcher, Database, Hit, Method, Pairing, Report, Tile};
+use super::{Alignment, CpuSearcher, CudaSearcher, Database, Hit, Method, Pairing, Report, Tile};
 use super::{cuda, planes};
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload, boxed};
-use crate::genomes::sketch::Sketch;
+use crate::genomes::sketch::{Assembly, Sketch};
 
 /// Tiles shrink where hits are dense, or the output is long, to about 10 MB of text.
 const TILE_HITS: usize = 100_000;
@@ -26,8 +27,8 @@ const PIECES_OF_OVERFULL_TILE: usize = 16;
 pub(super) trait Reporter: Send + Sync + 'static {
     /// What the output is made of.
     type Item: Send;
-    /// Whether [`needs`](Self::needs) spares the queries that were an earlier one's hits.
-    const SKIPS_HITS: bool = false;
+    /// Whether the hits are final, and so are counted.
+    const COUNTS_HITS: bool = true;
 
     /// What the output starts with.
     fn header(&self, _: &Database) -> Vec<Self::Item> {
@@ -37,6 +38,11 @@ pub(super) trait Reporter: Send + Sync + 'static {
     /// The output of a query that has no hit.
     fn bytes_per_query(&self) -> usize {
         0
+    }
+
+    /// The memory that `items` hold.
+    fn bytes(items: &[Self::Item]) -> usize {
+        size_of_val(items)
     }
 
     /// Whether the hits of a query that is itself a reference are of any use.
@@ -55,6 +61,19 @@ pub(super) struct Query<'a> {
     pub index: usize,
     pub name: &'a str,
     pub registers: &'a [u16],
+    pub assembly: Option<&'a Assembly>,
+    /// That of each hit. It is empty if the search aligns nothing.
+    pub alignments: &'a [Option<Alignment>],
+}
+
+impl Query<'_> {
+    /// Each of its `hits`, and that one's alignment.
+    pub fn with_alignments<'h>(
+        &'h self,
+        hits: &'h [Hit],
+    ) -> impl Iterator<Item = (&'h Hit, Option<Alignment>)> {
+        hits.iter().zip(self.alignments.iter().copied().chain(iter::repeat(None)))
+    }
 }
 
 /// The queries that are still to be read.
@@ -84,7 +103,7 @@ pub(super) struct SearchJob<R> {
     pub reporter: R,
     pub max_tile_hits: usize,
     /// For each reference, whether it is in any hit of [`Pairing::Later`].
-    pub is_paired: Vec<AtomicBool>,
+    is_paired: Vec<AtomicBool>,
     engine: Engine,
     /// The hits to expect of a query. It rises at once, and falls by halves.
     hits_per_query: AtomicUsize,
@@ -95,7 +114,7 @@ pub(super) struct Batch {
     is_for_gpu: bool,
     method: Method,
     /// Empty if the queries are the references.
-    names: Vec<String>,
+    arrived: Vec<(String, Option<Assembly>)>,
 }
 
 pub(super) struct Output<Item> {
@@ -121,6 +140,22 @@ impl<R: Reporter> SearchJob<R> {
             plan,
             reporter,
         }
+    }
+
+    /// The references as queries. The GPU starts now if they are going to need it.
+    pub fn own_source(&self) -> Source {
+        self.engine.expect(self.plan.core_seconds());
+        Source::references(self.plan.own_queries())
+    }
+
+    /// Completes the `report` of all its runs, and returns the pairs of the queries that are references.
+    pub fn conclude(&self, report: &mut Report) -> u64 {
+        let queries = self.plan.own_queries();
+        if self.plan.pairing == Pairing::Later {
+            let paired = self.is_paired[queries.clone()].iter().filter(|flag| flag.load(Relaxed));
+            report.queries_with_hits = paired.count() as u64;
+        }
+        self.plan.pairs(queries)
     }
 
     /// Calls `sink` with the output of each tile in order, and adds to the counts of `report`.
@@ -167,15 +202,30 @@ impl<R: Reporter> SearchJob<R> {
         tile.first_query + tile.len() < indexes.end
     }
 
-    fn in_pieces(&self, Batch { tile, names, .. }: &mut Batch) -> Source {
-        let sketch =
-            |(query, name)| Sketch { name, registers: tile.row(query).into(), ..Sketch::default() };
+    fn in_pieces(&self, Batch { tile, arrived, .. }: &mut Batch) -> Source {
+        let sketch = |(query, (name, assembly))| Sketch {
+            name,
+            assembly,
+            registers: tile.row(query).into(),
+            ..Sketch::default()
+        };
         let arrivals = (self.plan.pairing == Pairing::All).then(|| {
-            Arc::new(Mutex::new(Arrivals::of(names.drain(..).enumerate().map(sketch).collect())))
+            Arc::new(Mutex::new(Arrivals::of(arrived.drain(..).enumerate().map(sketch).collect())))
         });
         let indexes = tile.first_query..tile.first_query + tile.len();
         let max_per_tile = tile.len().div_ceil(PIECES_OF_OVERFULL_TILE);
         Source { arrivals, max_per_tile, ..Source::references(indexes) }
+    }
+
+    /// Adds a query and its final hits to `report`.
+    pub fn count(&self, query: usize, hits: &[Hit], report: &mut Report) {
+        report.queries += 1;
+        report.hits += hits.len() as u64;
+        report.queries_with_hits += u64::from(!hits.is_empty());
+        if self.plan.pairing == Pairing::Later && !hits.is_empty() {
+            self.mark_paired(query);
+            hits.iter().for_each(|hit| self.mark_paired(hit.reference as usize));
+        }
     }
 
     fn mark_paired(&self, reference: usize) {
@@ -196,7 +246,7 @@ impl<R: Reporter> Job for SearchJob<R> {
         let buckets = self.plan.database.settings().buckets;
         let mut tile = Tile::new(self.plan.tile_capacity(is_for_gpu), buckets, memory)?;
         (tile.pairing, tile.max_hits) = (self.plan.pairing, self.max_tile_hits);
-        Ok(Batch { tile, is_for_gpu, method: Method::Rows, names: Vec::new() })
+        Ok(Batch { tile, is_for_gpu, method: Method::Rows, arrived: Vec::new() })
     }
 
     fn read(&self, source: &mut Source, batch: &mut Batch) -> Result<Filled> {
@@ -205,15 +255,15 @@ impl<R: Reporter> Job for SearchJob<R> {
         let known =
             self.plan.queries_known(first + arrivals.as_ref().map_or(0, |next| next.waiting()));
         let size = self.tile_size(batch, known).min(source.max_per_tile);
-        let Batch { tile, names, .. } = batch;
+        let Batch { tile, arrived, .. } = batch;
         tile.clear();
-        names.clear();
+        arrived.clear();
         tile.first_query = first;
         let more = match &mut arrivals {
             Some(arrivals) => {
                 arrivals.take(size, self.plan.database.settings().buckets, |sketch| {
                     tile.push(&sketch.registers);
-                    names.push(sketch.name);
+                    arrived.push((sketch.name, sketch.assembly));
                 })?
             }
             None => self.read_references(&source.indexes, size, tile),
@@ -259,29 +309,31 @@ impl<R: Reporter> Job for SearchJob<R> {
             output.again = Some(self.in_pieces(batch));
             return Ok(size_of_val(batch.tile.rows(0..batch.tile.len())));
         }
-        let Batch { tile, names, .. } = batch;
+        let Batch { tile, arrived, .. } = batch;
         tile.rank(selection.top);
         if let Some(seen) = tile.hits.len().checked_div(tile.len()) {
             self.hits_per_query.store(seen.max(self.hits_per_query.load(Relaxed) / 2), Relaxed);
         }
 
-        let (queries, hits) = (tile.len() as u64, tile.hits.len() as u64);
-        output.report = Report { queries, hits, queries_with_hits: 0 };
+        output.report = Report::default();
         let (mut rest, candidates) = (&tile.hits[..], pairing.candidates(database.len()));
         for query in 0..tile.len() {
             let hits;
             (hits, rest) = rest.split_at(rest.partition_point(|hit| hit.query as usize == query));
             let index = tile.first_query + query;
-            let name = names.get(query).map_or_else(|| database.name(index), String::as_str);
-            let query = Query { database, candidates, index, name, registers: tile.row(query) };
+            let (name, assembly) = match arrived.get(query) {
+                Some((name, assembly)) => (&**name, assembly.as_ref()),
+                None => (database.name(index), database.assembly(index)),
+            };
+            let registers = tile.row(query);
+            let query =
+                Query { database, candidates, index, name, registers, assembly, alignments: &[] };
             self.reporter.add(query, hits, &mut output.items);
-            output.report.queries_with_hits += u64::from(!hits.is_empty());
-            if *pairing == Pairing::Later && !hits.is_empty() {
-                self.mark_paired(index);
-                hits.iter().for_each(|hit| self.mark_paired(hit.reference as usize));
+            if R::COUNTS_HITS {
+                self.count(index, hits, &mut output.report);
             }
         }
-        Ok(size_of_val(&*output.items))
+        Ok(R::bytes(&output.items))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Hits as values: all that a row of the table says, before it is rounded.
 
 use super::job::{Query, Reporter};
-use super::{Counts, Hit};
+use super::{Alignment, Counts, Hit};
 
 /// A query and one of its hits.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,10 +16,10 @@ pub struct Match {
     pub similarity: Similarity,
 }
 
-/// How alike two sketches are.
+/// How alike two genomes are.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Similarity {
-    /// Average nucleotide identity, from 0 to 1.
+    /// Average nucleotide identity, from 0 to 1: that of the alignment, or else the sketches' estimate.
     pub ani: f32,
     /// The ends of its 95% interval.
     pub ani_interval: [f32; 2],
@@ -29,22 +29,33 @@ pub struct Similarity {
     pub counts: Counts,
     /// The estimated distinct k-mers of the query, and of the reference.
     pub cardinalities: [u64; 2],
+    /// The sketches' estimate of the identity.
+    pub sketch_ani: f32,
+    /// There is none if either sketch is bare.
+    pub alignment: Option<Alignment>,
 }
 
 /// Each hit's reference, and how alike it is to `query`.
-pub(super) fn similarities(
-    query: &Query,
-    hits: &[Hit],
+pub(super) fn similarities<'a>(
+    query: &'a Query,
+    hits: &'a [Hit],
 ) -> impl Iterator<Item = (usize, Similarity)> {
     let Query { database, registers, candidates, .. } = *query;
     let (k, scoring) = (database.settings().k, database.settings().scoring());
     // The estimate is slow, and most queries have no hit.
     let cardinality = if hits.is_empty() { 0 } else { scoring.cardinality(registers) };
-    hits.iter().map(move |&Hit { reference, counts, .. }| {
+    query.with_alignments(hits).map(move |(&Hit { reference, counts, .. }, alignment)| {
         let cardinalities = [cardinality, database.cardinality(reference as usize)];
+        let sketch_ani = counts.ani(k);
+        let (ani, ani_interval) = match alignment {
+            Some(alignment) => (alignment.ani(), alignment.ani_interval()),
+            None => (sketch_ani, counts.ani_interval(k, cardinality.min(cardinalities[1]))),
+        };
         let similarity = Similarity {
-            ani: counts.ani(k),
-            ani_interval: counts.ani_interval(k, cardinality.min(cardinalities[1])),
+            ani,
+            ani_interval,
+            sketch_ani,
+            alignment,
             log10_evalue: counts.log10_evalue(scoring, candidates),
             counts,
             cardinalities,

@@ -3,6 +3,8 @@
 //! Queries go in [`Tile`]s. A searcher rules most pairs out by bit planes or an index, as the
 //! [`Strategy`] says, counts the others exactly, and keeps those that pass the [`Selection`]. Both
 //! back ends yield the same integer [`Counts`], from which the host works out all that is printed.
+//! Where both sketches carry their sequence, such a pair is only a *candidate*, and its [`Alignment`]
+//! decides.
 //!
 //! [`all_pairs`], [`queries`], [`samples`] and [`clusters`](fn@clusters) write the program's tables. Each has a
 //! twin that gives the rows as values, such as [`match_all_pairs`]:
@@ -29,8 +31,10 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod aligned;
 mod annotations;
 mod arrivals;
+mod candidates;
 mod clusters;
 mod costs;
 mod cpu;
@@ -39,6 +43,7 @@ mod cuda;
 mod database;
 mod index;
 mod job;
+mod lopsided;
 mod matches;
 mod matrix;
 #[cfg(test)]
@@ -59,12 +64,14 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod tree;
 
 use bytemuck::{Pod, Zeroable};
 
 use cpu::{CpuSearcher, HostDatabase, Method};
 
-pub use clusters::{Clustering, Member};
+pub use super::identity::Alignment;
+pub use clusters::{Clustering, Member, clusters, find_clusters};
 pub use criteria::Criteria;
 pub use cuda::{CudaSearcher, DeviceDatabase};
 pub use database::Database;
@@ -73,8 +80,7 @@ pub use matches::{Match, Similarity};
 pub use references::DatabaseOptions;
 pub(crate) use report::Report;
 pub use run::{
-    all_pairs, clusters, find_clusters, match_all_pairs, match_queries, match_samples, matrix,
-    queries, samples,
+    all_pairs, match_all_pairs, match_queries, match_samples, matrix, queries, samples, tree,
 };
 pub use selection::Selection;
 pub use shard::Shard;

@@ -13,8 +13,17 @@ const CONTAMINATION: [&str; 3] = ["contamination", "contam", "redundancy"];
 /// `Completeness_General`.
 const PREFERRED: [&str; 3] = ["checkm2", "general", "checkm"];
 
-/// The index and the score of each name that has one.
-pub fn scores(table: &NamedRows) -> Result<Vec<(usize, f64)>> {
+/// What a table says of a genome.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quality {
+    /// The higher, the better.
+    pub score: f64,
+    /// In the table's own unit, if it has such a column.
+    pub completeness: Option<f64>,
+}
+
+/// The index and the quality of each name that has one.
+pub fn read(table: &NamedRows) -> Result<Vec<(usize, Quality)>> {
     let columns = Columns::find(table)?;
     let all_cells = table.rows.iter().filter_map(|(_, row)| columns.cells(table, row));
     let has_commas = all_cells.flatten().any(|cell| cell.contains(','));
@@ -22,7 +31,10 @@ pub fn scores(table: &NamedRows) -> Result<Vec<(usize, f64)>> {
         let Some(cells) = columns.cells(table, row) else { return Ok(None) };
         let [merit, contamination] =
             cells.map(|cell| number(cell, has_commas).with_context(|| table.place(row)));
-        Ok(Some(merit? - CONTAMINATION_WEIGHT * contamination?))
+        let (merit, has_completeness) =
+            (merit?, matches!(columns, Columns::Estimates([Some(_), _])));
+        let score = merit - CONTAMINATION_WEIGHT * contamination?;
+        Ok(Some(Quality { score, completeness: has_completeness.then_some(merit) }))
     })
 }
 

@@ -10,6 +10,8 @@ pub struct Report {
     /// With each pair once, either side counts.
     pub queries_with_hits: u64,
     pub hits: u64,
+    /// The pairs that were aligned.
+    pub aligned_pairs: u64,
 }
 
 impl Report {
@@ -27,11 +29,11 @@ impl Report {
         database: &Database,
         criteria: &Criteria,
     ) -> Summary {
-        let Self { queries, queries_with_hits, hits } = *self;
+        let Self { queries, queries_with_hits, hits, aligned_pairs } = *self;
         let line = format!(
             "{compared}: {} ({}); {} no hit",
             count(hits, "hit", "hits"),
-            criteria.describe(),
+            criteria.describe(aligned_pairs > 0),
             count(queries - queries_with_hits, "has", "have")
         );
         let counts = vec![
@@ -40,6 +42,7 @@ impl Report {
             ("pairs", pairs),
             ("hits", hits),
             ("queries_without_hits", queries - queries_with_hits),
+            ("aligned_pairs", aligned_pairs),
         ];
         let mut summary = Summary { line, records: queries, counts, warnings: Vec::new() };
         summary.add(database.remarks.clone());

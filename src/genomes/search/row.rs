@@ -10,6 +10,11 @@ pub fn millionths(ratio: f32) -> u64 {
     (f64::from(ratio) * MILLION + 0.5) as u64
 }
 
+/// Two decimals of a percentage.
+pub fn ten_thousandths(ratio: f64) -> u64 {
+    (ratio * 1e4 + 0.5) as u64
+}
+
 /// Appends cells. `format!` would take most of the time of a search with many hits.
 pub struct Row<'a>(pub &'a mut Vec<u8>);
 

@@ -2,23 +2,22 @@
 
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
-use super::annotations::Annotations;
+use super::aligned::AlignedSearch;
 use super::arrivals::{Arrivals, Sink};
-use super::clusters::{Claimant, Clusters, SIZE_RATIO, SPECIES_ANI, by_merit, write_members};
+use super::candidates::Gatherer;
 use super::job::{Reporter, SearchJob, Source};
 use super::matches::Matches;
-use super::matrix::Matrix;
+use super::matrix::{Matrix, tree_names};
 use super::plan::Plan;
 use super::table::Table;
-use super::{Clustering, Criteria, Database, Match, Member, Pairing, Report, Shard};
+use super::tree::{Edges, Joining, MAX_LEAVES};
+use super::{Criteria, Database, Match, Pairing, Report, Shard};
 use crate::engine::pipeline::Engine;
 use crate::genomes::sketch::{Basis, Inputs, Sketch};
-use crate::io::number::{check, share};
 use crate::summary::{Summary, count};
 
 /// Writes the table of `database` against itself: each pair once or, with [`Criteria::top`], each
@@ -50,7 +49,7 @@ fn pairing_for(criteria: &Criteria) -> Pairing {
     if criteria.top.is_some() { Pairing::Others } else { Pairing::Later }
 }
 
-/// Writes the square matrix of `database` in PHYLIP's format: 1 - ANI for each hit, and 1 for other
+/// Writes the square matrix of `database` in PHYLIP's format: 1 - ANI for each hit, and 0.25 for other
 /// pairs. [`Criteria::top`] is ignored, since a matrix is symmetric.
 pub fn matrix(
     engine: &Engine,
@@ -64,58 +63,27 @@ pub fn matrix(
     })
 }
 
-/// Writes each genome's representative. Of `criteria`, only the three thresholds count, and ANI has
-/// 95 for a default.
-pub fn clusters(
+/// Writes the neighbour-joining tree of that [`matrix`] in Newick's format. [`Criteria::top`] and
+/// [`Criteria::shard`] are ignored.
+pub fn tree(
     engine: &Engine,
     database: Database,
     criteria: &Criteria,
-    clustering: &Clustering,
     output: &mut impl Write,
 ) -> Result<Summary> {
-    let label_column = database.label_column();
-    let (members, summary) = find_clusters(engine, database, criteria, clustering)?;
-    write_members(&members, label_column, output).map(|()| summary)
-}
-
-/// The rows of [`clusters`](fn@clusters), as values.
-pub fn find_clusters(
-    engine: &Engine,
-    mut database: Database,
-    criteria: &Criteria,
-    clustering: &Clustering,
-) -> Result<(Vec<Member>, Summary)> {
-    criteria.check(&database)?;
-    clustering.min_size_ratio.map_or(Ok(()), |ratio| check("min_size_ratio", ratio, share))?;
-    let min_ani = criteria.min_ani.or(Some(SPECIES_ANI));
-    let criteria =
-        Criteria { min_ani, top: None, unfiltered: false, shard: Shard::WHOLE, ..*criteria };
-    let mut scores = Vec::new();
-    if let Some(path) = &clustering.quality {
-        let Annotations { values, warning } = Annotations::qualities(path, &database)?;
-        database.remarks.warnings.extend(warning.map(|warning| warning + "; those rank last"));
-        scores = values;
-    }
-    let places = database.reorder(&engine.install(|| Ok(by_merit(&database, &scores)))?);
-    let (genomes, ratio) = (places.len(), clustering.min_size_ratio.unwrap_or(SIZE_RATIO));
-    let (claimant, mut clusters) = (Claimant::new(ratio, genomes), Clusters::new(genomes));
-    let job = new_job(engine, database.into(), &criteria, Pairing::Later, claimant);
-    search_itself(engine, &job, &mut |claims| {
-        clusters.add(claims, &job.reporter);
+    ensure!(
+        database.len() <= MAX_LEAVES,
+        "a tree is limited to {}; make one of the representatives of --format clusters",
+        count(MAX_LEAVES as u64, "genome", "genomes")
+    );
+    let criteria = Criteria { top: None, shard: Shard::WHOLE, ..criteria.clone() };
+    let (names, mut joining) = (tree_names(database.names()), Joining::new(database.len())?);
+    let summary = search_pairs(engine, database, &criteria, Pairing::Later, Edges, &mut |edges| {
+        joining.add(edges);
         Ok(())
     })?;
-    let members = clusters.members(&job.plan.database, &places);
-
-    let (genomes, clusters) = (genomes as u64, clusters.count() as u64);
-    let Summary { line: clauses, warnings, .. } = job.plan.database.remarks.clone();
-    let line = format!(
-        "{} in {} ({}, size ratio >= {ratio}){clauses}",
-        count(genomes, "sketch", "sketches"),
-        count(clusters, "cluster", "clusters"),
-        criteria.describe()
-    );
-    let counts = vec![("references", genomes), ("clusters", clusters)];
-    Ok((members, Summary { line, records: genomes, counts, warnings }))
+    joining.write(&names, output)?;
+    Ok(summary)
 }
 
 /// Writes the table of `sketches` against `database`, whose settings they share, and flushes the hits
@@ -202,6 +170,11 @@ fn search_samples<R: Reporter + Copy>(
     sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
 ) -> Result<Summary> {
     samples.refuse_void()?;
+    samples = if database.has_sequence() && !criteria.no_align {
+        samples.lazy()
+    } else {
+        samples.lazy().bare()
+    };
     let mut shard = criteria.shard;
     // A shard that knows its samples need not sketch the others.
     if let Some(count) = samples.known_samples() {
@@ -216,14 +189,14 @@ fn search_samples<R: Reporter + Copy>(
 /// Searches a `shard` of the queries that `feed` gives.
 fn search_stream<R: Reporter + Copy>(
     engine: &Engine,
-    database: Database,
+    mut database: Database,
     feed: impl FnOnce(Sink) -> Result<Summary> + Send + 'static,
     shard: Shard,
     criteria: &Criteria,
     reporter: R,
     sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
 ) -> Result<Summary> {
-    criteria.check(&database)?;
+    criteria.prepare(&mut database)?;
     let (unfolded_buckets, database) = (database.settings().buckets, Arc::new(database));
     let arrivals = Arrivals::start(move |sink| shard.take(feed, sink), unfolded_buckets)?;
     let arrivals = Arc::new(Mutex::new(arrivals));
@@ -239,8 +212,8 @@ fn search_stream<R: Reporter + Copy>(
             true => Arc::new(database.folded(buckets)),
             false => Arc::clone(&database),
         };
-        let job = new_job(engine, folded, criteria, Pairing::All, reporter);
-        job.run(Source::stream(Arc::clone(&arrivals)), &mut report, sink)?;
+        let search = Search { engine, database: folded, criteria, pairing: Pairing::All };
+        search.run(Some(Source::stream(Arc::clone(&arrivals))), reporter, &mut report, sink)?;
     }
 
     let (queries, references) = (report.queries, database.len() as u64);
@@ -254,49 +227,57 @@ fn search_stream<R: Reporter + Copy>(
     Ok(summary)
 }
 
-fn new_job<R: Reporter>(
-    engine: &Engine,
-    database: Arc<Database>,
-    criteria: &Criteria,
-    pairing: Pairing,
-    reporter: R,
-) -> Arc<SearchJob<R>> {
-    let plan = Plan::new(database, criteria, pairing, R::SKIPS_HITS);
-    Arc::new(SearchJob::new(engine, plan, reporter))
-}
-
 fn search_pairs<R: Reporter>(
     engine: &Engine,
-    database: Database,
+    mut database: Database,
     criteria: &Criteria,
     pairing: Pairing,
     reporter: R,
     sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
 ) -> Result<Summary> {
-    criteria.check(&database)?;
+    criteria.prepare(&mut database)?;
     if criteria.shard.is_first() {
         sink(&reporter.header(&database))?;
     }
-    let job = &new_job(engine, database.into(), criteria, pairing, reporter);
-    let mut report = search_itself(engine, job, sink)?;
-    let (plan, queries) = (&job.plan, job.plan.own_queries());
-    if plan.pairing == Pairing::Later {
-        let paired = job.is_paired[queries.clone()].iter().filter(|flag| flag.load(Relaxed));
-        report.queries_with_hits = paired.count() as u64;
-    }
-    let (pairs, sketches) = (plan.pairs(queries), plan.database.len() as u64);
+    let (database, mut report) = (Arc::new(database), Report::default());
+    let search = Search { engine, database: Arc::clone(&database), criteria, pairing };
+    let pairs = search.run(None, reporter, &mut report, sink)?;
+    let sketches = database.len() as u64;
     let compared =
         format!("{} of {}", count(pairs, "pair", "pairs"), count(sketches, "sketch", "sketches"));
-    Ok(report.summary(compared, pairs, &plan.database, criteria))
+    Ok(report.summary(compared, pairs, &database, criteria))
 }
 
-fn search_itself<R: Reporter>(
-    engine: &Engine,
-    job: &Arc<SearchJob<R>>,
-    sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
-) -> Result<Report> {
-    let mut report = Report::default();
-    engine.expect(job.plan.core_seconds());
-    job.run(Source::references(job.plan.own_queries()), &mut report, sink)?;
-    Ok(report)
+/// One search at one number of buckets.
+struct Search<'a> {
+    engine: &'a Engine,
+    database: Arc<Database>,
+    criteria: &'a Criteria,
+    pairing: Pairing,
+}
+
+impl Search<'_> {
+    /// Searches a `stream`, or else the references themselves, and returns how many pairs those are in.
+    fn run<R: Reporter>(
+        self,
+        stream: Option<Source>,
+        reporter: R,
+        report: &mut Report,
+        sink: &mut dyn FnMut(&[R::Item]) -> Result<()>,
+    ) -> Result<u64> {
+        let Self { engine, database, criteria, pairing } = self;
+        if database.has_sequence() {
+            let job = Gatherer::job(engine, database, criteria, pairing, false);
+            let source = stream.unwrap_or_else(|| job.own_source());
+            AlignedSearch::new(engine, &job, criteria).run(source, &reporter, report, sink)?;
+            return Ok(job.conclude(report));
+        }
+        let job = Arc::new(SearchJob::new(
+            engine,
+            Plan::new(database, criteria, pairing, false),
+            reporter,
+        ));
+        job.run(stream.unwrap_or_else(|| job.own_source()), report, sink)?;
+        Ok(job.conclude(report))
+    }
 }

@@ -62,15 +62,15 @@ impl Shard {
         }
         let mut spill = Spill::default();
         let mut entries = Vec::new();
-        let outcome = feed(&mut |Sketch { name, registers, .. }| {
-            entries.push((name, registers.len()));
+        let outcome = feed(&mut |Sketch { name, registers, assembly, .. }| {
+            entries.push((name, registers.len(), assembly));
             spill.push(bytemuck::cast_slice(&registers))
         })?;
         let range = self.range(entries.len());
-        let skipped: usize = entries[..range.start].iter().map(|(_, buckets)| 2 * buckets).sum();
+        let skipped: usize = entries[..range.start].iter().map(|(_, buckets, _)| 2 * buckets).sum();
         let mut reader = Spill::reader(spill, skipped as u64);
-        for (name, buckets) in entries.drain(range) {
-            let mut sketch = Sketch::empty(name, buckets);
+        for (name, buckets, assembly) in entries.drain(range) {
+            let mut sketch = Sketch { assembly, ..Sketch::empty(name, buckets) };
             let registers = bytemuck::cast_slice_mut(&mut sketch.registers);
             reader.read_exact(registers)?;
             sink(sketch)?;

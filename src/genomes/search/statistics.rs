@@ -5,7 +5,7 @@
 
 use std::f64::consts::{LN_2, LN_10};
 
-use super::Counts;
+use super::{Alignment, Counts};
 use crate::genomes::sketch::Scoring;
 
 /// Fewer informative buckets than this are counted as this many, so that one or two lucky
@@ -13,6 +13,25 @@ use crate::genomes::sketch::Scoring;
 const MIN_INFORMATIVE: u32 = 6;
 /// The normal quantile of a 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
+
+/// That of a bound which fails for one pair in three million.
+const Z_OF_BOUND: f64 = 5.0;
+/// Differences cluster, so real genomes have up to this many times as many as their k-mers suggest.
+const MAX_CLUSTERING: f32 = 1.55;
+/// Strains differ in their genes, and drafts lack some, so as little as this of the smaller genome may
+/// have a counterpart.
+const MIN_SHARED_SEQUENCE: f64 = 0.5;
+/// Aligners differ by about this share of the differences, in what they take to be related.
+const ALIGNER_ERROR: f64 = 0.06;
+
+impl Alignment {
+    /// Wilson's 95% interval for the share of differences, as identities, widened by how much aligners differ.
+    pub fn ani_interval(&self) -> [f32; 2] {
+        let [few, many] = wilson(self.differences as f64, self.columns() as f64, Z);
+        [1.0 - many * (1.0 + ALIGNER_ERROR), 1.0 - few * (1.0 - ALIGNER_ERROR)]
+            .map(|end| end.clamp(0.0, 1.0) as f32)
+    }
+}
 
 impl Counts {
     /// The buckets won by a k-mer of the smaller set.
@@ -40,16 +59,32 @@ impl Counts {
         identity(self.wkid().into(), k)
     }
 
-    /// Wilson's 95% interval for the shared part of the informative buckets, as identities. It is
-    /// widened by the luck of where the differences fall among the smaller genome's `kmers`, and to
-    /// hold [`ani`](Self::ani) where there are too few of those buckets.
+    /// The highest [`wkid`](Self::wkid) that could have given these counts.
+    pub(super) fn max_wkid(self) -> f64 {
+        wilson(self.equal.into(), self.informative().into(), Z_OF_BOUND)[1]
+    }
+
+    /// The ANI if the larger genome has only this `completeness`, from 0 to 1.
+    pub(super) fn ani_of_incomplete(self, k: u8, completeness: f64) -> f32 {
+        identity((f64::from(self.wkid()) / completeness).min(1.0), k)
+    }
+
+    /// Where the ANI by alignment lies for 95% of real pairs, given the smaller genome's `kmers`.
     pub fn ani_interval(self, k: u8, kmers: u64) -> [f32; 2] {
+        let [low, high] = self.sampling_interval(k, kmers);
+        let low = 1.0 - MAX_CLUSTERING * (1.0 - identity(low, k));
+        [low.max(0.0), identity((high / MIN_SHARED_SEQUENCE).min(1.0), k)]
+    }
+
+    /// Wilson's 95% interval for the shared part of the informative buckets. It is widened by the luck
+    /// of where the differences fall among the smaller genome's `kmers`, and to hold
+    /// [`wkid`](Self::wkid) where there are too few of those buckets.
+    fn sampling_interval(self, k: u8, kmers: u64) -> [f64; 2] {
         let (q, n) = (f64::from(self.equal), f64::from(self.informative()));
         let scatter = scatter((q + 2.0) / (n + 4.0), k) / kmers.max(1) as f64;
         let [q, n] = [q, n].map(|buckets| buckets / (1.0 + n * scatter));
-        let spread = Z * (q * (n - q) / n.max(f64::MIN_POSITIVE) + Z * Z / 4.0).sqrt();
-        let [low, high] = [-spread, spread].map(|offset| (q + Z * Z / 2.0 + offset) / (n + Z * Z));
-        [identity(low.clamp(0.0, self.wkid().into()), k), identity(high.min(1.0), k)]
+        let [low, high] = wilson(q, n, Z);
+        [low.clamp(0.0, self.wkid().into()), high.min(1.0)]
     }
 
     /// What hits are ranked by: identity, weighed by the evidence for it.
@@ -74,6 +109,13 @@ impl Counts {
 pub(super) fn log10_evalue(equal: u32, exposure: f64, scoring: Scoring, references: usize) -> f64 {
     let chance_matches = exposure / (2.0 * LN_2) / f64::from(1 << scoring.mantissa_bits());
     (libm::log(references as f64) + ln_poisson_tail(chance_matches, equal)) / LN_10
+}
+
+/// Wilson's interval for the share of `trials` that succeed, at the normal quantile `z`.
+fn wilson(successes: f64, trials: f64, z: f64) -> [f64; 2] {
+    let variance = successes * (trials - successes).max(0.0) / trials.max(f64::MIN_POSITIVE);
+    let spread = z * (variance + z * z / 4.0).sqrt();
+    [-spread, spread].map(|offset| (successes + z * z / 2.0 + offset) / (trials + z * z))
 }
 
 fn ratio(part: u32, whole: u32) -> f32 {
@@ -132,7 +174,7 @@ mod tests {
     fn the_interval_is_wilsons_and_always_holds_the_estimate() {
         // The textbook interval for 5 of 10 is 0.2366 to 0.7634.
         assert_eq!(
-            counts(5, 5, 900).ani_interval(1, u64::MAX).map(|end| format!("{end:.4}")),
+            counts(5, 5, 900).sampling_interval(1, u64::MAX).map(|end| format!("{end:.4}")),
             ["0.2366", "0.7634"]
         );
         assert_eq!(counts(0, 0, 0).ani_interval(25, 0), [0.0, 1.0]);

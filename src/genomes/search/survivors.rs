@@ -58,6 +58,7 @@ mod avx2 {
     use bytemuck::cast;
 
     use super::{Groups, LANES};
+    use crate::engine::simd::avx2::count_ones;
 
     /// As many as there are registers for.
     const QUERIES: usize = 4;
@@ -96,15 +97,6 @@ mod avx2 {
             }
         }
         survivors
-    }
-
-    #[target_feature(enable = "avx2")]
-    fn count_ones(words: __m256i) -> __m256i {
-        let table = cast([[0u8, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4]; 2]);
-        let look_up =
-            |nibbles| _mm256_shuffle_epi8(table, _mm256_and_si256(nibbles, _mm256_set1_epi8(15)));
-        let bytes = _mm256_add_epi8(look_up(words), look_up(_mm256_srli_epi16::<4>(words)));
-        _mm256_madd_epi16(_mm256_maddubs_epi16(bytes, _mm256_set1_epi8(1)), _mm256_set1_epi16(1))
     }
 }
 

@@ -26,6 +26,15 @@ impl Pairing {
         references.saturating_sub((self != Self::All).into())
     }
 
+    /// Whether the query with this index among all is compared with `reference`.
+    pub(super) fn meets(self, query: usize, reference: usize) -> bool {
+        match self {
+            Self::All => true,
+            Self::Later => reference > query,
+            Self::Others => reference != query,
+        }
+    }
+
     /// The pairs that these `queries` are in.
     pub(super) fn pairs(self, queries: Range<usize>, references: usize) -> u64 {
         let before = |query: usize| {
@@ -131,11 +140,7 @@ impl Tile {
     }
 
     pub(super) fn meets(&self, query: usize, reference: usize) -> bool {
-        match self.pairing {
-            Pairing::All => true,
-            Pairing::Later => reference > self.first_query + query,
-            Pairing::Others => reference != self.first_query + query,
-        }
+        self.pairing.meets(self.first_query + query, reference)
     }
 
     pub(super) fn clear_hits(&mut self) {

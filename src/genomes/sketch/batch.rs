@@ -18,7 +18,9 @@ pub struct Batch {
     /// Append a piece's letters here, then call [`end_piece`](Self::end_piece).
     pub sequence: PackedSequence,
     pub(super) pieces: Vec<Range<usize>>,
-    pub(super) rows: Vec<u16>,
+    /// The wide scores of each piece, and the registers that those begin with.
+    pub(super) wide_rows: Vec<u32>,
+    rows: Vec<u16>,
     pub(super) collected: Vec<CollectedPiece>,
     buckets: usize,
 }
@@ -39,7 +41,8 @@ impl Batch {
     /// Allocates room for `capacity` letters.
     pub fn new(capacity: usize, buckets: usize, memory: Memory, simd: Simd) -> Result<Self> {
         let sequence = PackedSequence::new(capacity, memory, simd)?;
-        Ok(Self { sequence, pieces: Vec::new(), rows: Vec::new(), collected: Vec::new(), buckets })
+        let (pieces, wide_rows, rows, collected) = Default::default();
+        Ok(Self { sequence, pieces, wide_rows, rows, collected, buckets })
     }
 
     /// Forgets all pieces.
@@ -75,7 +78,13 @@ impl Batch {
     }
 
     pub(super) fn zero_rows(&mut self) {
+        self.wide_rows.clear();
+        self.wide_rows.resize(self.pieces.len() * self.buckets, 0);
+    }
+
+    /// Sets the registers, once the wide scores are known.
+    pub(super) fn narrow_rows(&mut self) {
         self.rows.clear();
-        self.rows.resize(self.pieces.len() * self.buckets, 0);
+        self.rows.extend(super::scores(&self.wide_rows));
     }
 }

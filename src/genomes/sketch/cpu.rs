@@ -1,6 +1,6 @@
 //! Sketching on the CPU.
 //!
-//! The lowest register is a floor: a hash that cannot beat it changes nothing. SIMD discards
+//! The lowest register is a floor: a hash that cannot reach it changes nothing. SIMD discards
 //! those, and only the few others are scored. As on the GPU, a piece starts from a guessed floor,
 //! and is scanned again if some register falls short of it.
 
@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::batch::CollectedPiece;
 use super::collect::RUN_HASHES;
-use super::{Batch, Scoring, Settings, lowest};
+use super::{Batch, Scoring, Settings, lowest_of_wide};
 use crate::engine::simd::Simd;
 use crate::reads::blacklist::Lookup;
 use crate::sequence::{PackedSequence, Scanner};
@@ -44,7 +44,8 @@ impl<'a> CpuSketcher<'a> {
     /// Fills the rows of `batch`.
     pub fn sketch(&mut self, batch: &mut Batch) {
         batch.zero_rows();
-        for (words, registers) in batch.pieces.iter().zip(batch.rows.chunks_mut(self.buckets)) {
+        for (words, registers) in batch.pieces.iter().zip(batch.wide_rows.chunks_mut(self.buckets))
+        {
             let guess = self.scoring.likely_floor(32 * words.len(), self.buckets);
             let floor = if self.is_guessing { guess } else { 0 };
             let mut raise = |floor| {
@@ -59,6 +60,7 @@ impl<'a> CpuSketcher<'a> {
             }
             self.is_guessing = reached >= guess;
         }
+        batch.narrow_rows();
         batch.collected.iter().for_each(|piece| self.collect(&batch.sequence, piece));
     }
 
@@ -85,30 +87,31 @@ impl<'a> CpuSketcher<'a> {
         }
     }
 
-    /// Raises `registers` by the k-mers that can beat `floor`, and returns the lowest of them.
+    /// Raises `registers` by the k-mers that can reach `floor`, and returns the lowest of them.
     #[inline(always)]
     fn raise(
         &mut self,
         sequence: &PackedSequence,
         words: &Range<usize>,
         floor: u16,
-        registers: &mut [u16],
+        registers: &mut [u32],
     ) -> u16 {
         let (scoring, lookup, last_bucket) = (self.scoring, self.lookup, registers.len() - 1);
-        let (mut limit, mut hashes_since_floor) = (scoring.hash_limit(floor), 0);
+        let (mut limit, mut hashes_since_floor) = (scoring.hash_limit_to_reach(floor), 0);
         for step in Scanner::steps(words) {
             let hashes = self.scanner.hashes_up_to(sequence, step, limit);
             for &hash in hashes {
                 if lookup.is_none_or(|lookup| !lookup.contains(hash)) {
                     let register = &mut registers[hash as usize & last_bucket];
-                    *register = scoring.score(hash).max(*register);
+                    *register = scoring.wide_score(hash).max(*register);
                 }
             }
             hashes_since_floor += hashes.len();
             if hashes_since_floor >= registers.len() {
-                (limit, hashes_since_floor) = (scoring.hash_limit(lowest(registers).max(floor)), 0);
+                (limit, hashes_since_floor) =
+                    (scoring.hash_limit_to_reach(lowest_of_wide(registers).max(floor)), 0);
             }
         }
-        lowest(registers)
+        lowest_of_wide(registers)
     }
 }

@@ -10,10 +10,11 @@ use anyhow::{Result, ensure};
 
 use super::assemble::Assembler;
 use super::collect::Method;
-use super::format::SketchReader;
+use super::format::{Carrying, SketchReader};
 use super::job::{SketchJob, Source};
 use super::min_count::Counting;
 use super::offload::{Offload, is_small_gzip_fasta};
+use super::only::Only;
 use super::part::{Content, Entry, Part};
 use super::pending::Pending;
 use super::samples::{Kind, Samples};
@@ -39,6 +40,8 @@ pub struct Inputs {
     samples: Samples,
     grouping: Grouping,
     batch_letters: usize,
+    carrying: Carrying,
+    only: Option<Only>,
     /// The files that had to be looked into early, by their numbers.
     opened: HashMap<usize, Content>,
 }
@@ -47,7 +50,25 @@ impl Inputs {
     /// Names the samples. Only files whose names suggest that they belong together are looked into.
     pub fn new(mut files: Vec<InputFile>, grouping: Grouping) -> Result<Self> {
         let samples = Samples::new(&mut files, &grouping)?;
-        Ok(Self { files, samples, grouping, batch_letters: BATCH_LETTERS, opened: HashMap::new() })
+        let (carrying, only, opened) = Default::default();
+        Ok(Self { files, samples, grouping, batch_letters: BATCH_LETTERS, carrying, only, opened })
+    }
+
+    /// Gives bare sketches: none carries its sequence, not even a stored one that did.
+    pub fn bare(mut self) -> Self {
+        self.carrying.keeps_sequence = false;
+        self
+    }
+
+    /// Gives only the sketches that this file names: a list of names, or a table of `ddl-search`.
+    pub fn only(self, names: &Path) -> Result<Self> {
+        Ok(Self { only: Some(Only::read(names)?), ..self.lazy() })
+    }
+
+    /// Leaves the sequence of stored sketches in their files, unread until it is needed.
+    pub(crate) fn lazy(mut self) -> Self {
+        self.carrying.is_lazy = true;
+        self
     }
 
     pub(super) fn kinds(&self) -> &[Kind] {
@@ -199,10 +220,11 @@ impl Inputs {
             lookup,
             simd: engine.simd(),
             batch_letters: self.batch_letters,
+            carrying: self.carrying,
         });
-        let mut assembler =
-            Assembler::new(&job.samples, basis, self.grouping.name.as_deref(), sink);
-        if let Some(reader) = lone_sketch_file(&mut workload) {
+        let mut assembler = Assembler::new(&job.samples, basis, &self.grouping, self.only, sink);
+        if let Some(mut reader) = lone_sketch_file(&mut workload) {
+            reader.set_carrying(job.carrying);
             job.method.admit_sketches(reader.label())?;
             assembler.add(Entry::Stored(reader))?;
             assembler.add(Entry::EndOfFile)?;

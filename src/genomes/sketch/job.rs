@@ -1,12 +1,13 @@
 //! Sketching as a job for the pipeline: from files to pieces, and from pieces to registers.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::collect::Method;
-use super::format::SketchReader;
+use super::format::{Carrying, SketchReader};
 use super::offload::{self, LANES, LaneWork, Offload, is_small_gzip_fasta};
 use super::part::{Content, Entry, Part, Promise};
 use super::pending::Pending;
@@ -22,6 +23,7 @@ use crate::io::samples::names;
 use crate::io::samples::paths::InputFile;
 use crate::reads::blacklist::{DeviceBlacklist, Lookup};
 use crate::sequence::Composition;
+use crate::sequence::assembly::{Assembly, PieceBuilder};
 
 /// A piece starts only where its lead-in and at least some new letters fit.
 const MIN_PIECE_LETTERS: usize = 2 * LEAD_IN_LETTERS;
@@ -36,6 +38,7 @@ pub(super) struct SketchJob<M: Method> {
     pub lookup: Option<Lookup>,
     pub simd: Simd,
     pub batch_letters: usize,
+    pub carrying: Carrying,
     pub offload: Offload<M>,
 }
 
@@ -55,11 +58,17 @@ struct Cursor<M: Method> {
 
 /// An [`Entry`], before its batch has been computed.
 enum Draft<M: Method> {
-    Piece { sketch: Sketch, has_row: bool },
+    Piece { sketch: Sketch, has_row: bool, carried: Option<Carried> },
     Stored(Box<SketchReader>),
     Share(Arc<Pending<M>>),
     Promised(Promise<M::Outcome>),
     EndOfFile,
+}
+
+/// The letters of a batch that a piece's sketch carries.
+struct Carried {
+    letters: Range<usize>,
+    starts_inside_record: bool,
 }
 
 pub(super) struct JobBatch<M: Method> {
@@ -121,6 +130,7 @@ impl<M: Method> SketchJob<M> {
             Ok(true)
         };
         let repeated = lead_in.take();
+        let first_letter = batch.sequence.len() + repeated.as_ref().map_or(0, Vec::len);
         match &repeated {
             Some(letters) => batch.sequence.append(letters),
             None if begin_record(reader)? => {}
@@ -156,6 +166,10 @@ impl<M: Method> SketchJob<M> {
             }
             _ => Arc::clone(&part.sample),
         });
+        let carried = (self.carries() && !are_reads && sample.is_none()).then(|| Carried {
+            letters: first_letter..batch.sequence.len(),
+            starts_inside_record: repeated.is_some(),
+        });
         let all = match &sample {
             Some(sample) => batch.end_collected_piece(
                 sample.collector(are_reads, || self.method.new_collector(self.simd)),
@@ -165,7 +179,7 @@ impl<M: Method> SketchJob<M> {
         let repeated = Composition::of(&repeated.unwrap_or_default());
         let composition = Composition { acgt: all.acgt - repeated.acgt, gc: all.gc - repeated.gc };
         sketch.census += Census { bases, records: 0, composition };
-        drafts.push(Draft::Piece { sketch, has_row: sample.is_none() });
+        drafts.push(Draft::Piece { sketch, has_row: sample.is_none(), carried });
         drafts.extend(sample.map(Draft::Share));
         Ok(true)
     }
@@ -190,6 +204,10 @@ impl<M: Method> SketchJob<M> {
 impl<M: Method> LaneWork<M> for SketchJob<M> {
     fn file(&self, part: &Part<M>) -> &InputFile {
         &self.files[part.file]
+    }
+
+    fn carries(&self) -> bool {
+        self.carrying.keeps_sequence
     }
 
     fn entries_of(&self, part: Part<M>, sketch: Option<Sketch>) -> Result<Vec<Entry<M::Outcome>>> {
@@ -265,7 +283,8 @@ impl<M: Method> Job for SketchJob<M> {
                         source.cursor = Some(self.cursor(reader, part)?);
                         continue;
                     }
-                    Content::Sketches(reader) => {
+                    Content::Sketches(mut reader) => {
+                        reader.set_carrying(self.carrying);
                         self.method.admit_sketches(reader.label())?;
                         target.drafts.push(Draft::Stored(reader));
                     }
@@ -318,14 +337,22 @@ impl<M: Method> Job for SketchJob<M> {
         output.clear();
         // A batch that lies idle would keep its collectors alive.
         batch.collected.clear();
-        let (mut rows, mut bytes) = (batch.rows(), 0);
+        let buckets = self.basis.settings().buckets;
+        let (mut rows, mut bytes) = (batch.rows().zip(batch.wide_rows.chunks(buckets)), 0);
         for draft in drafts.drain(..) {
             match draft {
-                Draft::Piece { mut sketch, has_row } => {
-                    sketch.registers = match has_row {
-                        true => rows.next().expect("a row for each piece").to_vec(),
-                        false => vec![0; self.basis.settings().buckets],
-                    };
+                Draft::Piece { mut sketch, has_row, carried } => {
+                    let row = has_row.then(|| rows.next().expect("a row for each piece"));
+                    sketch.registers = row.map_or_else(|| vec![0; buckets], |row| row.0.into());
+                    if let Some((carried, (_, wide_row))) = carried.zip(row) {
+                        let mut builder = PieceBuilder::default();
+                        bytes += carried.letters.len() / 4 + 2 * buckets;
+                        builder.extend(batch.sequence.words(), carried.letters);
+                        sketch.carry(
+                            Assembly::build(builder, carried.starts_inside_record)?,
+                            wide_row,
+                        );
+                    }
                     bytes += size_of_val(&*sketch.registers) + sketch.name.len();
                     output.push(Entry::Piece(sketch));
                 }
@@ -339,7 +366,7 @@ impl<M: Method> Job for SketchJob<M> {
                     output.extend(settled.map(Entry::Settled));
                 }
                 Draft::Promised(promise) => {
-                    bytes += size_of::<u16>() * self.basis.settings().buckets;
+                    bytes += size_of::<u16>() * buckets;
                     output.push(Entry::Promised(promise));
                 }
                 Draft::EndOfFile => output.push(Entry::EndOfFile),

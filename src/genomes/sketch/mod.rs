@@ -2,7 +2,7 @@
 //!
 //! A k-mer's hash picks a bucket and gives a 16-bit score, and each bucket's register keeps the
 //! highest score that it has seen. The method is Brian Bushnell's, and the registers are bit-equal
-//! to those of his BBTools.
+//! to those of his BBTools. The sketch of an assembly also carries its sequence, for alignment.
 //!
 //! ```
 //! use std::num::NonZero;
@@ -31,6 +31,7 @@ mod inputs;
 mod job;
 mod min_count;
 mod offload;
+mod only;
 mod part;
 mod pending;
 #[cfg(test)]
@@ -44,10 +45,12 @@ pub(crate) mod simulate;
 #[cfg(test)]
 mod tests;
 
+use std::iter::zip;
 use std::ops::AddAssign;
 
 use crate::sequence::Composition;
 
+pub use crate::sequence::assembly::Assembly;
 pub use basis::{Basis, Options};
 pub use batch::Batch;
 pub use common::{CommonOptions, common};
@@ -76,6 +79,11 @@ pub struct Sketch {
     pub tags: Vec<(String, String)>,
     /// The highest score in each bucket, or 0.
     pub registers: Vec<u16>,
+    /// The sequence, unless the sketch is *bare*.
+    pub assembly: Option<Assembly>,
+    /// For each register, the 16 bits of its hash that follow the score's. They tell its k-mer from
+    /// those of a large sample that score the same by chance. A bare sketch has none.
+    pub extra_bits: Vec<u16>,
 }
 
 /// How much sequence a sketch stands for.
@@ -95,6 +103,12 @@ impl Sketch {
         Self { name, registers: vec![0; buckets], ..Self::default() }
     }
 
+    /// Takes the sequence, and the extra bits from its `row` of wide scores.
+    fn carry(&mut self, assembly: Assembly, row: &[u32]) {
+        self.assembly = Some(assembly);
+        self.extra_bits = row.iter().map(|&wide| wide as u16).collect();
+    }
+
     /// Fails if a caller's sketch has a number of registers that cannot be folded.
     pub(crate) fn check_buckets(&self) -> anyhow::Result<()> {
         let settings = Settings { buckets: self.registers.len(), ..Settings::default() };
@@ -109,21 +123,47 @@ impl Sketch {
     /// Becomes exactly the sketch made with `buckets`, if that is fewer than it has.
     pub fn fold(&mut self, buckets: usize) {
         if buckets < self.registers.len() {
-            let rest = self.registers.split_off(buckets);
-            raise(&mut self.registers, &rest);
+            let registers = self.registers.split_off(buckets);
+            let extra_bits = self.extra_bits.split_off(buckets.min(self.extra_bits.len()));
+            self.raise(&registers, &extra_bits);
         }
     }
 
-    /// Becomes the sketch of both samples, with the smaller number of buckets.
+    /// Drops the sequence and the extra bits.
+    pub fn strip(&mut self) {
+        (self.assembly, self.extra_bits) = (None, Vec::new());
+    }
+
+    /// Becomes the sketch of both samples, with the smaller number of buckets. It is bare if either is.
     pub fn merge(&mut self, other: &Self) {
+        let both = self.assembly.take().zip(other.assembly.as_ref());
+        match both.and_then(|(own, theirs)| own.join(theirs)) {
+            None => self.strip(),
+            joined => self.assembly = joined,
+        }
         self.fold(other.registers.len());
-        raise(&mut self.registers, &other.registers);
+        self.raise(&other.registers, &other.extra_bits);
         self.census += other.census;
         // A cut is not forgotten for being another than that of the other sample.
         let key = MIN_COUNT_TAG;
         let is_mixed = self.tag(key) != other.tag(key);
         self.tags.retain(|tag| other.tags.contains(tag));
         self.tags.extend(is_mixed.then(|| (key.into(), "mixed".into())));
+    }
+
+    fn raise(&mut self, registers: &[u16], extra_bits: &[u16]) {
+        let buckets = self.registers.len();
+        if self.extra_bits.len() != buckets || extra_bits.len() != registers.len() {
+            self.extra_bits.clear();
+            return raise(&mut self.registers, registers);
+        }
+        for (registers, extra_bits) in zip(registers.chunks(buckets), extra_bits.chunks(buckets)) {
+            let own = zip(&mut self.registers, &mut self.extra_bits);
+            for ((register, extra), (&other, &other_extra)) in zip(own, zip(registers, extra_bits))
+            {
+                (*register, *extra) = (other, other_extra).max((*register, *extra));
+            }
+        }
     }
 
     /// The value of one of its tags.
@@ -145,6 +185,17 @@ pub(crate) fn raise(registers: &mut [u16], others: &[u16]) {
 #[inline(always)]
 fn lowest(registers: &[u16]) -> u16 {
     registers.iter().fold(u16::MAX, |lowest, &register| lowest.min(register))
+}
+
+/// The same for a row of [wide scores](Scoring::wide_score), which a k-mer with this score can change.
+#[inline(always)]
+fn lowest_of_wide(row: &[u32]) -> u16 {
+    (row.iter().fold(u32::MAX, |lowest, &wide| lowest.min(wide)) >> 16) as u16
+}
+
+/// The registers of a row of wide scores.
+fn scores(row: &[u32]) -> impl Iterator<Item = u16> {
+    row.iter().map(|&wide| (wide >> 16) as u16)
 }
 
 impl Census {

@@ -50,7 +50,7 @@ impl Content {
         if SketchReader::recognises(&input)
             || input.head().is_empty() && names::has_sketch_suffix(&file.path)
         {
-            return Ok(Self::Sketches(SketchReader::new(input)?.into()));
+            return Ok(Self::Sketches(SketchReader::of_file(input, &file.path)?.into()));
         }
         let mut reader = SequenceReader::new(input, simd)?;
         reader.prefer_mapping(rayon::current_num_threads())?;

@@ -12,6 +12,16 @@ pub fn registers(letters: &[u8], settings: &Settings) -> Vec<u16> {
     winners.into_iter().map(|winner| winner.map_or(0, |(score, _)| score)).collect()
 }
 
+/// The extra bits of those registers.
+pub fn extra_bits(letters: &[u8], settings: &Settings) -> Vec<u16> {
+    let mut row = vec![0; settings.buckets];
+    for hash in unlisted_kmers(letters, settings).map(|kmer| hash(kmer, settings.seed)) {
+        let wide = &mut row[hash as usize % settings.buckets];
+        *wide = settings.scoring().wide_score(hash).max(*wide);
+    }
+    row.into_iter().map(|wide| wide as u16).collect()
+}
+
 /// How often `letters` hold each k-mer that is not listed.
 pub fn kmer_counts(letters: &[u8], settings: &Settings) -> HashMap<u64, u32> {
     let mut counts = HashMap::new();

@@ -2,7 +2,7 @@
 
 use super::min_count::Counted;
 use super::samples::Samples;
-use super::{Basis, Filter, Sketch};
+use super::{Assembly, Basis, Filter, Sketch};
 use crate::io::samples::Joins;
 use crate::summary::{SHOWN, some_of_many};
 use crate::summary::{Summary, count};
@@ -30,6 +30,12 @@ pub struct Report {
     pub(crate) empty: Roll,
     /// Samples with too many rare k-mers for every bucket to be settled.
     unsettled: Roll,
+    /// Sketches of FASTA that were left bare, since it is not one assembly.
+    pub(super) redundant: Roll,
+    /// Those that were left bare for their length.
+    pub(super) too_long: Roll,
+    /// A warning of the names that were asked for and not met.
+    pub(super) unmatched: Option<String>,
     /// The least and the most of the minimum counts, and of the shares dropped.
     cut_ranges: Option<([u32; 2], [f64; 2])>,
 }
@@ -104,11 +110,17 @@ impl Report {
 
     /// What a run that goes on to use the sketches has to say of them.
     pub(crate) fn remarks(&self) -> Summary {
-        let warnings = Vec::from_iter(self.list_warning.clone().into_iter().chain(self.warning()));
+        let too_long = self.too_long.names().map(|names| {
+            let limit = count(Assembly::MAX_BASES, "base", "bases");
+            format!("a sketch carries at most {limit}, so {names} cannot be aligned")
+        });
+        let warnings =
+            [self.list_warning.clone(), self.warning(), too_long, self.unmatched.clone()];
+        let warnings = warnings.into_iter().flatten().collect();
         Summary { line: self.clauses(), warnings, ..Summary::default() }
     }
 
-    /// About mate files and minimum counts.
+    /// About mate files, minimum counts and sequence.
     fn clauses(&self) -> String {
         let cut = self.cut_ranges.map(|(counts, shares)| {
             let counts = span(counts.map(|count| count.to_string()));
@@ -124,7 +136,13 @@ impl Report {
                 "; no k-mers were dropped from {names} (shallow, or a mixture: to find a mixture's genomes, give ddl-search the reads to screen)"
             )
         });
-        self.mates_clause() + &cut.unwrap_or_default() + &uncut.unwrap_or_default()
+        let redundant = self.redundant.names().map(|names| {
+            format!("; no sequence is kept of {names} (reads, or several genomes of a species)")
+        });
+        [cut, uncut, redundant]
+            .into_iter()
+            .flatten()
+            .fold(self.mates_clause(), |all, clause| all + &clause)
     }
 
     fn mates_clause(&self) -> String {

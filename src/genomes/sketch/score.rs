@@ -47,6 +47,14 @@ impl Scoring {
         ((z << m | mantissa) as u16).max(1)
     }
 
+    /// The score, and below it the next 16 bits that a longer mantissa would have.
+    #[inline]
+    pub(super) fn wide_score(self, hash: u64) -> u32 {
+        let z = hash.leading_zeros() & ((1 << self.exponent) - 1);
+        let extra_bits = (!hash).rotate_left(z + 1 + self.mantissa_bits()) >> 48;
+        u32::from(self.score(hash)) << 16 | extra_bits as u32
+    }
+
     #[inline]
     pub(super) fn rank(self, hash: u64) -> Rank {
         Rank(u128::from(!self.score(hash)) << 64 | u128::from(hash))

@@ -52,14 +52,16 @@ fn assert_sketches_as_plain(cases: &[Case], mut sketch: impl FnMut(&Settings, &m
         let mut batch = Batch::new(300_000, buckets, Memory::Heap, Simd::best()).unwrap();
         while !pieces.is_empty() {
             batch.clear();
-            let mut expected = Vec::new();
+            let (mut expected, mut extra_bits) = (Vec::new(), Vec::new());
             while let Some(piece) = pieces.pop_if(|piece| batch.has_room_for(piece.len())) {
                 batch.sequence.append(&piece);
                 assert_eq!(batch.end_piece(), Composition::of(&piece));
                 expected.push(plain::registers(&piece, &settings));
+                extra_bits.extend(plain::extra_bits(&piece, &settings));
             }
             sketch(&settings, &mut batch);
             assert!(batch.rows().eq(&expected), "k={k}, {buckets} buckets");
+            assert!(batch.wide_rows.iter().map(|&wide| wide as u16).eq(extra_bits));
         }
     }
 }
@@ -117,9 +119,12 @@ fn gpu_refuses_a_blacklist_arranged_for_other_settings() {
 fn folding_and_merging_give_the_sketch_made_afresh() {
     let mut rng = Rng::with_seed(11);
     let (a, b) = (simulate::bases(&mut rng, 5000), simulate::bases(&mut rng, 300));
-    let sketch = |letters: &[u8], buckets| Sketch {
-        registers: plain::registers(letters, &Settings { buckets, ..Settings::default() }),
-        ..Sketch::default()
+    let sketch = |letters: &[u8], buckets| {
+        let settings = Settings { buckets, ..Settings::default() };
+        Sketch {
+            census: Census::default(),
+            ..expected_sketch("", &[letters.into(), Vec::new()], &settings, true)
+        }
     };
     for (own, other) in [(256, 256), (4096, 64), (64, 4096)] {
         let mut merged = sketch(&a, own);
@@ -128,8 +133,8 @@ fn folding_and_merging_give_the_sketch_made_afresh() {
     }
 }
 
-fn expected_sketch(name: &str, records: &[Vec<u8>], settings: &Settings) -> Sketch {
-    let bases = records.concat();
+fn expected_sketch(name: &str, records: &[Vec<u8>], settings: &Settings, carries: bool) -> Sketch {
+    let (bases, letters) = (records.concat(), records.join(&b'N'));
     let census = Census {
         bases: bases.len() as u64,
         records: records.len() as u64,
@@ -139,7 +144,9 @@ fn expected_sketch(name: &str, records: &[Vec<u8>], settings: &Settings) -> Sket
         name: name.into(),
         census,
         tags: Vec::new(),
-        registers: plain::registers(&records.join(&b'N'), settings),
+        registers: plain::registers(&letters, settings),
+        assembly: carries.then(|| simulate::assembly(&letters)),
+        extra_bits: if carries { plain::extra_bits(&letters, settings) } else { Vec::new() },
     }
 }
 
@@ -185,11 +192,24 @@ fn assert_batches_do_not_show(backend: Backend) {
         let basis =
             Basis::new(&Options { k: Some(k), buckets: Some(16_384), ..Options::default() }, None)
                 .unwrap();
-        let expect = |name, records: &[Vec<u8>]| expected_sketch(name, records, basis.settings());
+        let expect = |name, records: &[Vec<u8>], carries| {
+            expected_sketch(name, records, basis.settings(), carries)
+        };
+        let carries = |name: &str, records: &[Vec<u8>]| name != "b" && !records.is_empty();
+        let each_record = files.iter().flat_map(|(name, records)| {
+            records.chunks(1).map(|record| expect("r1", record, carries(name, record)))
+        });
         for (per, expected) in [
-            (Per::File, Vec::from_iter(files.iter().map(|(name, records)| expect(name, records)))),
-            (Per::Record, all_records.chunks(1).map(|record| expect("r1", record)).collect()),
-            (Per::All, vec![expect("all", &all_records)]),
+            (
+                Per::File,
+                Vec::from_iter(
+                    files
+                        .iter()
+                        .map(|(name, records)| expect(name, records, carries(name, records))),
+                ),
+            ),
+            (Per::Record, each_record.collect()),
+            (Per::All, vec![expect("all", &all_records, false)]),
         ] {
             let files = paths::expand(&[folder.path().into()]).unwrap();
             let inputs = Inputs::new(

@@ -27,6 +27,8 @@ pub use file::{InputFile, is_same_file, is_standard, label};
 
 /// Small enough to stay in a core's own cache between the read and the parser.
 const BUFFER_BYTES: usize = 128 << 10;
+/// One skip is likely to be followed by another, so a whole buffer would be wasted.
+const BYTES_AFTER_SKIP: usize = 12 << 10;
 /// Enough for every magic number, for the first fields of a line of SAM, and to tell protein from DNA.
 const HEAD_BYTES: usize = 2 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -201,6 +203,25 @@ impl Input {
             self.source = Source::Mapped(windows);
         }
         Ok(())
+    }
+
+    /// Goes past so many `bytes` without reading them, and returns where they start. Does nothing
+    /// unless this is a plain file that is not mapped.
+    pub(crate) fn skip(&mut self, bytes: u64) -> io::Result<Option<u64>> {
+        let (Some(file), Source::Stream(stream)) = (&self.file, &mut self.source) else {
+            return Ok(None);
+        };
+        if !self.is_verbatim {
+            return Ok(None);
+        }
+        let start = (&**file).stream_position()? - self.unread.len() as u64;
+        if bytes <= self.unread.len() as u64 {
+            self.unread.start += bytes as usize;
+        } else {
+            (&**file).seek(SeekFrom::Start(start + bytes))?;
+            self.unread = 0..stream.read(&mut self.buffer.0[..BYTES_AFTER_SKIP])?;
+        }
+        Ok(Some(start))
     }
 
     /// What messages call this input.

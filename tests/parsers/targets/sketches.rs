@@ -57,7 +57,18 @@ pub fn check_ddl(bytes: &[u8], engines: &[Engine]) -> bool {
     {
         checksum.update(&bytes[checked..end]);
         stored.copy_from_slice(&checksum.clone().finalize().to_le_bytes());
+        let start = frame;
         (checked, frame) = (end + 4, end + 4);
+        if kind == b'A'
+            && let Some(sequence_end) = stored_sequence_bytes(&bytes[start + 5..end])
+                .and_then(|count| frame.checked_add(count))
+            && let Some(stored) =
+                sealed.get_mut(sequence_end..).and_then(<[u8]>::first_chunk_mut::<4>)
+        {
+            *stored = crc32fast::hash(&bytes[frame..sequence_end]).to_le_bytes();
+            checksum.update(stored);
+            (checked, frame) = (sequence_end + 4, sequence_end + 4);
+        }
         if kind == b'E' {
             checksum.reset();
             frame += START_BYTES;
@@ -66,10 +77,19 @@ pub fn check_ddl(bytes: &[u8], engines: &[Engine]) -> bool {
     check(&sealed, engines)
 }
 
+fn stored_sequence_bytes(payload: &[u8]) -> Option<usize> {
+    let [bases, stretches] = payload.as_chunks().0.first_chunk()?.map(usize::from_le_bytes);
+    stretches.checked_mul(4)?.checked_add(8 * bases.div_ceil(32))
+}
+
 pub fn check(bytes: &[u8], engines: &[Engine]) -> bool {
     let Ok((settings, sketches)) = outcome(bounded(bytes, || read(bytes))) else { return false };
     let rewritten = |format| read(&write(format, &settings, &sketches)).unwrap().1;
     assert_eq!(rewritten(Format::Ddl), sketches);
+    for assembly in sketches.iter().flat_map(|sketch| &sketch.assembly) {
+        let bases = outcome(assembly.stretches()).map(|stretches| stretches.concat().len() as u64);
+        assert!(bases.is_err() || bases == Ok(assembly.bases()));
+    }
     let registers = |sketches: &[Sketch]| {
         Vec::from_iter(sketches.iter().map(|sketch| sketch.registers.clone()))
     };
@@ -118,13 +138,15 @@ fn search(
     references.sketch(engine, &basis, |sketch| database.push(sketch))?;
 
     let queries = Inputs::new(genome.into(), Grouping::default())?;
-    let criteria = &Criteria { unfiltered: rng.bool(), ..Criteria::default() };
+    let criteria =
+        &Criteria { unfiltered: rng.bool(), no_align: rng.usize(..3) == 0, ..Criteria::default() };
     let mut output = Vec::new();
-    match rng.usize(..5) {
+    match rng.usize(..6) {
         0 => _ = search::all_pairs(engine, database, criteria, &mut output)?,
         1 => _ = search::matrix(engine, database, criteria, &mut output)?,
         2 => _ = search::clusters(engine, database, criteria, &Clustering::default(), &mut output)?,
         3 => _ = screen::samples(engine, database, queries, criteria, &mut output)?,
+        4 => _ = search::tree(engine, database, criteria, &mut output)?,
         _ => _ = search::samples(engine, database, queries, basis, criteria, &mut output)?,
     }
     Ok(String::from_utf8(output).unwrap())

@@ -93,7 +93,7 @@ fn assert_registers_conform(backend: &str) {
 
 fn assert_pairs_conform(backend: &str) {
     let shell = shell_in("ddl");
-    let ours = shell.text(&format!("sketch genomes --backend {backend} | ddl-search --all-pairs --unfiltered --backend {backend}"));
+    let ours = shell.text(&format!("sketch genomes --backend {backend} | ddl-search --all-pairs --unfiltered --no-align --backend {backend}"));
     let theirs = shell.text("cat expected/pairs_k25_b2048_e5.tsv");
     let (ours, theirs) = (rows(&ours), rows(&theirs));
     assert_eq!((ours.len(), theirs.len()), (36, 36));
@@ -191,7 +191,7 @@ fn bbtools_files_convert_without_loss_and_can_be_searched() {
     }
     shell.assert_same(
         "sketch expected/k25_b4096_e5_kmers.tsv | ddl-search - genomes",
-        "sketch genomes/{ecoli_MG1655,phix174}.fa.gz --buckets 4096 | ddl-search - genomes",
+        "sketch genomes/{ecoli_MG1655,phix174}.fa.gz --buckets 4096 --bare | ddl-search - genomes",
     );
     let search = format!(
         "ddl-search expected/k25_b2048_e5_blacklist.tsv genomes/hpylori_SJM180_contigs.fa.gz -b {LIST}"
@@ -246,4 +246,45 @@ fn a_mixture_of_real_genomes_shows_its_members_and_then_their_relatives() {
     assert!(ani("hpylori_ELS37").is_some_and(|ani| (96.0..97.0).contains(&ani)), "{table}");
     assert!(ani("lambda").is_some_and(|ani| ani < 92.0) && ani("phix174").is_none(), "{table}");
     assert_eq!(shell.columns("sketch gut.fq --format info", "min_count"), "1");
+}
+
+/// The identity and the two aligned shares are those of nucmer 3.23 with `--mum`, after `delta-filter -1`.
+fn assert_aligns_as_nucmer(backend: &str) {
+    for (part, query, reference, expected) in [
+        ("real", "n_gonorrhoeae", "n_meningitidis", [94.75, 82.5, 77.5]),
+        ("ddl", "genomes/ecoli_DH1", "genomes/ecoli_MG1655", [99.99, 99.8, 99.6]),
+        ("ddl", "genomes/hpylori_ELS37", "genomes/hpylori_G27", [95.00, 90.4, 91.0]),
+        ("ddl", "genomes/hpylori_G27", "genomes/hpylori_SJM180_contigs", [95.03, 91.6, 91.8]),
+    ] {
+        let (shell, search) =
+            (shell_in(part), format!("ddl-search {reference}.fa.gz {query}.fa.gz"));
+        let numbers = |flags: &str, columns| -> Vec<f64> {
+            let cells = shell.columns(&format!("{search} --backend {backend} {flags}"), columns);
+            cells.split(':').map(|cell| cell.parse().unwrap()).collect()
+        };
+        let found = numbers("", "ani:query_aligned:reference_aligned");
+        for ((found, expected), tolerance) in found.iter().zip(expected).zip([0.125, 1.5, 1.5]) {
+            assert!((found - expected).abs() <= tolerance, "{search}: {found}, not {expected}");
+        }
+        let interval = numbers("--no-align", "ani_low:ani_high");
+        assert!((interval[0]..=interval[1]).contains(&expected[0]), "{search}: {interval:?}");
+    }
+    let clusters =
+        format!("ddl-search --all-pairs n_*.fa.gz --format clusters --backend {backend}");
+    assert_eq!(
+        shell_in("real").columns(&clusters, "representative"),
+        "n_gonorrhoeae n_meningitidis"
+    );
+}
+
+#[test]
+#[cfg_attr(not(has_conformance_data), ignore = "needs SEQSLUICE_DATA")]
+fn real_genomes_align_as_with_nucmer_and_two_neisseria_stay_two_species() {
+    assert_aligns_as_nucmer("cpu");
+}
+
+#[test]
+#[ignore = "needs a GPU and SEQSLUICE_DATA"]
+fn gpu_aligns_real_genomes_as_nucmer_does() {
+    assert_aligns_as_nucmer("cuda");
 }

@@ -67,7 +67,8 @@ fn sequences_are_sketched_with_the_other_sides_settings_and_blacklist() {
         "ddl-search bbtools.tsv near.ddl -b list.fa",
         &format!("ddl-search a.fa near.fa {settings}"),
     ] {
-        shell.assert_same(script, "ddl-search a.ddl < near.ddl");
+        shell
+            .assert_same(&format!("{script} --no-align"), "ddl-search a.ddl --no-align < near.ddl");
     }
     shell.assert_fails(
         "ddl-search a.tsv near.fa -o out",
@@ -126,9 +127,16 @@ fn all_pairs_need_no_memory_for_each_pair() {
     shell.run("sketch all.fa --per record --buckets 64 -o all.ddl");
     // Each of the 9 million ordered pairs is a hit, and there are 8 bytes for it.
     let search = "ulimit -d 70000; ddl-search --all-pairs all.ddl -T 1 --backend cpu";
-    for flags in ["--top 1", "--top 1 --strategy sparse", "--format clusters"] {
+    for flags in [
+        "--top 1 --no-align",
+        "--top 1 --no-align --strategy sparse",
+        "--format clusters --no-align",
+        "--format clusters",
+    ] {
         assert_eq!(shell.text(&format!("{search} {flags} | wc -l")), "3001\n", "{flags}");
     }
+    // Half a million of them are aligned.
+    assert_eq!(shell.text(&format!("{search} --top 1 --shard 1/20 | wc -l")), "151\n");
 }
 
 #[test]
@@ -143,7 +151,7 @@ fn stored_sketches_join_merge_fold_and_convert() {
     shell.assert_same("sketch a.ddl b.ddl --buckets 256", "sketch a.fa b.fa -k 21 --buckets 256");
     shell.assert_same(
         "sketch a.ddl b.ddl --format a48 | sketch --format info",
-        &afresh("--format info"),
+        &afresh("--bare --format info"),
     );
     assert_eq!(shell.columns("sketch a.ddl --name z --format info", "name"), "z");
     shell.assert_same("sketch a.ddl b.ddl -o a.ddl; cat a.ddl", &afresh(""));
@@ -158,9 +166,9 @@ fn the_phylip_matrix_is_square_and_has_the_tables_distances() {
     assert_eq!(
         shell.text("ddl-search --all-pairs a.fa E.*.fa near.fa --format phylip"),
         format!(
-            "3\na          0.000000 1.000000 {near}\n\
-            E._coli__K-12_ 1.000000 0.000000 1.000000\n\
-            near       {near} 1.000000 0.000000\n"
+            "3\na          0.000000 0.250000 {near}\n\
+            E._coli__K-12_ 0.250000 0.000000 0.250000\n\
+            near       {near} 0.250000 0.000000\n"
         )
     );
 }
@@ -170,14 +178,14 @@ fn the_summary_and_the_metrics_count_queries_without_hits() {
     let shell = Shell::with_genomes();
     let (_, summary) = shell.run("ddl-search --all-pairs . --metrics m.json");
     assert!(summary.starts_with(
-        "ddl-search: 3 pairs of 3 sketches: 1 hit (matches >= 5, E <= 0.01); 1 has no hit [cpu, "
+        "ddl-search: 3 pairs of 3 sketches: 1 hit (matches >= 5, E <= 0.01, aligned >= 15); 1 has no hit [cpu, "
     ));
     assert_eq!(shell.run("ddl-search a.fa . --metrics m.json --quiet").1, "");
     let metrics = shell.json("m.json");
     assert_eq!(
-        ["queries", "pairs", "hits", "queries_without_hits"]
+        ["queries", "pairs", "hits", "queries_without_hits", "aligned_pairs"]
             .map(|key| metrics[key].as_u64().unwrap()),
-        [3, 3, 2, 1]
+        [3, 3, 2, 1, 2]
     );
 }
 
@@ -189,7 +197,7 @@ fn the_evalue_removes_chance_matches_that_the_count_lets_through() {
     shell.write("unrelated.fa", genomes);
     let hits = |flags| {
         rows(&shell.text(&format!(
-            "ddl-search --all-pairs unrelated.fa --per record --buckets 65536 {flags}"
+            "ddl-search --all-pairs unrelated.fa --per record --buckets 65536 --no-align {flags}"
         )))
         .len()
     };

@@ -120,7 +120,7 @@ fn empty_sketches_match_nothing_and_give_no_nan() {
     assert_eq!(shell.columns("sketch none.fq --per record | ddl-search --all-pairs", PAIR), "");
     assert_eq!(shell.columns("sketch none.fq --per record | ddl-search - a.fa", PAIR), "");
     let table = shell.text("sketch none.fq none.fq | ddl-search --all-pairs --unfiltered");
-    let row = "none none 0.0000 0.0000 100.0000 0.000000 0.000000 0.000000 1.00e0 0 0 0 2048 0 0";
+    let row = "none none 0.0000 0.0000 100.0000 0.000000 0.000000 0.000000 1.00e0 0 0 0 2048 0 0 NA NA NA 0.0000";
     assert_eq!(table.lines().nth(1).unwrap(), row.replace(' ', "\t"));
 }
 

@@ -100,7 +100,7 @@ fn common_kmers(
     let groups = groups.map(|path| Groups::read(path, genomes.kinds())).transpose()?;
     let mut groups_met = HashSet::new();
     let method = Winning(basis.settings().clone());
-    let report = genomes.gather(engine, basis, method, |genome, winners, report| {
+    let report = genomes.bare().gather(engine, basis, method, |genome, winners, report| {
         let own_number = report.sketches as u32;
         let group = groups.as_ref().map_or(Ok(own_number), |groups| groups.of(&genome.name))?;
         groups_met.insert(group);

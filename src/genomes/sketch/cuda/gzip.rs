@@ -9,10 +9,11 @@ use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::CudaSketcher;
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels};
-use crate::genomes::sketch::{Census, Sketch};
+use crate::genomes::sketch::{Census, Sketch, scores};
 use crate::io::compression::cuda::Inflater;
 use crate::io::samples::paths::InputFile;
 use crate::sequence::Composition;
+use crate::sequence::assembly::{Assembly, PieceBuilder};
 
 /// `TILE_BYTES` in the kernel.
 const TILE_BYTES: usize = 32 << 10;
@@ -33,6 +34,10 @@ pub struct GzipSketcher {
     kernel: CudaFunction,
     tiles: DeviceBuffer<Tile>,
     censuses: Mirror<FileCensus>,
+    /// For each tile, the letters before its lead-out. A record starts with a break, which counts.
+    tile_letters: Mirror<u32>,
+    /// The codes and breaks of one file.
+    downloaded: (Vec<u64>, Vec<u32>),
 }
 
 impl GzipSketcher {
@@ -43,12 +48,15 @@ impl GzipSketcher {
             kernel: gpu.load_function(kernels!("fasta"), "pack_fasta")?,
             tiles: sketcher.stream.allocate(0)?,
             censuses: sketcher.stream.mirror()?,
+            tile_letters: sketcher.stream.mirror()?,
+            downloaded: Default::default(),
             sketcher,
         })
     }
 
-    /// The sketch of each file, unless it is anything but sound gzip of ordinary FASTA.
-    pub fn sketch(&mut self, files: &[&InputFile]) -> Result<Vec<Option<Sketch>>> {
+    /// The sketch of each file, unless it is anything but sound gzip of ordinary FASTA. If it
+    /// `carries` its sequence, that is downloaded.
+    pub fn sketch(&mut self, files: &[&InputFile], carries: bool) -> Result<Vec<Option<Sketch>>> {
         let (stream, size) =
             (&mut self.sketcher.stream, |file: &InputFile| file.size.unwrap_or(0) as usize);
         self.inflater.start(stream, files.iter().copied().map(size).sum())?;
@@ -60,31 +68,54 @@ impl GzipSketcher {
         }
         let texts = self.inflater.inflate(stream)?.into_iter();
         let texts = Vec::from_iter(texts.map(|text| text.filter(|text| !text.is_empty())));
-        let pieces = self.pack(texts.iter().flatten())?;
+        let (pieces, tiles) = self.pack(texts.iter().flatten())?;
         let buckets = self.sketcher.sequence.settings.buckets;
         let mut rows = vec![0; pieces.len() * buckets];
         self.sketcher.fill_rows(&pieces, &mut rows)?;
 
-        let mut results = rows.chunks(buckets).zip(self.censuses.host());
-        let sketch = |text: Option<_>| {
-            let (registers, &[records, bases, acgt, gc, is_odd]) =
-                text.and_then(|_| results.next())?;
+        let mut results = pieces.iter().zip(rows.chunks(buckets)).enumerate();
+        let mut sketch = |text: Option<_>| {
+            let Some((file, (words, row))) = text.and_then(|_| results.next()) else {
+                return Ok(None);
+            };
+            let [records, bases, acgt, gc, 0] = self.censuses.host()[file] else { return Ok(None) };
             let composition = Composition { acgt: acgt.into(), gc: gc.into() };
             let census = Census { bases: bases.into(), records: records.into(), composition };
-            (is_odd == 0).then(|| Sketch {
-                census,
-                registers: registers.into(),
-                ..Sketch::default()
-            })
+            let mut sketch =
+                Sketch { census, registers: scores(row).collect(), ..Sketch::default() };
+            if carries {
+                sketch.carry(self.download(words, &tiles)?, row);
+            }
+            Ok(Some(sketch))
         };
-        Ok(texts.into_iter().map(sketch).collect())
+        texts.into_iter().map(&mut sketch).collect()
     }
 
-    /// Packs `texts` into the sketcher's sequence, and returns the words of each.
+    /// The assembly of the file that was packed into these `words`.
+    fn download(&mut self, words: &Range<usize>, tiles: &[Tile]) -> Result<Assembly> {
+        let CudaSketcher { stream, sequence, .. } = &mut self.sketcher;
+        let (codes, breaks) = &mut self.downloaded;
+        codes.resize(words.len(), 0);
+        breaks.resize(words.len(), 0);
+        stream.download(&sequence.codes, words.start, codes)?;
+        stream.download(&sequence.breaks, words.start, breaks)?;
+
+        let first_word = |&[.., first_word, _, _]: &Tile| first_word as usize;
+        let tile_at = |word| tiles.partition_point(|tile| first_word(tile) < word);
+        let mut builder = PieceBuilder::default();
+        let own = tile_at(words.start)..tile_at(words.end);
+        for (tile, &letters) in tiles[own.clone()].iter().zip(&self.tile_letters.host()[own]) {
+            let first = 32 * (first_word(tile) - words.start);
+            builder.extend((codes, breaks), first..first + letters as usize);
+        }
+        Assembly::build(builder, false)
+    }
+
+    /// Packs `texts` into the sketcher's sequence, and returns the words of each, and all the tiles.
     fn pack<'a>(
         &mut self,
         texts: impl Iterator<Item = &'a Range<usize>>,
-    ) -> Result<Vec<Range<usize>>> {
+    ) -> Result<(Vec<Range<usize>>, Vec<Tile>)> {
         let (mut tiles, mut pieces, mut words) = (Vec::new(), Vec::new(), 0);
         for text in texts {
             let first_word = words;
@@ -99,21 +130,24 @@ impl GzipSketcher {
             pieces.push(first_word..words);
         }
         if tiles.is_empty() {
-            return Ok(pieces);
+            return Ok((pieces, tiles));
         }
         let CudaSketcher { stream, sequence, .. } = &mut self.sketcher;
         stream.upload(&tiles, &mut self.tiles)?;
         stream.reserve(&mut sequence.codes, words + 1)?;
         stream.reserve(&mut sequence.breaks, words + 1)?;
         stream.zero(&mut self.censuses.device, pieces.len())?;
+        stream.reserve(&mut self.tile_letters.device, tiles.len())?;
         let mut launch = stream.kernel(&self.kernel)?;
         launch.arg(&self.inflater.texts).arg(&self.tiles);
         launch.arg(&mut sequence.codes).arg(&mut sequence.breaks).arg(&mut self.censuses.device);
+        launch.arg(&mut self.tile_letters.device);
         // SAFETY: the arguments are the kernel's. A tile reads only its file's text, and has a word
         // for each 32 bytes and those to spare.
         unsafe { launch.launch(Stream::shape((tiles.len(), 1), 32, 0)) }?;
         stream.fetch(&mut self.censuses, pieces.len())?;
+        stream.fetch(&mut self.tile_letters, tiles.len())?;
         stream.wait()?;
-        Ok(pieces)
+        Ok((pieces, tiles))
     }
 }

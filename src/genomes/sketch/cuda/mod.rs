@@ -14,7 +14,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use cudarc::driver::{CudaFunction, DeviceRepr, PushKernelArg};
 
-use super::{Batch, Settings, lowest};
+use super::{Batch, Settings, lowest_of_wide};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels, lend};
 use crate::reads::blacklist::DeviceBlacklist;
 use collect::{LazyKernel, Sifter};
@@ -51,7 +51,7 @@ pub struct CudaSketcher {
     /// Keeps alive what the sequence's `blacklist` points to.
     _tables: Option<Arc<DeviceBlacklist>>,
     tiles: DeviceBuffer<Tile>,
-    /// Widened, since there is no 16-bit atomic maximum.
+    /// Wide scores.
     rows: Mirror<u32>,
     sifter_kernel: LazyKernel,
     sifter: Option<Sifter>,
@@ -98,14 +98,19 @@ impl CudaSketcher {
     /// Fills the rows of `batch`, and waits for them.
     pub fn sketch(&mut self, batch: &mut Batch) -> Result<()> {
         batch.zero_rows();
-        if batch.pieces.is_empty() && batch.collected.is_empty() {
-            return Ok(());
+        if !batch.pieces.is_empty() || !batch.collected.is_empty() {
+            self.compute(batch)?;
         }
+        batch.narrow_rows();
+        Ok(())
+    }
+
+    fn compute(&mut self, batch: &mut Batch) -> Result<()> {
         let (codes, breaks) = batch.sequence.words();
         lend(|loan| {
             self.stream.upload_lent(loan, codes, &mut self.sequence.codes)?;
             self.stream.upload_lent(loan, breaks, &mut self.sequence.breaks)?;
-            self.fill_rows(&batch.pieces, &mut batch.rows)?;
+            self.fill_rows(&batch.pieces, &mut batch.wide_rows)?;
             if !batch.collected.is_empty() {
                 let sifter = match &mut self.sifter {
                     Some(sifter) => sifter,
@@ -118,7 +123,7 @@ impl CudaSketcher {
     }
 
     /// Sketches pieces of the sequence that is on the device.
-    fn fill_rows(&mut self, pieces: &[Range<usize>], rows: &mut [u16]) -> Result<()> {
+    fn fill_rows(&mut self, pieces: &[Range<usize>], rows: &mut [u32]) -> Result<()> {
         if pieces.is_empty() {
             return Ok(());
         }
@@ -130,24 +135,24 @@ impl CudaSketcher {
         let guesses: Vec<_> = pieces.iter().map(guess).enumerate().collect();
         self.run(pieces, rows, &guesses)?;
 
-        let reached = rows.chunks(buckets).map(lowest);
+        let reached = rows.chunks(buckets).map(lowest_of_wide);
         let short = guesses.iter().zip(reached).filter(|&(&(_, guess), floor)| floor < guess);
         let floors: Vec<_> = short.map(|(&(row, _), floor)| (row, floor)).collect();
         if floors.is_empty() { Ok(()) } else { self.run(pieces, rows, &floors) }
     }
 
-    /// Raises each of the given rows by the k-mers that can beat the floor given with it.
+    /// Raises each of the given rows by the k-mers that can reach the floor given with it.
     fn run(
         &mut self,
         pieces: &[Range<usize>],
-        rows: &mut [u16],
+        rows: &mut [u32],
         floors: &[(usize, u16)],
     ) -> Result<()> {
         let DeviceSequence { codes, breaks, settings, blacklist } = &self.sequence;
         let Settings { k, buckets, exponent, seed, .. } = *settings;
         let mut tiles = Vec::new();
         for &(row, floor) in floors {
-            let limit = (settings.scoring().hash_limit(floor) >> 32) as u32;
+            let limit = (settings.scoring().hash_limit_to_reach(floor) >> 32) as u32;
             let tile = |[first, end]: [u32; 2]| [first, end, row as u32, limit];
             tiles.extend(tiles_of(&pieces[row]).map(tile));
         }
@@ -171,9 +176,7 @@ impl CudaSketcher {
 
         self.stream.fetch(&mut self.rows, rows.len())?;
         self.stream.wait()?;
-        for (register, &wide) in rows.iter_mut().zip(self.rows.host()) {
-            *register = wide as u16;
-        }
+        rows.copy_from_slice(self.rows.host());
         Ok(())
     }
 }

@@ -276,6 +276,7 @@ impl Record {
             census: Census { composition: composition.unwrap_or_default(), ..census },
             tags,
             registers,
+            ..Sketch::default()
         }
     }
 }

@@ -1,22 +1,28 @@
 //! The `.ddl` stream: segments of checksummed frames, as `docs/formats.md` lays out.
 
 use std::io::{self, BufRead, Read, Write};
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use crc32fast::Hasher;
 
+use super::carrying::Carrying;
 use crate::genomes::sketch::{Census, Filter, Settings, Sketch};
 use crate::io::Input;
 use crate::io::samples::names::printable;
 use crate::reads::blacklist::{Blacklist, Identity};
 use crate::sequence::Composition;
+use crate::sequence::assembly::{Assembly, Shape};
 
 /// As in PNG, the line ends show a transfer in text mode.
 const MAGIC: [u8; 8] = *b"\x89DDL\r\n\x1a\n";
-const VERSION: u16 = 1;
+/// Version 1 is the same without [`ASSEMBLY`] frames.
+const VERSION: u16 = 2;
 const HEADER: u8 = b'H';
 const SKETCH: u8 = b'S';
+/// A sketch that is followed by its sequence.
+const ASSEMBLY: u8 = b'A';
 const END: u8 = b'E';
 /// Far above the largest frame, and small enough to allocate on a stranger's word.
 const MAX_FRAME_BYTES: usize = 16 << 20;
@@ -55,9 +61,25 @@ impl Segment {
 
     pub fn write(&mut self, output: &mut impl Write, sketch: &Sketch) -> Result<()> {
         check_tags(&sketch.tags)?;
-        encode_sketch(&mut self.payload, sketch);
         self.sketches += 1;
-        self.write_frame(output, SKETCH)
+        let Some(assembly) = &sketch.assembly else {
+            encode_sketch(&mut self.payload, sketch);
+            return self.write_frame(output, SKETCH);
+        };
+        ensure!(
+            sketch.extra_bits.len() == sketch.registers.len(),
+            "{} carries its sequence, and needs extra bits for each register",
+            sketch.name
+        );
+        let Shape { bases, stretches } = assembly.shape();
+        self.payload.extend([bases, stretches].map(u64::to_le_bytes).as_flattened());
+        self.payload.extend(sketch.extra_bits.iter().flat_map(|bits| bits.to_le_bytes()));
+        encode_sketch(&mut self.payload, sketch);
+        self.write_frame(output, ASSEMBLY)?;
+        // The segment's checksum covers only the sequence's own, so that a reader can skip the rest.
+        let checksum = assembly.write(output)?.to_le_bytes();
+        self.checksum.update(&checksum);
+        Ok(output.write_all(&checksum)?)
     }
 
     pub fn end(mut self, output: &mut impl Write) -> Result<()> {
@@ -127,6 +149,9 @@ fn encode_text(payload: &mut Vec<u8>, text: &str) {
 pub struct Reader {
     input: Input,
     pub settings: Settings,
+    /// Where the input can be opened again.
+    pub path: Option<Arc<Path>>,
+    pub carrying: Carrying,
     checksum: Hasher,
     payload: Vec<u8>,
     sketches_in_segment: u64,
@@ -139,6 +164,8 @@ impl Reader {
         let mut reader = Self {
             input,
             settings: Settings::default(),
+            path: None,
+            carrying: Carrying::default(),
             checksum: Hasher::new(),
             payload: Vec::new(),
             sketches_in_segment: 0,
@@ -156,8 +183,11 @@ impl Reader {
     fn read_sketch(&mut self) -> Result<Option<Sketch>> {
         while !self.has_ended {
             match self.read_frame()? {
-                SKETCH => {
-                    let sketch = Fields(&self.payload).sketch(self.settings.buckets)?;
+                kind @ (SKETCH | ASSEMBLY) => {
+                    let sketch = match kind {
+                        SKETCH => Fields(&self.payload).sketch(self.settings.buckets)?,
+                        _ => self.read_assembly_sketch()?,
+                    };
                     self.sketches_in_segment += 1;
                     self.sketches += 1;
                     return Ok(Some(sketch));
@@ -173,13 +203,39 @@ impl Reader {
         Ok(None)
     }
 
+    /// Decodes the frame that was just read, and goes past its sequence.
+    fn read_assembly_sketch(&mut self) -> Result<Sketch> {
+        let mut fields = Fields(&self.payload);
+        let shape = Shape { bases: fields.u64()?, stretches: fields.u64()? };
+        ensure!(shape.is_possible(), corrupt("a sequence's length is impossible"));
+        let extra_bits = fields.u16s(self.settings.buckets)?;
+        let mut sketch = Sketch { extra_bits, ..fields.sketch(self.settings.buckets)? };
+
+        let Carrying { keeps_sequence, is_lazy } = self.carrying;
+        if let Some(path) = self.path.clone().filter(|_| is_lazy)
+            && let Some(start) = self.input.skip(shape.stored_bytes())?
+        {
+            let checksum = u32::from_le_bytes(self.read_checked()?);
+            sketch.assembly = Some(Assembly::in_file(path, start, shape, checksum));
+        } else {
+            let checksum;
+            (sketch.assembly, checksum) =
+                Assembly::read(&mut self.input, shape, keeps_sequence).map_err(explain)?;
+            ensure!(self.read_checked()? == checksum.to_le_bytes(), corrupt("a checksum is wrong"));
+        }
+        if !keeps_sequence {
+            sketch.strip();
+        }
+        Ok(sketch)
+    }
+
     fn begin_segment(&mut self) -> Result<()> {
         (self.checksum, self.sketches_in_segment) = (Hasher::new(), 0);
         ensure!(self.read_checked()? == MAGIC, "the bytes here are not the start of a .ddl stream");
         let version = u16::from_le_bytes(self.read_checked()?);
         ensure!(
-            version == VERSION,
-            "the .ddl format is version {version}, and this release reads {VERSION}; upgrade seqsluice, or sketch again"
+            (1..=VERSION).contains(&version),
+            "the .ddl format is version {version}, and this release reads up to {VERSION}; upgrade seqsluice, or sketch again"
         );
         ensure!(self.read_frame()? == HEADER, corrupt("there is no header"));
         self.settings = Fields(&self.payload).settings()?;
@@ -212,12 +268,16 @@ impl Reader {
 }
 
 fn read_exact(input: &mut Input, bytes: &mut [u8]) -> Result<()> {
-    input.read_exact(bytes).map_err(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => {
+    input.read_exact(bytes).map_err(|error| explain(error.into()))
+}
+
+fn explain(error: Error) -> Error {
+    match error.downcast_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::UnexpectedEof) => {
             anyhow!("the .ddl data is cut short; did the command that wrote it fail?")
         }
-        _ => error.into(),
-    })
+        _ => error,
+    }
 }
 
 fn corrupt(sign: &str) -> String {
@@ -249,8 +309,7 @@ impl<'a> Fields<'a> {
     }
 
     fn sketch(mut self, buckets: usize) -> Result<Sketch> {
-        let registers =
-            self.bytes(2 * buckets)?.as_chunks().0.iter().map(|&bytes| u16::from_le_bytes(bytes));
+        let registers = self.u16s(buckets)?;
         let (bases, records) = (self.u64()?, self.u64()?);
         let composition = Composition { acgt: self.u64()?, gc: self.u64()? };
         let name = self.text()?;
@@ -263,13 +322,24 @@ impl<'a> Fields<'a> {
             name,
             census: Census { bases, records, composition },
             tags,
-            registers: registers.collect(),
+            registers,
+            ..Sketch::default()
         })
     }
 
     fn text(&mut self) -> Result<String> {
         let length = self.u32()?;
         Ok(printable(&String::from_utf8_lossy(self.bytes(length as usize)?)).into())
+    }
+
+    fn u16s(&mut self, count: usize) -> Result<Vec<u16>> {
+        Ok(self
+            .bytes(2 * count)?
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| u16::from_le_bytes(bytes))
+            .collect())
     }
 
     fn u32(&mut self) -> Result<u32> {

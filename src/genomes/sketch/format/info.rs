@@ -7,7 +7,7 @@ use crate::genomes::sketch::{Settings, Sketch, min_count};
 pub fn write_header(output: &mut impl Write) -> io::Result<()> {
     writeln!(
         output,
-        "name\tbases\trecords\tgc\tcardinality\tk\tbuckets\tempty_buckets\texponent\tseed\tblacklist\tmin_count\tdropped"
+        "name\tbases\trecords\tgc\tcardinality\tk\tbuckets\tempty_buckets\texponent\tseed\tblacklist\tmin_count\tdropped\tcarried_bases"
     )
 }
 
@@ -20,7 +20,11 @@ pub fn write(output: &mut impl Write, settings: &Settings, sketch: &Sketch) -> i
     write!(output, "{name}\t{}\t{}\t{gc}\t{cardinality}\t", census.bases, census.records)?;
     write!(output, "{k}\t{buckets}\t{empty}\t{exponent}\t{seed}\t{filter}\t")?;
     match min_count::TAGS.map(|key| sketch.tag(key)) {
-        [Some(count), dropped, _] => writeln!(output, "{count}\t{}", dropped.unwrap_or("NA")),
-        _ => writeln!(output, "1\t0.0000"),
+        [Some(count), dropped, _] => write!(output, "{count}\t{}", dropped.unwrap_or("NA"))?,
+        _ => write!(output, "1\t0.0000")?,
+    }
+    match &sketch.assembly {
+        Some(assembly) => writeln!(output, "\t{}", assembly.bases()),
+        None => writeln!(output, "\tNA"),
     }
 }

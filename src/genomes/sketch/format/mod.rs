@@ -1,17 +1,21 @@
 //! Sketches in files: our own `.ddl`, BBTools' A48, and a table for people.
 
 mod a48;
+mod carrying;
 mod ddl;
 mod info;
 #[cfg(test)]
 mod tests;
 
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
 use super::{Settings, Sketch};
 use crate::io::Input;
+
+pub(super) use carrying::Carrying;
 
 /// The formats that can be written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -51,6 +55,21 @@ impl SketchReader {
             _ => ddl::Reader::new(input).map(Reader::Ddl),
         };
         Ok(Self { reader: reader.with_context(|| label.clone())?, label })
+    }
+
+    /// The same, for the input at `path`.
+    pub(super) fn of_file(input: Input, path: &Path) -> Result<Self> {
+        let mut reader = Self::new(input)?;
+        if let Reader::Ddl(reader) = &mut reader.reader {
+            reader.path = Some(path.into());
+        }
+        Ok(reader)
+    }
+
+    pub(super) fn set_carrying(&mut self, carrying: Carrying) {
+        if let Reader::Ddl(reader) = &mut self.reader {
+            reader.carrying = carrying;
+        }
     }
 
     /// The next sketch, or none at a proper end.

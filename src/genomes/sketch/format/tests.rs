@@ -17,6 +17,7 @@ fn sketch(seed: u64, buckets: usize, registers: std::ops::RangeInclusive<u16>) -
         },
         tags: vec![("tid".into(), "562".into())],
         registers: (0..buckets).map(|_| rng.u16(registers.clone())).collect(),
+        ..Sketch::default()
     }
 }
 

@@ -47,6 +47,9 @@ const WAITING_OFFERS: usize = 32;
 pub(super) trait LaneWork<M: Method>: Send + Sync {
     fn file(&self, part: &Part<M>) -> &InputFile;
 
+    /// Whether sketches are to carry their sequence.
+    fn carries(&self) -> bool;
+
     /// The entries of a file that was offered: of its sketch or, if the GPU gave it back, read on this thread.
     fn entries_of(&self, part: Part<M>, sketch: Option<Sketch>) -> Result<Vec<Entry<M::Outcome>>>;
 }
@@ -155,7 +158,7 @@ impl<M: Method> Lane<M> {
             && let Some(job) = self.shared.job.upgrade()
         {
             let files = Vec::from_iter(batch.iter().map(|offer| job.file(&offer.part)));
-            let sketches = match self.sketcher.sketch(&files) {
+            let sketches = match self.sketcher.sketch(&files, job.carries()) {
                 Ok(sketches) => sketches,
                 Err(error) if error.is::<OutOfMemory>() => vec![None; batch.len()],
                 Err(error) => {

@@ -15,7 +15,7 @@ process DDLSEARCH {
     path quality, stageAs: 'quality/*'
 
     output:
-    tuple val(meta), path('*.{tsv,phy}'), emit: hits
+    tuple val(meta), path('*.{tsv,phy,nwk}'), emit: hits
     tuple val(meta), path('*.metrics.json'), emit: metrics
     tuple val("${task.process}"), val('ddl-search'), eval("ddl-search --version | cut -d ' ' -f 2"), emit: versions_ddlsearch, topic: versions
 
@@ -25,7 +25,7 @@ process DDLSEARCH {
     script:
     def args = task.ext.args ?: ''
     def prefix = stem(task.ext.prefix ?: meta.id)
-    def suffix = valueOf('--format', args) == 'phylip' ? 'phy' : 'tsv'
+    def suffix = [phylip: 'phy', newick: 'nwk'][valueOf('--format', args)] ?: 'tsv'
     """
     ddl-search \\
         ${references ? quote(references) : '--all-pairs'} ${words(queries)} \\
@@ -39,7 +39,7 @@ process DDLSEARCH {
     stub:
     def args = task.ext.args ?: ''
     def prefix = stem(task.ext.prefix ?: meta.id)
-    def suffix = valueOf('--format', args) == 'phylip' ? 'phy' : 'tsv'
+    def suffix = [phylip: 'phy', newick: 'nwk'][valueOf('--format', args)] ?: 'tsv'
     """
     touch ${prefix}.${suffix} ${prefix}.metrics.json
     """

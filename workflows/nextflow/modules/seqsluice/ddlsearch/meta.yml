@@ -45,10 +45,10 @@ output:
     - - meta:
           type: map
           description: The first input's map
-      - '*.{tsv,phy}':
+      - '*.{tsv,phy,nwk}':
           type: file
-          description: The table of hits or clusters, or the distance matrix
-          pattern: '*.{tsv,phy}'
+          description: The table of hits or clusters, the distance matrix, or the tree
+          pattern: '*.{tsv,phy,nwk}'
           ontologies: []
   metrics:
     - - meta:
