@@ -155,4 +155,7 @@ fn only_keeps_the_sketches_of_a_list_or_a_table() {
         2,
         "takes stored sketches",
     );
+    shell.assert_fails("true | sketch all.ddl --only - -o out", 1, "stdin is empty, where names");
+    let status = "echo a | sketch all.ddl --only - -o all.ddl || echo $?";
+    assert_eq!(shell.text(status), "2\n", "only a file that grows may be its own input");
 }

@@ -15,7 +15,7 @@ use crate::engine::pipeline::{Engine, Workload};
 use crate::sequence::assembly::Assembly;
 
 /// What a core walks in a second, of drafts of one species.
-const BASES_PER_CORE_SECOND: f64 = 5e9;
+const BASES_PER_CORE_SECOND: f64 = 3e9;
 /// The codes of a group of indexed genomes: a third or a quarter of a batch.
 const GROUP_WORDS: usize = 1 << 20;
 /// With this many batches for each thread, all are busy nearly to the end.
@@ -53,10 +53,11 @@ impl Aligner {
         let (genomes, numbers) = number_genomes(pairs);
         let orient = |&[query, reference]: &[u32; 2]| {
             let order = compare(&genomes[query as usize], &genomes[reference as usize])?;
-            let is_swapped = order.then(query.cmp(&reference)).is_gt();
+            // Equal sequences align alike either way, so their numbers only make two pairs one.
+            let is_query_walked = order.then(query.cmp(&reference)).is_le();
             let (walked, indexed) =
-                if is_swapped { (reference, query) } else { (query, reference) };
-            Ok((Pair { indexed, walked, pass: Pass::STRICT }, is_swapped))
+                if is_query_walked { (query, reference) } else { (reference, query) };
+            Ok((Pair { indexed, walked, pass: Pass::STRICT }, order.is_gt()))
         };
         let oriented: Vec<_> = self.engine.install(|| numbers.par_iter().map(orient).collect())?;
 

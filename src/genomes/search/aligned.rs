@@ -74,8 +74,9 @@ impl<'a> AlignedSearch<'a> {
     ) -> Result<()> {
         let (plan, mut feed) = (&self.job.plan, Feed::start(self.job, source)?);
         let mut lopsided = Lopsided::new(plan, self.criteria, self.engine.simd());
-        let pairs_of =
-            |own: &Candidates| own.hits.len() + reporter.bytes_per_query() / size_of::<Alignment>();
+        let pairs_of = |own: &Candidates| {
+            Some(own.hits.len() + reporter.bytes_per_query() / size_of::<Alignment>())
+        };
         while let group = feed.next_group(group_pairs(self.engine), pairs_of)?
             && !group.is_empty()
         {

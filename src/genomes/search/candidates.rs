@@ -162,16 +162,18 @@ impl Feed {
         })
     }
 
-    /// The next queries, up to so many `pairs` in all. If any are allowed, there are none only at the end.
+    /// The next queries, up to so many `pairs` in all. One without a number of pairs is dropped.
+    /// If any pairs are allowed, the group is empty only at the end.
     pub fn next_group(
         &mut self,
         pairs: usize,
-        pairs_of: impl Fn(&Candidates) -> usize,
+        pairs_of: impl Fn(&Candidates) -> Option<usize>,
     ) -> Result<Vec<Candidates>> {
         let (mut group, mut taken, mut deadline) = (Vec::new(), 0, None);
         while taken < pairs {
             if let Some(next) = self.waiting.pop_front() {
-                taken += pairs_of(&next) + PAIRS_PER_QUERY;
+                let Some(own) = pairs_of(&next) else { continue };
+                taken += own + PAIRS_PER_QUERY;
                 group.push(next);
                 deadline = deadline.or(self.is_stream.then(|| Instant::now() + PATIENCE));
                 continue;

@@ -42,11 +42,11 @@ pub fn claims(
         let room =
             group_pairs(engine).saturating_sub(undecided.iter().map(|own| own.hits.len()).sum());
         let group =
-            feed.next_group(room, |own| if walk.is_unclaimed(own) { own.hits.len() } else { 0 })?;
+            feed.next_group(room, |own| walk.is_unclaimed(own).then_some(own.hits.len()))?;
         if group.is_empty() && undecided.is_empty() {
             return Ok((walk.claims, walk.aligner.aligned_pairs));
         }
-        for mut own in group.into_iter().filter(|own| walk.is_unclaimed(own)) {
+        for mut own in group {
             own.hits.retain(|hit| membership.has_like_size(database, own.index, hit));
             undecided.push(own);
         }

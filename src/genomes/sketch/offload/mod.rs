@@ -33,6 +33,8 @@ use crate::io::samples::paths::InputFile;
 pub use lanes::{LANES, gpu_queues, is_small_gzip_fasta};
 
 const MAX_BATCH_BYTES: usize = 384 << 20;
+/// A lane that downloads sequence is slower, and would finish a large batch long after the workers.
+const MAX_CARRYING_BATCH_BYTES: usize = 96 << 20;
 const MAX_BATCH_REGISTERS: usize = 1 << 22;
 /// A lane needs about 8 bytes of device memory for each of its batch, and all may take half of it.
 const FREE_BYTES_PER_BATCH_BYTE: usize = 8 * LANES * 2;
@@ -98,7 +100,9 @@ impl<M: Method> Offload<M> {
         sketchers: Vec<CudaSketcher>,
         buckets: usize,
     ) -> Result<()> {
-        let batch_bytes = MAX_BATCH_BYTES.min(gpu.free_bytes()? / FREE_BYTES_PER_BATCH_BYTE);
+        let carries = self.shared.job.upgrade().is_some_and(|job| job.carries());
+        let max_bytes = if carries { MAX_CARRYING_BATCH_BYTES } else { MAX_BATCH_BYTES };
+        let batch_bytes = max_bytes.min(gpu.free_bytes()? / FREE_BYTES_PER_BATCH_BYTE);
         if batch_bytes < 2 * MAX_FILE_BYTES {
             return Ok(());
         }

@@ -82,7 +82,7 @@ rule gather:
     log:
         "<logs>/gather.log",
     resources:
-        mem_mb=megabytes(1),
+        mem_mb=megabytes(2),
     params:
         # Snakemake does not notice a change in the order of the inputs alone.
         order=SKETCHED_READS,
