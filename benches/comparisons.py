@@ -60,7 +60,8 @@ def sketch_and_search(bench: Bench) -> Contest:
 
 def sketch_bins(bench: Bench) -> Contest:
     listed = inputs.workload(bench, "bins", "bins.txt")
-    command = f"sketch $ON -l {listed} -o {bench.scratch(f'{PASSING}/bins.ddl')}"
+    # A new file each time, as the peer has. Replacing one would also time freeing the old.
+    command = f"sketch $ON -l {listed} -o {bench.scratch(PASSING)}/bins.$$.ddl"
     return Contest(command, f"$(cat {listed})", peers.skani_sketch(bench, listed))
 
 

@@ -119,6 +119,11 @@ impl Job for AlignJob {
         Box::new(Borrowed::new(aligner, &self.cpu_aligners))
     }
 
+    /// The workers would get little done while the GPU starts, and their last batches would hold it up.
+    fn waits_for_gpu(&self) -> bool {
+        true
+    }
+
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Self::Batch>>> {
         let spare = || take(&self.cuda_aligners, |spare| spare.0 == *gpu).map(|spare| spare.1);
         let mut aligners = Vec::from_iter(std::iter::from_fn(spare).take(streams));

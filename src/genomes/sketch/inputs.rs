@@ -13,7 +13,7 @@ use super::collect::Method;
 use super::format::{Carrying, SketchReader};
 use super::job::{SketchJob, Source};
 use super::min_count::Counting;
-use super::offload::{Offload, is_small_gzip_fasta};
+use super::offload::{Offload, is_small_gzip_fasta, lanes_pay};
 use super::only::Only;
 use super::part::{Content, Entry, Part};
 use super::pending::Pending;
@@ -208,7 +208,8 @@ impl Inputs {
         method: M,
         sink: impl FnMut(Sketch, Option<M::Outcome>, &mut Report) -> Result<()>,
     ) -> Result<Report> {
-        engine.expect(self.genome_core_seconds());
+        let may_use_lanes = lanes_pay(self.carrying.keeps_sequence, engine.threads());
+        engine.expect(self.genome_core_seconds(may_use_lanes));
         let mut workload = engine.install(|| self.workload(engine, &method))?;
         let lookup = engine.install(|| Ok(basis.settings().lookup()))?;
         let job = Arc::new_cyclic(|job| SketchJob {
@@ -221,6 +222,7 @@ impl Inputs {
             simd: engine.simd(),
             batch_letters: self.batch_letters,
             carrying: self.carrying,
+            may_use_lanes,
         });
         let mut assembler = Assembler::new(&job.samples, basis, &self.grouping, self.only, sink);
         if let Some(mut reader) = lone_sketch_file(&mut workload) {
@@ -239,8 +241,8 @@ impl Inputs {
     }
 
     /// The least time for the files that are named as FASTA. Reads gain too little to be counted.
-    fn genome_core_seconds(&self) -> f64 {
-        let rate = |file: &InputFile| match is_small_gzip_fasta(file) {
+    fn genome_core_seconds(&self, may_use_lanes: bool) -> f64 {
+        let rate = |file: &InputFile| match may_use_lanes && is_small_gzip_fasta(file) {
             true => GZIP_BYTES_PER_CORE_SECOND,
             false => BYTES_PER_CORE_SECOND,
         };

@@ -39,6 +39,7 @@ pub(super) struct SketchJob<M: Method> {
     pub simd: Simd,
     pub batch_letters: usize,
     pub carrying: Carrying,
+    pub may_use_lanes: bool,
     pub offload: Offload<M>,
 }
 
@@ -193,7 +194,8 @@ impl<M: Method> SketchJob<M> {
     }
 
     fn suits_lanes(&self, file: usize) -> bool {
-        is_small_gzip_fasta(&self.files[file])
+        self.may_use_lanes
+            && is_small_gzip_fasta(&self.files[file])
             && !matches!(self.samples.kind_of(file), Kind::Records)
             && self.samples.check_of(file).is_none()
             && !self.method.collects(false)

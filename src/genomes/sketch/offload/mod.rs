@@ -10,6 +10,7 @@ mod lanes;
 mod tests;
 
 use std::mem;
+use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
@@ -35,6 +36,7 @@ pub use lanes::{LANES, gpu_queues, is_small_gzip_fasta};
 const MAX_BATCH_BYTES: usize = 384 << 20;
 /// A lane that downloads sequence is slower, and would finish a large batch long after the workers.
 const MAX_CARRYING_BATCH_BYTES: usize = 96 << 20;
+const MAX_THREADS_BESIDE_CARRYING_LANES: usize = 6;
 const MAX_BATCH_REGISTERS: usize = 1 << 22;
 /// A lane needs about 8 bytes of device memory for each of its batch, and all may take half of it.
 const FREE_BYTES_PER_BATCH_BYTE: usize = 8 * LANES * 2;
@@ -74,6 +76,12 @@ struct Shared<M: Method> {
     gathered: Mutex<Receiver<Offer<M>>>,
     /// The files that the device has sketched.
     files: AtomicU64,
+}
+
+/// Whether lanes are faster than so many `threads` alone. Where sketches carry their sequence, the
+/// workers' output soon fills the backlog behind a lane's promise, and they have to wait for it.
+pub fn lanes_pay(carries: bool, threads: NonZero<usize>) -> bool {
+    !carries || threads.get() <= MAX_THREADS_BESIDE_CARRYING_LANES
 }
 
 /// What the lanes take in before any of it comes back, given the `bytes` of the files that suit them.
