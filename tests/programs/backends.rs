@@ -141,7 +141,7 @@ fn gpu_joins_a_long_auto_run_without_changing_its_bytes() {
     let mut shell = Shell::new();
     let genome = fasta("x", &shell.bases(5_000_000));
     shell.write("x.fa", genome);
-    shell.run("for n in {1..2000}; do echo x.fa; done > list; sketch -l list -T 1 --metrics m.json -o auto.ddl");
+    shell.run("for n in {1..2000}; do echo x.fa; done > list; sketch -l list --bare -T 1 --metrics m.json -o auto.ddl");
     assert_eq!(shell.json("m.json")["backend"], "cpu+cuda");
-    shell.assert_same("cat auto.ddl", "sketch -l list --backend cpu");
+    shell.assert_same("cat auto.ddl", "sketch -l list --bare --backend cpu");
 }
