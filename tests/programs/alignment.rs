@@ -95,6 +95,16 @@ fn thresholds_and_limits_go_by_the_alignment_and_lose_no_pair_to_the_sketch() {
     assert!(shell.json("m.json")["aligned_pairs"].as_u64().unwrap() < 5, "the far one is spared");
 }
 
+#[test]
+fn a_draft_ranks_itself_above_its_finished_genome() {
+    let shell = Shell::with_genomes();
+    shell.run("head -n 300 a.fa > draft.fa; sketch a.fa draft.fa -o refs.ddl");
+    assert_eq!(
+        shell.columns("ddl-search refs.ddl draft.fa", "reference:ani"),
+        "draft:100.0000 a:100.0000"
+    );
+}
+
 fn assert_plasmids_are_found_in_hosts(backend: &str) {
     let mut shell = Shell::new();
     let (host, other) = (shell.bases(3_000_000), shell.bases(2000));

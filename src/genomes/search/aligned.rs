@@ -12,6 +12,7 @@ use super::clusters::{SIZE_RATIO, SPECIES_ANI};
 use super::criteria::{MIN_ALIGNED, aligns};
 use super::job::{Query, Reporter, SearchJob, Source};
 use super::lopsided::Lopsided;
+use super::row::ten_thousandths;
 use super::{Alignment, Counts, Criteria, Hit, Report, cpu};
 use crate::engine::pipeline::Engine;
 use crate::genomes::identity::Aligner;
@@ -42,6 +43,7 @@ struct Rank {
     class: Class,
     /// The bits of an ANI, which sort as it does.
     ani: u32,
+    /// Both genomes' aligned shares, so that a draft ranks itself above its finished genome.
     aligned: u64,
     reference: Reverse<u32>,
 }
@@ -200,7 +202,7 @@ impl Rank {
             true => Class::Species,
             false => Class::Relative,
         };
-        let aligned = alignment.map_or(0, |alignment| alignment.aligned[0]);
+        let aligned = alignment.map_or(0, |own| ten_thousandths(own.aligned_shares().iter().sum()));
         Self { class, ani: ani.to_bits(), aligned, reference: Reverse(hit.reference) }
     }
 
