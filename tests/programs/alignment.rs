@@ -222,6 +222,18 @@ fn plasmids_that_share_a_third_stay_apart() {
 }
 
 #[test]
+fn drafts_of_plasmids_that_share_a_third_stay_apart() {
+    let (mut shell, mut rng) = (Shell::new(), Rng::with_seed(1));
+    let shared = shell.bases(30_000);
+    for name in ["first", "second"] {
+        let plasmid = shell.bases(60_000) + &shared;
+        shell.write(&format!("p/{name}.fa"), bin(&mut rng, &plasmid, 1.0));
+    }
+    assert_eq!(leaders(&shell, "p"), "first second");
+    assert_eq!(leaders(&shell, "p --min-aligned 30"), "first");
+}
+
+#[test]
 fn a_tree_has_the_distances_of_the_matrix() {
     let shell = Shell::with_genomes();
     let distance = 1.0 - number(&shell, "ddl-search a.fa near.fa", "ani") / 100.0;

@@ -24,7 +24,7 @@ pub struct Criteria {
     /// ANI that a hit needs, such as 95
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub min_ani: Option<f64>,
-    /// How much of the shorter genome has to align [default: 15; for clusters 50, unless contigs are missing]
+    /// How much of the shorter genome has to align [default: 15; for clusters 50, and less of drafts]
     #[arg(long, value_name = "PERCENT", value_parser = aligned_percent, conflicts_with = "no_align")]
     pub min_aligned: Option<f64>,
     /// Estimate ANI from the sketches alone, even where they carry their sequence

@@ -10,6 +10,10 @@ const MIN_ALIGNED_IF_WHOLE: f64 = 50.0;
 /// Alignments that run into the ends of contigs this often show that what does not align may be merely
 /// missing. Those of two finished plasmids do so four times at most.
 const MIN_OPEN_ENDS: u64 = 10;
+/// The same for small drafts, which may be plasmids with all their contigs. Half-complete ones share about 50.
+const MIN_ALIGNED_IF_SMALL: f64 = 40.0;
+/// A draft of this size is taken for a bin. Few plasmids are as long, and few half-complete genomes shorter.
+const MIN_BIN_BASES: u64 = 500_000;
 /// No genome is taken to be less complete than this, since the estimate would grow past all meaning.
 const MIN_COMPLETENESS: f64 = 0.3;
 
@@ -72,9 +76,8 @@ impl Membership {
                 hit.counts.ani_of_incomplete(database.settings().k, self.completeness[larger]);
             return self.criteria.admits_ani(ani).then_some(ani);
         };
-        let is_enough = self.criteria.min_aligned.is_some()
-            || alignment.open_ends >= MIN_OPEN_ENDS
-            || aligns(&alignment, MIN_ALIGNED_IF_WHOLE);
+        let is_enough =
+            self.criteria.min_aligned.is_some() || aligns(&alignment, min_aligned(&alignment));
         (is_enough && self.criteria.admits(&alignment)).then(|| alignment.ani())
     }
 
@@ -82,11 +85,20 @@ impl Membership {
     pub fn describe(&self) -> String {
         let aligned = match self.criteria {
             Criteria { no_align: false, min_aligned: None, .. } => {
-                format!(", aligned >= {MIN_ALIGNED_IF_WHOLE}, or {MIN_ALIGNED} of drafts")
+                format!(", aligned >= {MIN_ALIGNED_IF_WHOLE}, or less of drafts")
             }
             _ => String::new(),
         };
         let thresholds = self.criteria.describe(self.criteria.min_aligned.is_some());
         format!("{thresholds}{aligned}, size ratio >= {}", self.min_size_ratio)
+    }
+}
+
+/// The percent of the shorter genome that has to align. It is lower the more of the rest may be merely missing.
+fn min_aligned(alignment: &Alignment) -> f64 {
+    match alignment.bases[0].max(alignment.bases[1]) {
+        _ if alignment.open_ends < MIN_OPEN_ENDS => MIN_ALIGNED_IF_WHOLE,
+        ..MIN_BIN_BASES => MIN_ALIGNED_IF_SMALL,
+        _ => MIN_ALIGNED,
     }
 }
