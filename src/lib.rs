@@ -62,7 +62,7 @@ pub use summary::Summary;
 /// ```
 pub mod align {
     pub use crate::mapping::*;
-    pub use crate::radseq::placing::{MarkerFilters, markers};
+    pub use crate::radseq::placing::{MarkerExtras, MarkerFilters, markers};
 }
 
 /// K-mers and their hash, as BBTools defines them.

@@ -11,6 +11,8 @@ pub struct Summary {
     pub records: u64,
     /// The run's own counts, under the names that the manual lists for `--metrics`.
     pub counts: Vec<(&'static str, u64)>,
+    /// Its answers in words, such as `system`, likewise.
+    pub answers: Vec<(&'static str, &'static str)>,
     /// What the user should look into.
     pub warnings: Vec<String>,
 }
@@ -25,6 +27,7 @@ impl Summary {
     pub(crate) fn add(&mut self, remarks: Self) {
         self.line += &remarks.line;
         self.counts.extend(remarks.counts);
+        self.answers.extend(remarks.answers);
         let is_new = |warning: &String| !self.warnings.contains(warning);
         let new = Vec::from_iter(remarks.warnings.into_iter().filter(is_new));
         self.warnings.extend(new);

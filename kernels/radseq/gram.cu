@@ -1,5 +1,5 @@
-// The exact Gram matrix of a table's columns, on integer tensor cores. src/radseq/pca/cuda.rs launches
-// these.
+// The exact Gram matrix of a table's columns, on integer tensor cores. src/radseq/pca/cuda.rs
+// launches these.
 //
 // A value is split into two bytes, so that every product is of 8-bit numbers. The last column is
 // all ones, which makes its row of the matrix the sums of the others.
@@ -15,27 +15,45 @@ constexpr u32 TILE = 2 * FRAGMENT;
 // This many products of two bytes add up to less than 2^31.
 constexpr u32 ROWS_PER_WARP = 2048;
 constexpr u32 WARPS = 4;
+constexpr u32 DEPTH = 0, PRESENCE = 1, CORRECTED = 2;
+// As in src/radseq/pca/corrected.rs.
+constexpr float UNIT = 8, MAX_VALUE = 127;
 
-// A warp splits a row into bytes. A row that nobody has, or that is past the last, becomes zeros;
-// so does one too deep for two bytes, which is marked in `is_deep` for the host.
+// A warp splits a row into bytes. A row with too few carriers, or that is past the last, becomes
+// zeros; so does one too deep for two bytes, which is marked in `is_deep` for the host.
 extern "C" __global__ void split_bytes(const u32* __restrict__ depths, u32 rows, u32 padded_rows,
-                                       u32 columns, u32 width, u32 min_depth, u32 is_presence,
-                                       u8* __restrict__ low, u8* __restrict__ high,
-                                       u32* __restrict__ has_high, u8* __restrict__ is_deep) {
+                                       u32 columns, u32 width, u32 min_depth, u32 values,
+                                       u32 min_carriers, u8* __restrict__ low,
+                                       u8* __restrict__ high, u32* __restrict__ has_high,
+                                       u8* __restrict__ is_deep) {
     const u32 row = global_thread() / WARP, lane = threadIdx.x % WARP;
     if (row >= padded_rows) return;
     const u32* const own = depths + u64(row) * columns;
-    u32 deepest = 0;
+    u32 deepest = 0, carriers = 0;
+    u64 reads = 0;
     for (u32 column = lane; row < rows && column < columns; column += WARP)
-        deepest = max(deepest, own[column]);
-    const bool is_tested = __any_sync(ALL_LANES, deepest >= min_depth);
-    const bool is_too_deep = is_tested && !is_presence && __any_sync(ALL_LANES, deepest >> 16 != 0);
+        deepest = max(deepest, own[column]), carriers += own[column] >= min_depth,
+        reads += own[column];
+    for (u32 step = 1; step < WARP; step *= 2) {
+        carriers += __shfl_xor_sync(ALL_LANES, carriers, step);
+        reads += __shfl_xor_sync(ALL_LANES, reads, step);
+    }
+    const bool is_tested = carriers >= (values == CORRECTED ? min_carriers : 1);
+    const bool is_too_deep =
+        is_tested && values == DEPTH && __any_sync(ALL_LANES, deepest >> 16 != 0);
+    // Each step is rounded on its own, as on the host.
+    const float mean = __fdiv_rn(reads, columns);
+    const float scale = __fdiv_rn(UNIT, __fsqrt_rn(__fmul_rn(mean, __fadd_rn(mean, 4))));
+    const auto value_of = [&](u32 depth) -> u32 {
+        if (values == CORRECTED) return rintf(min(__fmul_rn(depth, scale), MAX_VALUE));
+        return values == PRESENCE ? depth >= min_depth : depth;
+    };
     if (lane == 0 && row < rows) is_deep[row] = is_too_deep;
 
     for (u32 column = lane; column < width; column += WARP) {
         u32 value = 0;
         if (is_tested && !is_too_deep && column <= columns) {
-            value = column == columns ? 1 : is_presence ? own[column] >= min_depth : own[column];
+            value = column == columns ? 1 : value_of(own[column]);
         }
         low[u64(row) * width + column] = value, high[u64(row) * width + column] = value >> 8;
         if (value >> 8 != 0) has_high[row / FRAGMENT] = 1;

@@ -10,7 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   assoc-triage markers.tsv.gz -p popmap.tsv -d 5 --rank
   marker-table build reads/ | assoc-triage -p popmap.tsv -d 5
-  assoc-triage markers.tsv -p popmap.tsv --posterior-null-family fixed --all-classes  # as rsx does";
+  assoc-triage markers.tsv -p popmap.tsv --classic --posterior-null-family fixed --all-classes  # as rsx does";
 
 /// Class RAD-seq markers by a strict test, a posterior probability of linkage and a Bayes factor
 #[derive(Parser)]

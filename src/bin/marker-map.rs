@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Arg, Args, Parser, Subcommand};
 use seqsluice::align::{
-    self, Format, Index, IndexOptions, Mapper, MarkerFilters, SamOptions, Selection, Settings,
+    self, Format, Index, IndexOptions, Mapper, MarkerExtras, MarkerFilters, SamOptions, Selection,
+    Settings,
 };
 use seqsluice::assoc::{Study, TestOptions};
 use seqsluice::cli::{Program, Session, Shared, svg_path};
@@ -30,6 +31,7 @@ Examples:
 const ALIGN_EXAMPLES: &str = "\
 Examples:
   marker-map align genome.fmi markers.tsv.gz -p popmap.tsv -d 5 --plot manhattan.svg
+  marker-map align genome.fmi markers.tsv.gz -p popmap.tsv --regions sex.bed --details sex.tsv
   marker-map align genome.fmi reads.fq.gz --read-group fish1 -o fish1.bam";
 
 /// Place RAD-seq markers, or single reads, on a genome
@@ -99,15 +101,21 @@ struct MarkerOptions {
     /// A marker is present from this depth [default: 1, or what a filtered table was tested at]
     #[arg(short = 'd', long, value_name = "N", value_parser = number::counting::<NonZero<u32>>)]
     min_depth: Option<NonZero<u32>>,
-    /// The two groups to compare [default: the popmap's only two, in its order]
+    /// The two groups to compare [default: the popmap's only two, in its order, or a filtered table's]
     #[arg(short = 'G', long, value_name = "A,B")]
     groups: Option<String>,
-    /// Map only the markers that this share of the individuals has
+    /// Map only the markers that this share of the individuals has, and the significant ones
     #[arg(short = 'Q', long, value_name = "SHARE", default_value_t = 0.1, value_parser = number::share)]
     min_frequency: f64,
     /// Draw the Manhattan plot
     #[arg(long, value_name = "FILE.svg", value_parser = svg_path())]
     plot: Option<PathBuf>,
+    /// Write the sex-linked regions, as BED
+    #[arg(long, value_name = "FILE")]
+    regions: Option<PathBuf>,
+    /// Write each significant marker's sequence, carriers, place, partner allele and flanks
+    #[arg(long, value_name = "FILE")]
+    details: Option<PathBuf>,
 }
 
 /// The test is that of `assoc-signif`. Only its seed means anything for reads.
@@ -189,8 +197,16 @@ impl Align {
     }
 
     fn map_markers(self, session: &mut Session) -> Result<Summary> {
-        let MarkerOptions { popmap, markers_table, min_depth, groups, min_frequency, plot } =
-            &self.table;
+        let MarkerOptions {
+            popmap,
+            markers_table,
+            min_depth,
+            groups,
+            min_frequency,
+            plot,
+            regions,
+            details,
+        } = &self.table;
         let tables = Vec::from_iter(self.inputs.iter().chain(markers_table));
         if let [first, second, ..] = tables[..] {
             bail!(UsageError(format!(
@@ -199,14 +215,19 @@ impl Align {
                 second.display()
             )));
         }
-        let (plot, mapper) = (session.side_output(plot)?, self.mapper(session)?);
+        let extras = MarkerExtras {
+            plot: session.side_output(plot)?,
+            regions: session.side_output(regions)?,
+            details: session.side_output(details)?,
+        };
+        let mapper = self.mapper(session)?;
         let table = Table::open(tables.first().map_or("-".as_ref(), |path| path))?;
         let popmap = popmap.as_ref().expect("it was given");
         let study = Study::new(table, popmap, *min_depth, groups.as_deref())?;
         let filters =
             MarkerFilters { min_quality: self.min_quality, min_frequency: *min_frequency as f32 };
         let Session { engine, output, .. } = session;
-        align::markers(engine, mapper, study, &self.test, filters, plot, output)
+        align::markers(engine, mapper, study, &self.test, filters, extras, output)
     }
 }
 

@@ -25,7 +25,7 @@ const BUILD_EXAMPLES: &str = "\
 Examples:
   marker-table build reads/ -o markers.tsv.gz
   marker-table build -l samples.tsv --length 90 --min-reads 100000 -o markers.tsv.gz
-  marker-table build reads/ --downsample 1000000 -o even.tsv.gz  # for groups of unequal depth";
+  marker-table build reads/ --downsample 1000000 -o even.tsv.gz";
 
 const MERGE_EXAMPLES: &str = "\
 Examples:

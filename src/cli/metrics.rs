@@ -47,5 +47,8 @@ pub fn report(program: &str, engine: &Engine, summary: &Summary, elapsed: Durati
     for &(name, count) in &summary.counts {
         report[name] = count.into();
     }
+    for &(name, answer) in &summary.answers {
+        report[name] = answer.into();
+    }
     report
 }

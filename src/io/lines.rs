@@ -10,9 +10,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::input::{CUT_WHILE_READ, Input, InputFile, label};
+use crate::engine::spill::Spill;
 
 /// The longest line, with its end. A batch has to be at least this large.
 pub const MAX_LINE_BYTES: usize = 1 << 19;
+
+const AHEAD_MEMORY_BYTES: usize = 32 << 20;
 
 /// What to say of a longer line at `place`.
 pub fn too_long(place: &str) -> String {
@@ -86,6 +89,15 @@ pub struct LineSource {
     pub place: Place,
     /// The start of a line that did not fit in the last batch.
     carried: Vec<u8>,
+    ahead: Ahead,
+}
+
+/// What [`LineSource::look_ahead`] has taken from a stream, to be read again.
+#[derive(Default)]
+struct Ahead {
+    is_recording: bool,
+    text: Spill,
+    replayed: u64,
 }
 
 enum State {
@@ -115,17 +127,37 @@ impl LineSource {
         consumed: u64,
         step: usize,
     ) -> Vec<Self> {
-        let new = |input, place| Self { input, place, carried: Vec::new() };
         let Some(size) = file.size.filter(|&size| input.is_verbatim() && size > step as u64) else {
-            return vec![new(State::Open(input.into()), place)];
+            return vec![Self::new(State::Open(input.into()), place)];
         };
         let path: Arc<Path> = file.path.as_path().into();
         let range_from =
             |start: u64| State::Unopened(Arc::clone(&path), start..size.min(start + step as u64));
         (consumed..size)
             .step_by(step)
-            .map(|start| new(range_from(start), Place::default()))
+            .map(|start| Self::new(range_from(start), Place::default()))
             .collect()
+    }
+
+    fn new(input: State, place: Place) -> Self {
+        Self { input, place, carried: Vec::new(), ahead: Ahead::default() }
+    }
+
+    /// Lets `look` read from a source that is still unread, and leaves it so.
+    pub fn look_ahead<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> T {
+        if let State::Unopened(path, range) = &self.input {
+            return look(&mut Self::new(
+                State::Unopened(Arc::clone(path), range.clone()),
+                Place::default(),
+            ));
+        }
+        let start = self.place.clone();
+        self.ahead =
+            Ahead { is_recording: true, text: Spill::new(AHEAD_MEMORY_BYTES), replayed: 0 };
+        let seen = look(self);
+        (self.place, self.ahead.is_recording) = (start, false);
+        self.carried.clear();
+        seen
     }
 
     /// Fills `batch` with as many whole lines as fit.
@@ -141,8 +173,10 @@ impl LineSource {
         };
         let mut filled = self.carried.len();
         batch[..filled].copy_from_slice(&self.carried);
-        filled +=
-            input.read_fully(&mut batch[filled..]).with_context(|| input.label().to_owned())?;
+        filled += self
+            .ahead
+            .read(input, &mut batch[filled..])
+            .with_context(|| input.label().to_owned())?;
         let more = filled == batch.len();
         let len = match memchr::memrchr(b'\n', &batch[..filled]) {
             _ if !more => filled,
@@ -151,7 +185,25 @@ impl LineSource {
         };
         self.carried.clear();
         self.carried.extend(&batch[len..filled]);
-        Ok(Lines { len, stored_bytes: input.take_progress(), more })
+        let stored_bytes = if self.ahead.is_recording { 0 } else { input.take_progress() };
+        Ok(Lines { len, stored_bytes, more })
+    }
+}
+
+impl Ahead {
+    /// Fills as much of `target` as there is text for.
+    fn read(&mut self, input: &mut Input, target: &mut [u8]) -> Result<usize> {
+        if self.is_recording {
+            let count = input.read_fully(target)?;
+            return self.text.push(&target[..count]).map(|()| count);
+        }
+        let count = (self.text.len() - self.replayed).min(target.len() as u64) as usize;
+        self.text.read_at(self.replayed, &mut target[..count])?;
+        self.replayed += count as u64;
+        if self.replayed == self.text.len() {
+            *self = Self::default();
+        }
+        Ok(count + input.read_fully(&mut target[count..])?)
     }
 }
 

@@ -48,6 +48,7 @@ pub fn index(
         records: contigs,
         counts: vec![("bases", bases), ("unknown_bases", *unknown_letters)],
         warnings: Vec::from_iter(empty),
+        ..Summary::default()
     };
     engine.show("indexing", || genome.write_index(options.sampling_shift, output))?;
     Ok(summary)

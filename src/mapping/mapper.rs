@@ -130,6 +130,7 @@ impl Outcomes {
                 ("too_long", too_long),
             ],
             warnings: warnings.into_iter().flatten().collect(),
+            ..Summary::default()
         }
     }
 }

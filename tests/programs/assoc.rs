@@ -1,4 +1,4 @@
-use crate::shell::{Shell, rows};
+use crate::shell::Shell;
 
 const PLANTED: &str = "0 1 2 3 4 5 6 7";
 
@@ -7,9 +7,10 @@ fn every_test_and_correction_finds_the_planted_markers() {
     let shell = Shell::with_study(20, 2000, 1.0);
     for flags in [
         "",
-        "--test fisher",
+        "--test chisq",
+        "--classic",
         "--test gtest -S 0.001",
-        "--correction fdr",
+        "--correction fdr -S 0.01",
         "--correction permutation",
         "-C -S 1e-6",
     ] {
@@ -21,11 +22,10 @@ fn every_test_and_correction_finds_the_planted_markers() {
     }
     assert_eq!(shell.columns("assoc-triage -t t.tsv -p p.tsv -d 3", "id"), PLANTED);
     let (table, summary) = shell.run("assoc-signif t.tsv -p p.tsv -d 3");
-    let first_line = "#source:assoc-signif;min_depth:3;groups:M,F;signif_threshold:0.05;correction:bonferroni;test:chisq;n_markers:";
+    let first_line = "#source:assoc-signif;min_depth:3;groups:M,F;guards:on;signif_threshold:0.05;correction:tarone;test:fisher;n_tests:";
     assert!(table.starts_with(first_line.as_bytes()));
     assert!(
-        summary.contains("8 M-biased and 0 F-biased; median reads ")
-            && !summary.contains("warning"),
+        summary.contains("8 M-biased and 0 F-biased; system XY") && !summary.contains("warning"),
         "{summary}"
     );
 }
@@ -41,8 +41,8 @@ fn a_group_with_a_control_character_in_its_name_is_one_group() {
 fn unusable_settings_are_refused() {
     let shell = Shell::with_study(12, 30, 1.0);
     for (flags, status, message) in [
-        ("--strata p.tsv", 2, "--strata needs --correction permutation"),
-        ("--correction permutation --strata p.tsv", 1, "nothing to permute"),
+        ("--classic --strata p.tsv", 2, "--strata needs --correction permutation"),
+        ("--correction permutation --strata p.tsv", 1, "nothing to compare"),
         ("--correction permutation --strata <(tail -n +2 p.tsv)", 1, "gives no stratum for m0"),
         ("--correction permutation --permutations 19", 2, "cannot give a p below 0.05"),
         ("--bayes --prior-probability 1", 2, "strictly between 0 and 1"),
@@ -81,32 +81,15 @@ fn two_swapped_animals_are_named() {
     let shell = Shell::with_study(30, 2000, 1.0);
     let (_, summary) = shell.run("sed 's/^m4\\tM/m4\\tF/; s/^f7\\tF/f7\\tM/; /^m9/d' p.tsv | assoc-signif t.tsv -p - -d 3 --individuals i.tsv");
     assert!(
-        summary.contains("warning: more like the other group than their own: m4, f7\n"),
+        summary.contains("warning: more like the other group than their own: m4 (at 8 of 8 markers), f7 (at 8 of 8 markers)\n"),
         "{summary}"
     );
     let columns = "individual:group:resembles:suspect";
     assert_eq!(
-        shell.columns("grep -E '^(indiv|m9|f0)|true$' i.tsv", columns),
+        shell.columns("grep -E '^(indiv|m9|f0)|true' i.tsv", columns),
         "m4:F:M:true m9:NA:M:false f0:F:F:false f7:M:F:true"
     );
     assert_eq!(shell.columns("grep -E '^(indiv|f[07])' i.tsv", "markers:agreement"), "8:1 8:0");
-}
-
-#[test]
-fn unequal_depth_is_blamed_only_for_the_calls_that_it_could_make() {
-    let shell = Shell::with_study(40, 3000, 0.5);
-    for tool in ["assoc-signif", "assoc-triage"] {
-        let (table, summary) = shell.run(&format!("{tool} t.tsv -p p.tsv -d 6 --metrics m.json"));
-        let false_calls = rows(&String::from_utf8(table).unwrap()).len() - 8;
-        assert!(
-            false_calls > 20
-                && summary.contains("of the reads of M, which alone could explain")
-                && summary.contains("--downsample")
-        );
-        assert_eq!(shell.json("m.json")["calls_that_depth_could_explain"], false_calls);
-    }
-    // At 30 reads, half the depth does not hide a marker.
-    assert!(!shell.run("assoc-signif t.tsv -p p.tsv -d 1 -S 1e-6").1.contains("warning"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod carried;
 mod conformance;
 mod faults;
 mod field;
+mod guards;
 mod kmer_blacklist;
 mod library;
 mod manual;

@@ -209,18 +209,19 @@ fn the_map_table_has_the_common_markers_with_one_place() {
     }
     assert!(
         placed.len() > 250
-            && messages.contains(&format!("4 of {} significant markers placed", significant.len())),
+            && messages.contains(&format!("5 of {} significant markers placed", significant.len())),
         "{messages}"
     );
     assert!(shell.text("cat m.svg").contains("&lt;chr&amp;1&gt;"));
-    let messages = shell.run("marker-map align g.fmi t.tsv -p p.tsv -d 3 -Q 0.9").1;
-    assert!(messages.contains(&format!("; 0 of {} significant", significant.len())), "{messages}");
+    let messages = shell.run("marker-map align g.fmi t.tsv -p p.tsv -d 3 -Q 0.9 --classic").1;
+    assert!(messages.contains("; 0 of "), "{messages}");
 
     let ids = |script: &str| {
         shell.text(&format!("{script} | awk 'NR > 2 && $1 >= 3 && $1 != 20 {{ print $1 }}'"))
     };
-    let common =
-        ids("marker-map align g.fmi -t t.tsv -p p.tsv -d 3 -Q 0.5 --min-quality 0 | cut -f 4");
+    let common = ids(
+        "marker-map align g.fmi -t t.tsv -p p.tsv -d 3 -Q 0.5 --min-quality 0 --classic | cut -f 4",
+    );
     assert_eq!(common, ids("marker-table subset t.tsv -p p.tsv -d 3 -i 12"));
     assert!(rows(&shell.text("marker-map align g.fmi t.tsv -p p.tsv --min-quality 60")).is_empty());
 }
@@ -231,9 +232,9 @@ fn a_pipe_from_assoc_signif_has_the_p_values_of_the_whole_table() {
     let signif = "assoc-signif t.tsv -p p.tsv -d 3";
     let piped = format!("{signif} | marker-map align g.fmi -p p.tsv");
     shell.assert_same(&piped, "marker-map align g.fmi t.tsv -p p.tsv -d 3 | grep -v False");
-    assert_eq!(rows(&shell.text(&piped)).len(), 4);
-    let otherwise = format!("{signif} --correction fdr -G F,M | marker-map align g.fmi -p p.tsv");
-    let warning = "anew, with groups M,F in place of F,M, correction bonferroni in place of fdr\n";
+    assert_eq!(rows(&shell.text(&piped)).len(), 5);
+    let otherwise = format!("{piped} -G F,M --test gtest");
+    let warning = "with groups F,M in place of M,F, correction bonferroni in place of tarone, test gtest in place of fisher\n";
     assert!(shell.run(&otherwise).1.contains(warning));
     assert!(!shell.run(&piped).1.contains("warning"));
     shell.assert_fails(

@@ -1,5 +1,7 @@
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
+
 use crate::shell::{Shell, fastq, rows};
 
 fn reads(sequences: &str, prefix: &str, suffix: &str) -> String {
@@ -10,13 +12,13 @@ fn reads(sequences: &str, prefix: &str, suffix: &str) -> String {
 }
 
 #[test]
-fn build_counts_whole_reads_and_changes_no_base() {
+fn a_classic_build_counts_whole_reads_and_changes_no_base() {
     let shell = Shell::new();
     shell.write("r/b.fq", reads("ACGT acgt ACGN ACGA TTTTT", "r", ""));
     shell.write("r/a.fa", ">1\nAC\nGT\n>2\nAAAAA\n");
     shell.write("r/lane2/a.fq", reads("ACGT", "r", ""));
     shell.write("r/empty.fq", "");
-    let (table, summary) = shell.run("marker-table build r --pool");
+    let (table, summary) = shell.run("marker-table build r --pool --classic");
     let expected = "#Number of markers : 5 \nid sequence a b empty\n0 ACGA 0 1 0\n1 ACGN 0 1 0\n2 ACGT 2 2 0\n3 AAAAA 1 0 0\n4 TTTTT 0 1 0\n";
     assert_eq!(String::from_utf8(table).unwrap().replace('\t', " "), expected);
     for note in [
@@ -27,7 +29,7 @@ fn build_counts_whole_reads_and_changes_no_base() {
         assert!(summary.contains(note), "{summary}");
     }
     assert_eq!(
-        shell.text("marker-table build r --pool -d 2 --min-reads 1"),
+        shell.text("marker-table build r --pool -d 2 --min-reads 1 --classic"),
         "#Number of markers : 1 \nid\tsequence\ta\tb\n0\tACGT\t2\t2\n"
     );
     assert_eq!(
@@ -58,6 +60,86 @@ fn build_counts_whole_reads_and_changes_no_base() {
         1,
         "record long: a read is limited to 65535",
     );
+}
+
+/// Two lanes of 20 individuals, in `r/`. The second has shorter reads, and both have trimmed reads and Ns.
+fn with_lanes() -> (Shell, Vec<Vec<String>>) {
+    let (mut shell, mut rng) = (Shell::new(), Rng::with_seed(1));
+    let loci = Vec::from_iter((0..300).map(|_| shell.bases(70)));
+    let library = |individual: usize| {
+        let read = |_| {
+            let mut read = shell.mutate(&loci[rng.usize(..300)][..[70, 61][individual % 2]], 0.004);
+            let at = rng.usize(..read.len());
+            match rng.u8(..20) {
+                0 => read.truncate(at + 1),
+                1 => read.replace_range(at..=at, "N"),
+                _ => {}
+            }
+            read
+        };
+        let all = Vec::from_iter((0..3000).map(read));
+        shell.write(&format!("r/i{individual:02}.fq"), reads(&all.join(" "), "r", ""));
+        all
+    };
+    let libraries = (0..40).map(library).collect();
+    (shell, libraries)
+}
+
+#[test]
+fn build_and_merge_trim_to_one_length_and_leave_out_ns() {
+    let (shell, libraries) = with_lanes();
+    let mut depths = BTreeMap::<&str, [u32; 40]>::new();
+    for (individual, library) in libraries.iter().enumerate() {
+        for read in
+            library.iter().filter_map(|read| read.get(..61)).filter(|read| !read.contains('N'))
+        {
+            depths.entry(read).or_insert([0; 40])[individual] += 1;
+        }
+    }
+    let row = |(id, (read, depths)): (usize, (&&str, &[u32; 40]))| {
+        format!("{id}\t{read}\t{}\n", depths.map(|depth| depth.to_string()).join("\t"))
+    };
+    let expected = String::from_iter(depths.iter().enumerate().map(row));
+    for script in [
+        "marker-table build r --metrics m.json",
+        "marker-table build r --memory 100K -T 3",
+        "marker-table build r --length 61",
+        "marker-table build r --classic | marker-table merge -",
+        "marker-table merge <(marker-table build --classic r/i[01]*) <(marker-table build r/i[23]*)",
+    ] {
+        assert!(shell.text(&format!("{script} | sed 1,2d")) == expected, "{script}");
+    }
+    let (metrics, kept) = (shell.json("m.json"), depths.values().flatten().sum::<u32>());
+    assert_eq!([&metrics["length"], &metrics["reads_left_out"]], [61, 120_000 - kept]);
+    let summary = shell.run("marker-table build r").1;
+    for clause in
+        ["were trimmed to 61 bases", "of under 61 bases were left out", "with an N were left out"]
+    {
+        assert!(summary.contains(clause) && !summary.contains("warning"), "{summary}");
+    }
+    shell.run(
+        "marker-table build r/*[02468].fq -o 70.tsv; marker-table build r/*[13579].fq -o 61.tsv",
+    );
+    assert_eq!(
+        shell.text("marker-table merge 70.tsv 61.tsv | awk 'NR > 2 { print length($2) }' | uniq"),
+        "61\n"
+    );
+    shell.assert_fails(
+        "marker-table build r/*[02468].fq -d 3 | marker-table merge - 61.tsv -o out",
+        1,
+        "stdin seems to have been built with -d",
+    );
+}
+
+#[test]
+fn reads_with_no_shared_starts_are_refused() {
+    let mut shell = Shell::new();
+    let genome = shell.bases(300_000);
+    shell.write("shotgun.fq", fastq("r", "", &genome));
+    shell.assert_fails("marker-table build shotgun.fq -o out", 1, "do not look like RAD-seq reads");
+    // A library can be too shallow for any stack, but its reads still start at a cut site.
+    let shallow = "sed '2~4s/^...../TGCAG/' shotgun.fq | marker-table build";
+    assert_eq!(rows(&shell.text(shallow)).len(), 3000);
 }
 
 #[test]
@@ -134,7 +216,7 @@ fn a_wide_table_of_many_runs_is_written_in_parts_without_a_gap() {
     let rows =
         kept.map(|(id, (read, cells))| format!("{id}\t{read}{}\n", str::from_utf8(cells).unwrap()));
     let expected = format!("#Number of markers : 12001 \n{}", String::from_iter(rows));
-    assert!(shell.text("marker-table build r -d 2 --memory 100K | sed 2d") == expected);
+    assert!(shell.text("marker-table build r -d 2 --memory 100K --classic | sed 2d") == expected);
 }
 
 #[test]

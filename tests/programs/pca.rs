@@ -7,7 +7,7 @@ fn a_small_table_gives_the_components_worked_out_by_hand() {
     shell.write("t.tsv", "id\tsequence\ta\tb\tc\n0\tA\t4\t1\t1\n1\tC\t1\t2\t0\n2\tG\t0\t1\t1\n");
     shell.write("p.tsv", "a\tM\nb\tF\n");
     let scores = shell.columns(
-        "gram-pca t.tsv -d 2 -p p.tsv --eigenvalues e.tsv --gram g.tsv",
+        "gram-pca t.tsv -d 2 -p p.tsv --classic --eigenvalues e.tsv --gram g.tsv",
         "individual:group:reads:PC1:PC2:PC3",
     );
     assert_eq!(
@@ -58,7 +58,11 @@ fn a_wide_table_separates_its_groups_alike_on_any_threads() {
 fn unequal_libraries_are_pointed_out_unless_the_table_was_filtered() {
     let shell = Shell::with_study(12, 300, 0.2);
     let warns = |script| shell.run(script).1.contains("PC1 follows the number of reads");
-    assert!(warns("gram-pca t.tsv") && !warns("assoc-signif t.tsv -p p.tsv | gram-pca"));
+    assert!(
+        warns("gram-pca t.tsv --classic")
+            && !warns("gram-pca t.tsv")
+            && !warns("assoc-signif t.tsv -p p.tsv | gram-pca")
+    );
 }
 
 #[test]

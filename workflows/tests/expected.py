@@ -50,12 +50,12 @@ marker-table build "$1" -o markers.tsv.gz
 marker-table depth markers.tsv.gz -p "$2" >depth.tsv
 marker-table freq markers.tsv.gz -d 3 >freq.tsv
 gram-pca markers.tsv.gz -p "$2" -d 3 --eigenvalues pca.eigenvalues.tsv --plot pca.svg >pca.components.tsv
-study=(markers.tsv.gz -p "$2" -d 3 -G "$3")
-marker-table distrib "${study[@]}" "${@:4}" --plot distrib.svg >distrib.tsv
-assoc-signif "${study[@]}" "${@:4}" --individuals signif.individuals.tsv >signif.markers.tsv
+study=(markers.tsv.gz -p "$2" -d 3 -G "$3" --strata "$4")
+marker-table distrib "${study[@]}" "${@:5}" --plot distrib.svg >distrib.tsv
+assoc-signif "${study[@]}" "${@:5}" --individuals signif.individuals.tsv >signif.markers.tsv
 assoc-triage "${study[@]}" --rank >triage.tsv
 marker-map index "$examples/radseq/genome.fa.gz" -o genome.fmi
-marker-map align genome.fmi "${study[@]}" "${@:4}" --plot map.svg >map.tsv
+marker-map align genome.fmi "${study[@]}" "${@:5}" --plot map.svg >map.tsv
 """
 
 
@@ -71,7 +71,7 @@ def assert_genomes_example(engine: Engine) -> None:
 
 def assert_radseq_example(engine: Engine) -> None:
     study = (EXAMPLES / "radseq" / "reads", EXAMPLES / "radseq" / "popmap.tsv")
-    shell(RADSEQ_PIPES, engine.folder / "expected", *study, "M,F")
+    shell(RADSEQ_PIPES, engine.folder / "expected", *study, "M,F", EXAMPLES / "radseq/waters.tsv")
     assert_same_files(engine.folder / "expected", engine.results)
 
 

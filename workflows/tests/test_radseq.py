@@ -43,8 +43,8 @@ def test_awkward_names_and_groups_stay_text_under_permutation(engine: Engine) ->
     for file, column in ((popmap, 1), (strata, 2)):
         file.write_text("".join(f"{row[0]}\t{row[column]}\n" for row in rows[1:]), "utf-8")
     comparison = f"{groups['F']},{groups['M']}"
-    flags = ["--correction", "permutation", "--permutations", "999", "--strata", str(strata)]
-    shell(RADSEQ_PIPES, engine.folder / "expected", reads, popmap, comparison, *flags)
+    flags = ["--correction", "permutation", "--permutations", "999"]
+    shell(RADSEQ_PIPES, engine.folder / "expected", reads, popmap, comparison, strata, *flags)
 
     settings: Settings = {
         "samples": write_sheet(engine.folder / "sheet.csv", rows),

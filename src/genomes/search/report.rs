@@ -44,7 +44,7 @@ impl Report {
             ("queries_without_hits", queries - queries_with_hits),
             ("aligned_pairs", aligned_pairs),
         ];
-        let mut summary = Summary { line, records: queries, counts, warnings: Vec::new() };
+        let mut summary = Summary { line, records: queries, counts, ..Summary::default() };
         summary.add(database.remarks.clone());
         summary
     }

@@ -105,7 +105,7 @@ impl Report {
         ];
         let line =
             format!("{} from {sources}{clauses}", count(self.sketches, "sketch", "sketches"));
-        Summary { line, records, counts, warnings }
+        Summary { line, records, counts, warnings, ..Summary::default() }
     }
 
     /// What a run that goes on to use the sketches has to say of them.

@@ -7,11 +7,12 @@ mod genome;
 mod numbers;
 mod suffixes;
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::codes::PER_WORD;
+use super::codes::{self, PER_WORD};
 use crate::io::Input;
 use crate::io::container::{Container, Kind};
 
@@ -80,6 +81,15 @@ impl Index {
     /// The genome's sequences.
     pub fn contigs(&self) -> &Contigs {
         &self.contigs
+    }
+
+    /// The letters of a contig, from `range` as far as it reaches. All but A, C, G and T are N.
+    pub fn letters(&self, contig: usize, range: Range<u64>) -> Vec<u8> {
+        let (Contig { start, len, .. }, genome) = (&self.contigs.all()[contig], self.fm().genome);
+        let letter = |offset: u64| {
+            b"ACTG".get(usize::from(codes::at(genome, (start + offset) as usize))).copied()
+        };
+        (range.start..range.end.min(*len)).map(|offset| letter(offset).unwrap_or(b'N')).collect()
     }
 
     /// The size of its file.

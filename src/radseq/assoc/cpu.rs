@@ -77,6 +77,12 @@ impl Evaluator {
         (*possible(k, self.sizes).start(), ln_p)
     }
 
+    /// The least ln p that a marker in `k` individuals can have. p falls on both sides of its peak.
+    pub(super) fn min_ln_p(&self, k: u32) -> f64 {
+        let (_, ln_p) = self.ln_p_by_a(k);
+        ln_p[0].min(ln_p[ln_p.len() - 1])
+    }
+
     /// All cells with one `k` share a distribution, so one running sum serves them all.
     fn fisher(&self, k: u32) -> Box<[f64]> {
         let ln_chance = |a| ln_hypergeometric(a, k, self.sizes, |x| self.ln_factorials[x as usize]);

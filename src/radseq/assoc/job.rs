@@ -7,12 +7,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
+use super::guards::{SampledRow, Sampler};
 use super::held::Held;
 use super::permutation::{Null, Relabellings};
-use super::scan::{Batch, Hold, Scan};
+use super::scan::{Batch, Hold, Request, Scan, Screen};
 use super::stages::{CpuStage, CudaStage};
+use super::tarone::Margins;
 use super::totals::{Counts, Totals};
-use super::{Cell, Evaluator, Evidence};
+use super::{Cell, Evidence};
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, boxed};
 use crate::io::lines::LineSource;
@@ -33,6 +35,7 @@ pub struct Scanned {
     /// The rows that [`Hold::Matching`] has taken.
     pub matching: u64,
     pub null: Option<Null>,
+    pub sample: Vec<SampledRow>,
     rows_by_cell: BTreeMap<Cell, u64>,
 }
 
@@ -41,22 +44,21 @@ impl Scanned {
         self.rows_by_cell.get(&cell).copied().unwrap_or(0)
     }
 
+    pub fn margins(&self) -> Margins {
+        let mut margins = Margins::default();
+        self.cells().for_each(|(cell, rows)| margins.add(cell, rows));
+        margins
+    }
+
     /// The cells that have tested rows, in order, and how many.
     pub fn cells(&self) -> impl Iterator<Item = (Cell, u64)> {
         self.rows_by_cell.iter().map(|(&cell, &rows)| (cell, rows))
     }
 }
 
-/// Reads `table`, whose columns are in the groups that `side_of` says.
-pub fn scan(
-    engine: &Engine,
-    table: Table,
-    min_depth: u32,
-    side_of: &[Option<usize>],
-    evaluator: &Arc<Evaluator>,
-    relabellings: Option<Relabellings>,
-    hold: Hold,
-) -> Result<(Scanned, Held)> {
+/// Reads `table` once.
+pub fn scan(engine: &Engine, table: Table, request: Request) -> Result<(Scanned, Held)> {
+    let Request { min_depth, side_of, evaluator, relabellings, hold, samples } = request;
     let members = |sides: &[Option<usize>]| {
         [0, 1].map(|side| {
             sides.iter().rfold(0, |bits, &own| bits << 1 | u32::from(own == Some(side)))
@@ -69,16 +71,17 @@ pub fn scan(
         header: table.header,
         min_depth,
         groups: side_of.chunks(32).map(members).collect(),
-        evaluator: Arc::clone(evaluator),
+        sampler: samples.then(|| Sampler::new(side_of.len(), evaluator.sizes())),
+        evaluator,
         relabellings,
         hold,
         simd: engine.simd(),
-        tested: AtomicU64::new(0),
+        tests: AtomicU64::new(0),
+        running_tests: Mutex::default(),
         matching: AtomicU64::new(0),
         totals: Mutex::new(Totals::new(side_of.len())),
     });
-    let mut held = Held::new();
-    engine.run(&job, table.workload, |rows| held.add(rows))?;
+    let held = Held::gather(|sink| engine.run(&job, table.workload, |rows| sink(rows)))?;
 
     let Totals { rows_by_cell, frequencies, reads } = std::mem::take(&mut *job.totals.lock());
     let (rows, tested) = (frequencies.iter().sum(), frequencies[1..].iter().sum());
@@ -88,7 +91,11 @@ pub fn scan(
     let null = job.relabellings.as_ref().map(Relabellings::null);
     let rows_by_cell = rows_by_cell.into_iter().collect();
     let matching = job.matching.load(Relaxed);
-    Ok((Scanned { rows, markers, reads, frequencies, matching, null, rows_by_cell }, held))
+    let sample = job
+        .sampler
+        .as_ref()
+        .map_or(Ok(Vec::new()), |sampler| engine.install(|| Ok(sampler.take())))?;
+    Ok((Scanned { rows, markers, reads, frequencies, matching, null, sample, rows_by_cell }, held))
 }
 
 /// Orders by posterior, then Bayes factor, then p, with the strongest evidence least.
@@ -134,48 +141,64 @@ impl Job for Scan {
         Batch { rows, evidence, counts }: &mut Batch,
         held: &mut Vec<u8>,
     ) -> Result<usize> {
-        let Counts { cells, carriers, .. } = counts;
+        let Counts { cells, carriers, .. } = &*counts;
         let tested = (0..rows.len()).filter(|&row| carriers[row] > 0);
+        self.sampler.iter().for_each(|sampler| sampler.offer(rows, cells));
         held.clear();
-        let mut hold = |row: usize| Held::encode(cells[row], rows.line(row), held);
+        let mut hold = |row: usize, text| Held::encode(cells[row], carriers[row], text, held);
+        let promising = |screen| self.promising(screen, tested.clone(), cells, evidence);
         match &self.hold {
             Hold::Nothing => {}
             Hold::Matching(matches) => {
-                let matching = tested.filter(|&row| matches(cells[row], carriers[row]));
                 let mut count = 0;
-                for row in matching {
-                    hold(row);
+                for row in tested.filter(|&row| matches(cells[row], carriers[row])) {
+                    hold(row, rows.line(row));
                     count += 1;
                 }
                 self.matching.fetch_add(count, Relaxed);
             }
-            Hold::Sequences(min_carriers) => {
-                for row in tested.filter(|&row| carriers[row] >= *min_carriers) {
-                    let [id, sequence, _] = Rows::fields(rows.line(row));
-                    Held::encode(
-                        cells[row],
-                        &rows.line(row)[..id.len() + 1 + sequence.len()],
-                        held,
-                    );
+            Hold::Sequences(screen, min_carriers) => {
+                let is_promising = promising(screen);
+                for (row, line) in tested.clone().map(|row| (row, rows.line(row))) {
+                    if is_promising(row) {
+                        hold(row, line);
+                    } else if carriers[row] >= *min_carriers {
+                        let [id, sequence, _] = Rows::fields(line);
+                        hold(row, &line[..id.len() + 1 + sequence.len()]);
+                    }
                 }
             }
             Hold::Promising(screen) => {
-                let ln_cutoff = self.ln_cutoff(screen, tested.clone().count() as u64);
-                let exact = |row: usize| (row, self.evaluator.evidence(cells[row]));
-                let best = screen
-                    .holds_best
-                    .then(|| tested.clone().map(exact).min_by(|a, b| strongest_first(a.1, b.1)))
-                    .flatten()
-                    .map(|(row, _)| row);
-                let is_promising = |&row: &usize| {
-                    evidence[row].ln_p < ln_cutoff + SLACK
-                        || evidence[row].log_odds > screen.log_odds - SLACK
-                        || evidence[row].ln_bayes_factor > screen.ln_bayes_factor - SLACK
-                        || Some(row) == best
-                };
-                tested.filter(is_promising).for_each(hold);
+                let is_promising = promising(screen);
+                tested
+                    .clone()
+                    .filter(|&row| is_promising(row))
+                    .for_each(|row| hold(row, rows.line(row)));
             }
         }
         Ok(held.len())
+    }
+}
+
+impl Scan {
+    /// Tells which of a batch's `tested` rows could pass `screen`.
+    fn promising(
+        &self,
+        screen: &Screen,
+        tested: impl Iterator<Item = usize> + Clone,
+        cells: &[Cell],
+        evidence: &[Evidence],
+    ) -> impl Fn(usize) -> bool {
+        let ln_cutoff = self.ln_cutoff(screen, tested.clone().map(|row| cells[row]));
+        let exact = |row: usize| (row, self.evaluator.evidence(cells[row]));
+        let best =
+            screen.holds_best.then(|| tested.map(exact).min_by(|a, b| strongest_first(a.1, b.1)));
+        let best = best.flatten().map(|(row, _)| row);
+        move |row| {
+            evidence[row].ln_p < ln_cutoff + SLACK
+                || evidence[row].log_odds > screen.log_odds - SLACK
+                || evidence[row].ln_bayes_factor > screen.ln_bayes_factor - SLACK
+                || Some(row) == best
+        }
     }
 }

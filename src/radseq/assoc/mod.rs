@@ -1,7 +1,8 @@
 //! Association between a marker's presence and membership of one of two groups.
 //!
-//! Every statistic depends on a marker only through its [`Cell`]. One pass over a table counts the
+//! Every test depends on a marker only through its [`Cell`]. One pass over a table counts the
 //! rows in each cell and holds back those that could still pass; the rest is arithmetic on cells.
+//! A marker that passes is then tested again, given the libraries' depths and the population's structure.
 //! The tests are those of RADSex (Feron et al. 2021), and the Bayesian model that of rsx (Goswami
 //! and Goswami 2026).
 //!
@@ -16,21 +17,27 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod bisection;
+mod calls;
 mod correction;
 mod cpu;
 mod cuda;
-mod diagnosis;
 mod distrib;
 mod findings;
+mod guards;
+mod heat_map;
 mod held;
+mod individuals;
 mod job;
 mod model;
+mod options;
 mod permutation;
 mod plain;
 mod rows;
 mod scan;
 mod stages;
 mod study;
+mod tarone;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -38,14 +45,15 @@ mod triage;
 
 use bytemuck::{Pod, Zeroable};
 
-pub use correction::{Correction, TestOptions};
+pub(crate) use calls::Calls;
 pub use cpu::Evaluator;
 pub use cuda::{CudaEvaluator, DeviceEvaluator};
 pub use distrib::{distribution, frequencies};
-pub(crate) use findings::Verdict;
-pub(crate) use held::HeldRows;
+pub(crate) use findings::{Findings, Verdict};
+pub(crate) use held::{Held, HeldRows};
 pub use model::{Family, Model, ModelOptions, Prior};
-pub use rows::{Bounds, RowOptions, significant, subset};
+pub use options::{Correction, Given, TestOptions};
+pub use rows::{Bounds, Extras, RowOptions, significant, subset};
 pub use study::{Study, StudyOptions};
 pub use triage::{TriageOptions, triage};
 
@@ -75,9 +83,9 @@ pub struct Evidence {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Test {
     /// Chi-squared with Yates's correction
-    #[default]
     Chisq = 0,
     /// Fisher's exact test
+    #[default]
     Fisher = 1,
     /// The likelihood-ratio test, which is liberal in small groups
     Gtest = 2,

@@ -62,7 +62,7 @@ pub(super) fn ln_hypergeometric(
 }
 
 /// ln P(X > statistic), for one degree of freedom.
-fn ln_chi_squared_tail(statistic: f64) -> f64 {
+pub(super) fn ln_chi_squared_tail(statistic: f64) -> f64 {
     let square = statistic / 2.0;
     if square < 625.0 {
         return libm::log(libm::erfc(square.sqrt()));

@@ -1,5 +1,6 @@
 //! Writes the rows of a table that are significant, or that lie within bounds.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::Write;
 
@@ -7,11 +8,11 @@ use anyhow::{Result, ensure};
 use indicatif::HumanCount;
 use needletail::parser::{LineEnding, write_fasta};
 
-use super::diagnosis::Diagnosis;
+use super::calls::Calls;
 use super::findings::Findings;
 use super::held::Held;
 use super::scan::Hold;
-use super::{Cell, Evidence, Model, ModelOptions, Study, TestOptions};
+use super::{Cell, Evidence, Model, ModelOptions, Study, TestOptions, heat_map};
 use crate::Summary;
 use crate::engine::pipeline::Engine;
 use crate::io::Output;
@@ -57,39 +58,51 @@ pub struct Bounds {
     pub max_individuals: Option<u32>,
 }
 
-/// Writes the significant rows and, to `individuals`, how well each individual agrees with them.
+/// What is written besides the significant rows.
+#[derive(Default)]
+pub struct Extras {
+    /// How well each individual agrees with them.
+    pub individuals: Option<Output>,
+    /// Their depths in each individual, as SVG.
+    pub heat_map: Option<Output>,
+}
+
+/// The individuals alone.
+impl From<Option<Output>> for Extras {
+    fn from(individuals: Option<Output>) -> Self {
+        Self { individuals, heat_map: None }
+    }
+}
+
+/// Writes the significant rows.
 pub fn significant(
     engine: &Engine,
     study: Study,
     options: &TestOptions,
     format: &RowOptions,
-    individuals: Option<Output>,
+    extras: impl Into<Extras>,
     output: &mut impl Write,
 ) -> Result<Summary> {
-    let (model, hold) = (format.model.model()?, Hold::Promising(options.screen()));
-    let (findings, held) = study.test(engine, options, &model, hold)?;
-    let writer =
-        Writer::new(&findings, findings.first_line("assoc-signif"), options, format, &model);
+    let (model, Extras { individuals, heat_map }) = (format.model.model()?, extras.into());
+    let (findings, held) = study.test(engine, options, &model, Hold::Promising)?;
+    let writer = Writer::new(&findings, findings.first_line("assoc-signif"), format, &model);
+    let calls = Calls::significant(&findings, &held)?;
+    individuals.map_or(Ok(()), |file| calls.votes.write(&writer.first_line, file))?;
+    heat_map.map_or(Ok(()), |file| heat_map::draw(&findings, &calls, &held, file))?;
 
-    let is_significant = |cell| findings.is_significant(cell);
-    let diagnosis = Diagnosis::new(&findings, &held, is_significant)?;
-    let mut suspects = None;
-    if let Some(mut file) = individuals {
-        suspects = diagnosis.write_individuals(&writer.first_line.to_string(), &mut file)?;
-        file.commit()?;
-    }
-    let written = findings.significant_rows();
-    writer.write(&held, is_significant, written, output)?;
+    let significant = calls.cells().filter(|&(cell, _)| findings.is_significant(cell));
+    let (cells, rows): (_, Vec<_>) = significant.unzip();
+    let written = rows.iter().sum();
+    writer.write(&held, Some(&cells), written, output)?;
 
     let line = format!(
         "{} of {} markers significant ({})",
         HumanCount(written),
         HumanCount(findings.scanned.markers),
-        options.describe()
+        findings.options.describe()
     );
-    let mut summary = findings.summary(line, &[("markers_written", written)]);
-    diagnosis.annotate(&mut summary);
-    summary.warnings.extend(suspects);
+    let mut summary = calls.summary(line, &[("markers_written", written)]);
+    summary.warnings.extend(findings.header.other_test(&writer.first_line));
     Ok(summary)
 }
 
@@ -116,12 +129,15 @@ pub fn subset(
         ranges.iter().zip([cell.a, cell.b, carriers]).all(|(range, count)| range.contains(&count))
     };
 
-    let (model, hold) = (format.model.model()?, Hold::Matching(Box::new(is_within)));
-    let (findings, held) = study.test(engine, options, &model, hold)?;
+    // It calls nothing, so a table that was filtered for other groups will do.
+    let options =
+        TestOptions { classic: options.classic || study.was_of_other_groups(), ..options.clone() };
+    let model = format.model.model()?;
+    let (findings, held) =
+        study.test(engine, &options, &model, |_| Hold::Matching(Box::new(is_within)))?;
     let first_line = findings.first_line("marker-table-subset").with("filters", &filters);
-    let writer = Writer::new(&findings, first_line, options, format, &model);
     let written = findings.scanned.matching;
-    writer.write(&held, |_| true, written, output)?;
+    Writer::new(&findings, first_line, format, &model).write(&held, None, written, output)?;
 
     let markers = HumanCount(findings.scanned.markers);
     let line = format!("{} of {markers} markers within {filters}", HumanCount(written));
@@ -136,36 +152,31 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     /// Completes `line` with the settings of the test.
-    fn new(
-        findings: &'a Findings,
-        line: FirstLine,
-        options: &TestOptions,
-        format: &'a RowOptions,
-        model: &Model,
-    ) -> Self {
-        let line = options.record(line, options.signif_threshold);
+    fn new(findings: &'a Findings, line: FirstLine, format: &'a RowOptions, model: &Model) -> Self {
+        let line = findings.record_test(line, None);
         let line = if format.bayes { model.record(line) } else { line };
         let first_line = line.with("n_markers", findings.scanned.markers);
         Self { findings, format, first_line }
     }
 
-    /// Writes the held rows that pass, of which there are `count`.
+    /// Writes `count` held rows: all of them, or the significant ones, which are in the `called` cells.
     fn write(
         &self,
         held: &Held,
-        passes: impl Fn(Cell) -> bool,
+        called: Option<&BTreeSet<Cell>>,
         count: u64,
         output: &mut impl Write,
     ) -> Result<()> {
         let Self { findings, format, first_line } = self;
         if !format.output_fasta {
-            let first_line = first_line.clone().with(Header::ROWS_KEY, count);
+            let first_line =
+                findings.carry(first_line.clone(), called).with(Header::ROWS_KEY, count);
             let columns = Header::column_line(&findings.header.individuals);
             writeln!(output, "{first_line}\n{columns}{}", BayesColumns::names(format.bayes))?;
         }
         let mut written = 0;
         held.for_each(|cell, line, _| {
-            if !passes(cell) {
+            if called.is_some() && !findings.verdict_on(cell, line).is_significant {
                 return Ok(());
             }
             written += 1;
@@ -192,7 +203,7 @@ impl<'a> Writer<'a> {
     ) -> Result<()> {
         let Findings { comparison, min_depth, .. } = self.findings;
         let ([id, sequence, _], [first, second]) = (Rows::fields(line), &comparison.names);
-        let verdict = self.findings.verdict(cell);
+        let verdict = self.findings.verdict_on(cell, line);
         let (p, corrected) = (Exp(verdict.ln_p), Exp(verdict.ln_corrected_p));
         let mut name = id.to_vec();
         write!(name, "_{first}:{a}_{second}:{b}_p:{p}_pcorr:{corrected}_mindepth:{min_depth}")?;

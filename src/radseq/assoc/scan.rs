@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::guards::Sampler;
 use super::permutation::Relabellings;
+use super::tarone::RunningTests;
 use super::totals::{Counts, Totals};
-use super::{Cell, Evaluator, Evidence};
+use super::{Cell, Correction, Evaluator, Evidence, TestOptions};
 use crate::engine::simd::Simd;
 use crate::radseq::markers::{Header, Rows};
 
@@ -17,19 +19,43 @@ pub enum Hold {
     /// By a row's cell, and the individuals of any group or none that have it.
     Matching(Box<dyn Fn(Cell, u32) -> bool + Send + Sync>),
     Promising(Screen),
-    /// Only the id and the sequence, of rows that this many individuals have.
-    Sequences(u32),
+    /// The promising rows, and the id and the sequence of others that this many individuals have.
+    Sequences(Screen, u32),
 }
 
 /// Holds a row that could pass any one of these.
 pub struct Screen {
     pub level: f64,
-    /// Whether `level` will be divided by the number of markers.
-    pub is_bonferroni: bool,
+    pub correction: Correction,
     pub log_odds: f64,
     pub ln_bayes_factor: f64,
     /// Whether to hold each batch's best row too.
     pub holds_best: bool,
+}
+
+impl Screen {
+    /// Holds the rows that could be significant.
+    pub fn of(options: &TestOptions) -> Self {
+        Self {
+            level: options.signif_threshold,
+            correction: options.correction,
+            log_odds: f64::INFINITY,
+            ln_bayes_factor: f64::INFINITY,
+            holds_best: false,
+        }
+    }
+}
+
+/// What a pass is asked for.
+pub struct Request<'a> {
+    pub min_depth: u32,
+    /// The group of each column.
+    pub side_of: &'a [Option<usize>],
+    pub evaluator: Arc<Evaluator>,
+    pub relabellings: Option<Relabellings>,
+    pub hold: Hold,
+    /// Whether to draw a sample for the guards.
+    pub samples: bool,
 }
 
 pub struct Scan {
@@ -41,8 +67,10 @@ pub struct Scan {
     pub relabellings: Option<Relabellings>,
     pub hold: Hold,
     pub simd: Simd,
-    /// The markers tested so far, in any order: a lower bound on their final number.
-    pub tested: AtomicU64,
+    /// A lower bound on the number of tests that p will be corrected for.
+    pub tests: AtomicU64,
+    pub running_tests: Mutex<RunningTests>,
+    pub sampler: Option<Sampler>,
     /// The rows that [`Hold::Matching`] has taken.
     pub matching: AtomicU64,
     pub totals: Mutex<Totals>,
@@ -50,7 +78,7 @@ pub struct Scan {
 
 pub struct Batch {
     pub rows: Rows,
-    /// Only for [`Hold::Promising`].
+    /// Only where there is a [`Screen`].
     pub evidence: Vec<Evidence>,
     pub counts: Counts,
 }
@@ -66,19 +94,28 @@ impl Scan {
     }
 
     pub fn needs_evidence(&self) -> bool {
-        matches!(self.hold, Hold::Promising(_))
+        matches!(self.hold, Hold::Promising(_) | Hold::Sequences(..))
     }
 
-    /// The ln p that a row has to be under. It only falls as rows arrive.
-    pub fn ln_cutoff(&self, screen: &Screen, newly_tested: u64) -> f64 {
-        let tested = self
-            .header
-            .first_tested
-            .unwrap_or(self.tested.fetch_add(newly_tested, Relaxed) + newly_tested);
-        match &self.relabellings {
-            Some(relabellings) => relabellings.ln_cutoff(screen.level),
-            None if screen.is_bonferroni => libm::log(screen.level / tested as f64),
-            None => libm::log(screen.level),
+    /// The ln p that a row has to be under, now that markers with these `cells` are tested too. It only falls.
+    pub fn ln_cutoff(&self, screen: &Screen, cells: impl Iterator<Item = Cell>) -> f64 {
+        if let Some(relabellings) = &self.relabellings {
+            return relabellings.ln_cutoff(screen.level);
         }
+        let tests = match screen.correction {
+            Correction::Bonferroni => {
+                let new = cells.count() as u64;
+                self.header.first_tested.unwrap_or(self.tests.fetch_add(new, Relaxed) + new)
+            }
+            // A batch that finds another at work is left out, which only keeps the bound lower.
+            Correction::Tarone => {
+                if let Some(mut running) = self.running_tests.try_lock() {
+                    self.tests.store(running.add(cells, &self.evaluator, screen.level), Relaxed);
+                }
+                self.tests.load(Relaxed)
+            }
+            _ => 1,
+        };
+        libm::log(screen.level / tests.max(1) as f64)
     }
 }

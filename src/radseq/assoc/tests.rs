@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use super::job::scan;
 use super::permutation::{Null, Relabellings};
-use super::scan::Hold;
+use super::scan::{Hold, Request};
 use super::*;
 use crate::engine::gpu::{Gpu, Stream};
 use crate::engine::pipeline::{Backend, Engine};
@@ -143,8 +143,16 @@ fn permute(
     relabellings: Relabellings,
 ) -> (Vec<Cell>, Null) {
     let (_file, table) = simulate::table_of(depths);
-    let (scanned, _) =
-        scan(engine, table, 1, side_of, evaluator, Some(relabellings), Hold::Nothing).unwrap();
+    let (evaluator, relabellings) = (Arc::clone(evaluator), Some(relabellings));
+    let request = Request {
+        min_depth: 1,
+        side_of,
+        evaluator,
+        relabellings,
+        hold: Hold::Nothing,
+        samples: false,
+    };
+    let (scanned, _) = scan(engine, table, request).unwrap();
     let cells = scanned.cells().flat_map(|(cell, rows)| vec![cell; rows as usize]).collect();
     (cells, scanned.null.unwrap())
 }

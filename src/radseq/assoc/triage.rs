@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::HumanCount;
 
-use super::correction::level;
-use super::diagnosis::Diagnosis;
+use super::calls::Calls;
 use super::findings::Findings;
 use super::held::Held;
 use super::job::strongest_first;
+use super::options::level;
 use super::scan::{Hold, Screen};
 use super::{Cell, ModelOptions, Study, TestOptions};
 use crate::Summary;
@@ -24,11 +25,14 @@ const COLUMNS: &str = "id\tsequence\tGroup1\tGroup1_Present\tGroup1_Total\tGroup
 /// Under these log odds the posterior is written as 0, as rsx writes it.
 const MIN_LOG_ODDS: f64 = -20.0;
 
+/// Under the guards, chance has to give fewer markers as good as a posterior call than this share of `-S`.
+const CHANCE_SHARE: f64 = 0.5;
+
 /// The thresholds of the calls, and which rows are written.
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Calls")]
 pub struct TriageOptions {
-    /// The strict call needs a chi-squared p below this, after Bonferroni's correction
+    /// The strict call needs Fisher's p below this, after Tarone's correction
     #[arg(short = 'S', long, value_name = "P", default_value_t = Self::default().signif_threshold, value_parser = level)]
     pub signif_threshold: f64,
     /// The posterior call needs more than this
@@ -44,6 +48,12 @@ pub struct TriageOptions {
     /// Write the strongest evidence first, not in the table's order
     #[arg(long)]
     pub rank: bool,
+    /// Compare individuals only within the strata, such as populations, families or lanes, of this second popmap
+    #[arg(long, value_name = "FILE", conflicts_with = "classic")]
+    pub strata: Option<PathBuf>,
+    /// No guards, and chi-squared with Bonferroni's correction for the strict call, as in rsx
+    #[arg(long)]
+    pub classic: bool,
     /// The model.
     #[command(flatten)]
     pub model: ModelOptions,
@@ -57,6 +67,8 @@ impl Default for TriageOptions {
             bayes_factor_threshold: 10.0,
             all_classes: false,
             rank: false,
+            strata: None,
+            classic: false,
             model: ModelOptions::default(),
         }
     }
@@ -86,33 +98,52 @@ pub fn triage(
     check("bayes_factor_threshold", options.bayes_factor_threshold, positive)?;
     study.table.ensure_whole("triage")?;
     let model = options.model.model()?;
-    let strict = TestOptions { signif_threshold: options.signif_threshold, ..Default::default() };
+    let TriageOptions { signif_threshold, classic, .. } = *options;
+    let strict = TestOptions {
+        signif_threshold,
+        classic,
+        strata: options.strata.clone(),
+        ..Default::default()
+    };
     let log_odds = libm::log(options.posterior_threshold / (1.0 - options.posterior_threshold));
     let ln_bayes_factor = libm::log(options.bayes_factor_threshold);
-    let screen = match options.all_classes {
-        true => Screen { log_odds, ln_bayes_factor, holds_best: true, ..strict.screen() },
-        false => Screen { log_odds, ..strict.screen() },
+    let hold = |strict| {
+        Hold::Promising(match options.all_classes {
+            true => Screen { log_odds, ln_bayes_factor, holds_best: true, ..strict },
+            false => Screen { log_odds, ..strict },
+        })
     };
-    let (findings, held) = study.test(engine, &strict, &model, Hold::Promising(screen))?;
-    let (triage, scanned) =
-        (Triage { findings: &findings, log_odds, ln_bayes_factor }, &findings.scanned);
+    let (findings, held) = study.test(engine, &strict, &model, hold)?;
+    let scanned = &findings.scanned;
+    let ln_p_of_chance = match classic {
+        true => f64::INFINITY,
+        false => {
+            scanned.margins().ln_p_of_chance(&findings.evaluator, signif_threshold * CHANCE_SHARE)
+        }
+    };
+    let triage = Triage { findings: &findings, log_odds, ln_bayes_factor, ln_p_of_chance };
+    let calls = Calls::new(&findings, &held, |cell| triage.class(cell) <= Class::PosteriorOnly)?;
 
     let mut by_class = [0; 5];
-    scanned.cells().for_each(|(cell, rows)| by_class[triage.class(cell) as usize] += rows);
+    calls.cells().for_each(|(cell, rows)| by_class[triage.class(cell) as usize] += rows);
     let has_no_call = by_class[..4] == [0; 4];
     let weakest = match options.all_classes {
         true if has_no_call => Class::Exploratory,
         true => Class::BayesFactorOnly,
         false => Class::PosteriorOnly,
     };
-    let diagnosis =
-        Diagnosis::new(&findings, &held, |cell| triage.class(cell) <= Class::PosteriorOnly)?;
 
     let line = findings
         .first_line("assoc-triage")
         .with("signif_threshold", General(options.signif_threshold))
         .with("posterior_threshold", General(options.posterior_threshold))
         .with("bayes_factor_threshold", General(options.bayes_factor_threshold));
+    let line = findings
+        .corrected
+        .tests()
+        .iter()
+        .filter(|_| !classic)
+        .fold(line, |line, tests| line.with("n_tests", tests));
     let line = model
         .record(line)
         .with("all_classes", options.all_classes)
@@ -125,16 +156,15 @@ pub fn triage(
     let classes = counts.iter().map(|&(class, rows)| format!("{} {class}", HumanCount(rows)));
     let (markers, classes) = (HumanCount(scanned.markers), Vec::from_iter(classes).join(", "));
     let unwritten = if options.all_classes { "" } else { " (not written)" };
-    let mut summary =
-        findings.summary(format!("of {markers} markers, {classes}{unwritten}"), &counts);
-    diagnosis.annotate(&mut summary);
-    Ok(summary)
+    Ok(calls.summary(format!("of {markers} markers, {classes}{unwritten}"), &counts))
 }
 
 struct Triage<'a> {
     findings: &'a Findings,
     log_odds: f64,
     ln_bayes_factor: f64,
+    /// What a posterior call's p has to be under. The posterior alone ignores how many markers were tried.
+    ln_p_of_chance: f64,
 }
 
 impl Triage<'_> {
@@ -155,7 +185,10 @@ impl Triage<'_> {
         };
         let mut ranked = Vec::new();
         held.for_each(|cell, line, place| {
-            match self.class(cell) <= weakest {
+            let class = self.class(cell);
+            let is_removed =
+                || class <= Class::PosteriorOnly && self.findings.doubt(cell, line).is_some();
+            match class <= weakest && !is_removed() {
                 true if is_ranked || is_only_best => ranked.push((cell, place)),
                 true => write_row(cell, line)?,
                 false => {}
@@ -177,7 +210,7 @@ impl Triage<'_> {
         let evidence = self.findings.evidence(cell);
         [
             self.findings.is_significant(cell),
-            evidence.log_odds > self.log_odds,
+            evidence.log_odds > self.log_odds && evidence.ln_p < self.ln_p_of_chance,
             evidence.ln_bayes_factor > self.ln_bayes_factor,
         ]
     }
@@ -204,14 +237,11 @@ impl Triage<'_> {
                 General(f64::from(present) / f64::from(sizes[side]))
             )
         };
-        let direction = cell
-            .favoured_side(sizes)
-            .map_or("balanced".into(), |side| format!("{}-biased", names[side]));
         let posterior = if evidence.log_odds < MIN_LOG_ODDS { 0.0 } else { evidence.posterior() };
         let mut columns = vec![
             group(0, cell.a),
             group(1, cell.b),
-            direction,
+            self.findings.direction(cell),
             General(cell.bias(sizes)).to_string(),
         ];
         columns.extend(

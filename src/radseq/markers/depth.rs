@@ -101,6 +101,7 @@ pub fn depths(
         records: rows,
         counts: vec![("markers_retained", retained)],
         warnings: warnings.chain(header.miscount(rows)).collect(),
+        ..Summary::default()
     })
 }
 

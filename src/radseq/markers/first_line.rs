@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// `%` has to be encoded first, and decoded last.
+const SPECIAL: [char; 7] = ['%', ';', ':', '#', '\t', '\n', '\r'];
+
 #[derive(Clone)]
 pub struct FirstLine(String);
 
@@ -20,17 +23,16 @@ impl FirstLine {
         self.with(key, choice.to_possible_value().unwrap_or_default().get_name())
     }
 
+    /// Adds a setting whose values have spaces between them, unless there are none.
+    pub fn with_list(self, key: &str, values: impl IntoIterator<Item: fmt::Display>) -> Self {
+        let values = Vec::from_iter(values.into_iter().map(|value| value.to_string()));
+        if values.is_empty() { self } else { self.with(key, values.join(" ")) }
+    }
+
     /// Adds a setting. Characters that would split or end the line are percent-encoded.
     pub fn with(mut self, key: &str, value: impl fmt::Display) -> Self {
-        self.0 += &format!(";{key}:");
-        for c in value.to_string().chars() {
-            match c {
-                ';' | ':' | '#' | '%' | '\t' | '\n' | '\r' => {
-                    self.0 += &format!("%{:02X}", c as u8)
-                }
-                _ => self.0.push(c),
-            }
-        }
+        let encode = |text: String, &special: &char| text.replace(special, &code_of(special));
+        self.0 += &format!(";{key}:{}", SPECIAL.iter().fold(value.to_string(), encode));
         self
     }
 }
@@ -44,4 +46,15 @@ impl fmt::Display for FirstLine {
 /// The keys and values of a comment.
 pub fn settings(comment: &str) -> impl Iterator<Item = (&str, &str)> {
     comment.split(';').filter_map(|pair| pair.split_once(':'))
+}
+
+/// A value as it was given to [`FirstLine::with`].
+pub fn decoded(value: &str) -> String {
+    let decode =
+        |text: String, &special: &char| text.replace(&code_of(special), &special.to_string());
+    SPECIAL.iter().rfold(value.into(), decode)
+}
+
+fn code_of(special: char) -> String {
+    format!("%{:02X}", special as u8)
 }

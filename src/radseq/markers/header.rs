@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, Read};
+use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::dialect::Dialect;
-use super::first_line::{FirstLine, settings};
+use super::first_line::{FirstLine, decoded, settings};
 use crate::io::Input;
 use crate::io::lines::{MAX_LINE_BYTES, Place};
 use crate::io::tables::cells::{self, SEPARATORS};
@@ -33,8 +34,8 @@ pub struct Header {
     pub first_tested: Option<u64>,
     /// If a tool has filtered the table: its minimum depth.
     pub min_depth: Option<u32>,
-    /// The first line, if a test has filtered the table.
-    test: String,
+    /// The first line, if a tool has filtered the table.
+    first_line: String,
 }
 
 /// Who has written a table's number of rows.
@@ -110,11 +111,33 @@ impl Header {
         Some(format!("{} announces {announced} markers but has {rows}; {cause}", self.label))
     }
 
+    /// What the first line of a filtered table has under `key`.
+    pub(crate) fn setting(&self, key: &str) -> Option<String> {
+        settings(&self.first_line).find(|setting| setting.0 == key).map(|(_, value)| decoded(value))
+    }
+
+    /// The same for [a list](FirstLine::with_list), which is empty if it is absent.
+    pub(crate) fn list<T: FromStr>(&self, key: &str) -> Result<Vec<T>> {
+        let text = self.setting(key).unwrap_or_default();
+        let values: Option<_> = text.split_whitespace().map(|value| value.parse().ok()).collect();
+        values.with_context(|| self.misfit(key))
+    }
+
+    /// What to say of a setting that cannot be used.
+    pub(crate) fn misfit(&self, key: &str) -> String {
+        format!(
+            "{}: `{key}` in its first line does not fit this table and popmap; use the whole table, or --classic",
+            self.label
+        )
+    }
+
     /// A warning, if the rows were called significant under other settings than those of `line`.
     pub(crate) fn other_test(&self, line: &FirstLine) -> Option<String> {
-        let own = HashMap::<_, _>::from_iter(line.settings());
-        let differences = settings(&self.test).filter_map(|(key, value)| {
-            let own = own.get(key).filter(|&&own| own != value)?;
+        const KEYS: [&str; 5] = ["groups", "signif_threshold", "correction", "test", "guards"];
+        let own = HashMap::<_, _>::from_iter(line.settings().filter(|own| KEYS.contains(&own.0)));
+        let was_called = self.first_line.contains("-signif;");
+        let differences = settings(&self.first_line).filter_map(|(key, value)| {
+            let own = own.get(key).filter(|&&own| was_called && own != value)?;
             Some(format!("{key} {own} in place of {value}"))
         });
         let differences = Vec::from_iter(differences).join(", ");
@@ -180,8 +203,8 @@ impl Header {
 
     fn read_comment(&mut self, comment: &str, ends_in_one_space: bool) -> Result<()> {
         let is_from_a_tool = comment.starts_with("source:");
-        if is_from_a_tool && comment.contains("-signif;") {
-            self.test = comment.into();
+        if is_from_a_tool {
+            self.first_line = comment.into();
         }
         for (key, value) in settings(comment) {
             let unreadable = || format!("{key} is {value:?}, which is not a count");

@@ -31,7 +31,7 @@ mod dialect;
 mod first_line;
 mod header;
 mod job;
-pub(crate) mod plain;
+mod plain;
 mod popmap;
 mod rows;
 mod table;

@@ -167,6 +167,18 @@ impl Rows {
         std::array::from_fn(|_| fields.next().unwrap_or_default())
     }
 
+    /// The depths of a line that has been parsed before.
+    pub(crate) fn depths_of(line: &[u8]) -> Vec<u32> {
+        let cells = Self::fields(line)[2].split(|&byte| byte == b'\t');
+        cells
+            .map(|cell| {
+                cell.iter().fold(0u32, |depth, digit| {
+                    depth.wrapping_mul(10).wrapping_add((digit & 15).into())
+                })
+            })
+            .collect()
+    }
+
     /// Parses one row, slowly, into a depth for each individual.
     pub fn parse_row(&self, row: usize, depths: &mut [u32]) -> Result<()> {
         let parsed = plain::parse(&self.text()[self.cell_range(row)], depths);

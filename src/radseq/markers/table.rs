@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Header, rows};
+use super::{CpuParser, Header, Rows, rows};
+use crate::engine::gpu::Memory;
 use crate::engine::pipeline::Workload;
+use crate::engine::simd::Simd;
 use crate::io::lines::{LineSource, Place};
 use crate::io::samples::paths;
 
@@ -58,6 +60,35 @@ impl Table {
             header: Arc::new(header),
             workload: Workload { activity: "reading", sources, total: file.size },
         })
+    }
+
+    /// Shows `wants_more` the length and the depths of each row from the first, until it says no. The
+    /// rows are still to be read afterwards.
+    pub(crate) fn look_ahead(
+        &mut self,
+        simd: Simd,
+        mut wants_more: impl FnMut(usize, &[u32]) -> bool,
+    ) -> Result<()> {
+        let (mut rows, mut parser) = (Rows::new(&self.header, Memory::Heap)?, CpuParser::new(simd));
+        let mut look = |source: &mut LineSource| loop {
+            let (has_more, mut is_wanted) = (rows.read(source)?.more, true);
+            parser.parse(
+                &rows,
+                #[inline(always)]
+                |row, depths| {
+                    is_wanted = is_wanted && wants_more(rows.line(row).len(), depths);
+                },
+            )?;
+            if !is_wanted || !has_more {
+                return anyhow::Ok(is_wanted);
+            }
+        };
+        for source in &mut self.workload.sources {
+            if !source.look_ahead(&mut look)? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// The depth at which a marker is present: what was `asked` for, else what a filtered table

@@ -33,6 +33,9 @@ pub struct Options {
     /// Whose means are subtracted
     #[arg(long, value_enum, default_value_t)]
     pub center: Centre,
+    /// Use depths as they are, without the correction for library size
+    #[arg(long)]
+    pub classic: bool,
 }
 
 impl Default for Options {
@@ -43,6 +46,7 @@ impl Default for Options {
             components: NonZero::new(10).expect("it is not 0"),
             values: Values::default(),
             center: Centre::default(),
+            classic: false,
         }
     }
 }
@@ -52,13 +56,14 @@ impl Default for Options {
 /// ```
 /// use std::num::NonZero;
 /// use seqsluice::markers::Table;
-/// use seqsluice::pca::{Analysis, Options};
+/// use seqsluice::pca::{Analysis, Options, Values};
 /// use seqsluice::pipeline::{Backend, Engine};
 ///
 /// # let file = tempfile::NamedTempFile::new()?;
 /// std::fs::write(&file, "id\tsequence\ta\tb\tc\n0\tACGT\t6\t6\t0\n1\tTTGA\t2\t2\t2\n")?;
 /// let engine = Engine::new(Backend::Auto, NonZero::<usize>::MIN);
-/// let analysis = Analysis::new(&engine, Table::open(file.path())?, &Options::default())?;
+/// let options = Options { values: Values::Depth, ..Options::default() };
+/// let analysis = Analysis::new(&engine, Table::open(file.path())?, &options)?;
 ///
 /// let first = &analysis.components.scores[0];
 /// assert_eq!((&*analysis.header.individuals[2], first[2].round()), ("c", 4.0));
@@ -79,8 +84,11 @@ pub struct Analysis {
 impl Analysis {
     /// Reads `table` once.
     pub fn new(engine: &Engine, table: Table, options: &Options) -> Result<Self> {
-        let Options { components, values, center, .. } = *options;
+        let Options { components, values, center, classic, .. } = *options;
         let header = Arc::clone(&table.header);
+        // The rows of a filtered table do not show the libraries' sizes.
+        let is_raw = classic || center == Centre::Individuals || header.first_tested.is_some();
+        let values = if is_raw && values == Values::Corrected { Values::Depth } else { values };
         let popmap = options.popmap.as_ref().map(|path| Popmap::read(path, &header)).transpose()?;
         // Nothing is tested, so the rows of a filtered table will do at any depth.
         let min_depth = options.min_depth.map(Into::into).or(header.min_depth).unwrap_or(1);
@@ -135,14 +143,15 @@ impl Analysis {
         // A filtered table's column sums are not its libraries' sizes.
         let r2 = self.r2_with_log_reads(0).filter(|_| header.first_tested.is_none());
         let size_effect = r2.filter(|&r2| r2 > MOSTLY_READS).map(|r2| {
-            format!(
-                "PC1 follows the number of reads (r2 = {r2:.2}); \
-             `marker-table build --downsample` evens those out"
-            )
+            let remedy = match summed.matrix.values {
+                Values::Corrected => "shallow libraries may be a lane or a population of their own",
+                _ => "`--values corrected` takes that out",
+            };
+            format!("PC1 follows the number of reads (r2 = {r2:.2}); {remedy}")
         });
         let warnings = self.popmap.iter().flat_map(|popmap| popmap.warnings.clone());
         let warnings = warnings.chain(header.miscount(summed.rows)).chain(size_effect).collect();
         let counts = vec![("markers_tested", markers), ("individuals", individuals)];
-        Summary { line, records: summed.rows, counts, warnings }
+        Summary { line, records: summed.rows, counts, warnings, ..Summary::default() }
     }
 }

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use faer::MatRef;
 use rayon::prelude::*;
 
-use super::Matrix;
-use super::eigen::{self, Eigen};
+use super::{Matrix, Values};
 use crate::UsageError;
+use crate::radseq::eigen::{self, Eigen};
 
 /// Whose means are subtracted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -34,8 +34,10 @@ impl Components {
     pub fn new(matrix: &Matrix, centre: Centre, count: usize) -> Result<Self> {
         let size = matrix.individuals();
         ensure!(count > 0, UsageError("at least one component has to be asked for".into()));
-        ensure!(matrix.markers() > 0, "no marker reaches the minimum depth in any individual");
-        let centred = centred(matrix, centre);
+        let is_corrected = matrix.values == Values::Corrected;
+        let carriers = if is_corrected { "three individuals" } else { "any individual" };
+        ensure!(matrix.markers() > 0, "no marker reaches the minimum depth in {carriers}");
+        let centred = if is_corrected { without_size(matrix) } else { centred(matrix, centre) };
         let total: f64 = centred.iter().step_by(size + 1).sum();
         ensure!(
             total > 0.0,
@@ -63,8 +65,7 @@ impl Components {
 fn centred(matrix: &Matrix, centre: Centre) -> Vec<f64> {
     let size = matrix.individuals();
     let (n, markers) = (size as u128, u128::from(matrix.markers()));
-    let row_sums: Vec<u128> =
-        (0..size).into_par_iter().map(|a| (0..size).map(|b| matrix.product(a, b)).sum()).collect();
+    let row_sums = row_sums(matrix);
     let all: u128 = row_sums.iter().sum();
     // The terms may overflow and wrap, but the result fits.
     let entry = |a: usize, b: usize| match centre {
@@ -80,9 +81,38 @@ fn centred(matrix: &Matrix, centre: Centre) -> Vec<f64> {
                 / markers as f64
         }
     };
-    let mut centred = vec![0.0; size * size];
-    centred.par_chunks_mut(size).enumerate().for_each(|(a, row)| {
+    square(size, entry)
+}
+
+/// Regresses each individual on the sum of all, which is what its size alone would give, and scales
+/// what is left to unit length. Markers are then centred.
+fn without_size(matrix: &Matrix) -> Vec<f64> {
+    let (size, row_sums) = (matrix.individuals(), row_sums(matrix));
+    let all: u128 = row_sums.iter().sum();
+    let residual = |a: usize, b: usize| {
+        ((all * matrix.product(a, b)) as i128 - (row_sums[a] * row_sums[b]) as i128) as f64
+    };
+    let scale = |a| Some(residual(a, a).sqrt().recip()).filter(|scale| scale.is_finite());
+    let scales = Vec::from_iter((0..size).map(|a| scale(a).unwrap_or(0.0)));
+    let mut entries = square(size, |a, b| residual(a, b) * (scales[a] * scales[b]));
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / size as f64;
+    let means = Vec::from_iter(entries.chunks(size).map(mean));
+    let grand_mean = mean(&means);
+    for (row, own) in entries.chunks_mut(size).zip(&means) {
+        row.iter_mut().zip(&means).for_each(|(entry, other)| *entry += grand_mean - (own + other));
+    }
+    entries
+}
+
+fn row_sums(matrix: &Matrix) -> Vec<u128> {
+    let size = matrix.individuals();
+    (0..size).into_par_iter().map(|a| (0..size).map(|b| matrix.product(a, b)).sum()).collect()
+}
+
+fn square(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Vec<f64> {
+    let mut entries = vec![0.0; size * size];
+    entries.par_chunks_mut(size).enumerate().for_each(|(a, row)| {
         row.iter_mut().enumerate().for_each(|(b, value)| *value = entry(a, b))
     });
-    centred
+    entries
 }

@@ -10,7 +10,7 @@ use faer::traits::ComplexField;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::gram::{BAND, DEEP, row_start};
-use super::{Gram, Values};
+use super::{Gram, Values, corrected};
 use crate::engine::simd::Simd;
 
 /// The rows that are multiplied together: enough that adding up their products costs little.
@@ -39,6 +39,11 @@ impl<'a> CpuAccumulator<'a> {
         assert_eq!(depths.len(), gram.individuals);
         match (gram.values, depths.iter().fold(0, |deepest, &depth| deepest.max(depth))) {
             (_, deepest) if deepest < gram.min_depth => {}
+            (Values::Corrected, _) => {
+                if let Some(values) = corrected::values(depths, gram.min_depth) {
+                    self.shallow.add(gram, simd, values);
+                }
+            }
             (Values::Presence, _) => self.shallow.add(
                 gram,
                 simd,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::gram::row_start;
-use super::{Gram, Values};
+use super::{Gram, corrected};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels, lend};
 use crate::radseq::markers::{CudaParser, Rows};
 
@@ -118,7 +118,8 @@ impl<'a> CudaAccumulator<'a> {
         let blocks = ((width / TILE).pow(2).div_ceil(WARPS), padded_rows.div_ceil(ROWS_PER_WARP));
         let [rows, padded_rows, columns, size, width] =
             [rows, padded_rows, gram.individuals, gram.size(), width].map(|number| number as u32);
-        let is_presence = u32::from(gram.values == Values::Presence);
+        let (values, min_carriers) =
+            (gram.values as u32, corrected::min_carriers(gram.individuals) as u32);
 
         let mut launch = stream.kernel(&self.split_bytes)?;
         launch
@@ -128,7 +129,8 @@ impl<'a> CudaAccumulator<'a> {
             .arg(&columns)
             .arg(&width)
             .arg(&gram.min_depth)
-            .arg(&is_presence);
+            .arg(&values)
+            .arg(&min_carriers);
         launch
             .arg(&mut self.low)
             .arg(&mut self.high)

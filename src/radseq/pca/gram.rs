@@ -17,14 +17,16 @@ pub(super) const BAND: usize = 128;
 /// below 2^32, so 64 bits hold those of 2^32 rows.
 pub(super) const DEEP: u32 = 1 << 16;
 
-/// What stands in the matrix for a depth.
+/// What stands in the matrix for a depth. The numbers are those of `kernels/radseq/gram.cu`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Values {
     /// The depth itself, also where it is under the minimum
-    #[default]
-    Depth,
+    Depth = 0,
     /// 1 from the minimum depth up, and otherwise 0
-    Presence,
+    Presence = 1,
+    /// The depth, corrected for the size of the library and the mean of the marker
+    #[default]
+    Corrected = 2,
 }
 
 /// Sums the products of each two individuals' values, over the markers that anybody has.
@@ -66,7 +68,12 @@ impl Gram {
     /// Takes out the totals, once every accumulator has been flushed.
     pub fn take(&self) -> Matrix {
         let bands = self.bands.iter().map(|band| mem::take(&mut *band.lock())).collect();
-        Matrix { individuals: self.individuals, bands, deep: mem::take(&mut self.deep.lock()) }
+        Matrix {
+            individuals: self.individuals,
+            values: self.values,
+            bands,
+            deep: mem::take(&mut self.deep.lock()),
+        }
     }
 
     /// The columns, with that of ones.
@@ -107,6 +114,7 @@ impl Gram {
 /// A finished Gram matrix.
 pub struct Matrix {
     individuals: usize,
+    pub(super) values: Values,
     bands: Vec<Vec<u64>>,
     deep: Vec<u128>,
 }

@@ -22,13 +22,14 @@
 
 mod analysis;
 mod components;
+mod corrected;
 mod cpu;
 mod cuda;
-mod eigen;
 mod gram;
 mod job;
 #[cfg(test)]
 mod plain;
+mod plot;
 mod report;
 mod run;
 #[cfg(test)]

@@ -1,12 +1,11 @@
-//! The tables and the plot of a PCA.
+//! The tables of a PCA.
 
 use std::io::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::Analysis;
 use crate::io::Output;
-use crate::io::plot::{Axis, Mark, Plot};
 
 impl Analysis {
     /// A row for each individual: its name, its group if there is a popmap, its reads, its scores.
@@ -68,32 +67,5 @@ impl Analysis {
             writeln!(file, "{line}")?;
         }
         file.commit()
-    }
-
-    /// The first two components, coloured by group.
-    pub(super) fn draw(&self, file: Output) -> Result<()> {
-        let scores = &self.components.scores;
-        ensure!(scores.len() >= 2, "a plot needs two components");
-        let axis = |index: usize| {
-            let (low, high) = scores[index]
-                .iter()
-                .fold((0f64, 0f64), |(low, high), &score| (low.min(score), high.max(score)));
-            let margin = if high > low { 0.05 * (high - low) } else { 1.0 };
-            let title =
-                format!("PC{} ({:.1}% of variance)", index + 1, 100.0 * self.fraction(index));
-            Axis { title, range: low - margin..high + margin, is_whole: false }
-        };
-        let groups = self.popmap.as_ref().map_or(&[][..], |popmap| &popmap.groups);
-        let group_of = |column: usize| {
-            self.popmap.as_ref().and_then(|popmap| popmap.group_of[column]).unwrap_or(groups.len())
-        };
-        let has_others = self.popmap.as_ref().is_some_and(|popmap| popmap.group_of.contains(&None));
-        let names = groups.iter().cloned().chain(has_others.then(|| "no group".into()));
-        let legend: Vec<_> = names.zip((0..).map(Mark::of_group)).collect();
-        let marks = (0..scores[0].len()).map(|column| {
-            ((scores[0][column], scores[1][column]), Mark::of_group(group_of(column)))
-        });
-        Plot { axes: [0, 1].map(axis), legend_title: "Group", legend, genome: None }
-            .write(marks, file)
     }
 }

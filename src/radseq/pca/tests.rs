@@ -8,6 +8,7 @@ use fastrand::Rng;
 use super::*;
 use crate::engine::pipeline::{Backend, Engine};
 use crate::engine::simd::Simd;
+use crate::radseq::eigen;
 use crate::simulate;
 
 /// Rows and columns, on either side of a fragment, a tile, a band and a panel.
@@ -26,9 +27,13 @@ fn assert_sums_as_plain(engine: &Engine, shapes: &[(usize, usize)]) {
             }))
         };
         let depths: Vec<_> = (0..rows).map(row).collect();
-        for (values, min_depth) in
-            [(Values::Depth, 1), (Values::Depth, 70_000), (Values::Presence, 3)]
-        {
+        for (values, min_depth) in [
+            (Values::Depth, 1),
+            (Values::Depth, 70_000),
+            (Values::Presence, 3),
+            (Values::Corrected, 1),
+            (Values::Corrected, 200),
+        ] {
             let (_file, table) = simulate::table_of(&depths);
             let summed = sum_table(engine, table, values, min_depth).unwrap();
             let found = Vec::from_iter(

@@ -60,7 +60,13 @@ pub fn build(
         count(records, "record", "records")
     );
     let counts = vec![("bases", bases), ("kmers", kmers), ("passes", built.passes)];
-    Ok(Summary { line, records, counts, warnings: Vec::from_iter(letters.warning(&label, k)) })
+    Ok(Summary {
+        line,
+        records,
+        counts,
+        warnings: Vec::from_iter(letters.warning(&label, k)),
+        ..Summary::default()
+    })
 }
 
 /// Writes the k-mers of `set`, or describes it.
@@ -76,7 +82,13 @@ pub fn show(set: &KmerSet, format: Format, output: &mut impl Write) -> Result<Su
         }
     }
     let (line, counts) = (count_kmers(kmers, k), vec![("kmers", kmers)]);
-    Ok(Summary { line, records: kmers, counts, warnings: Vec::from_iter(set.warning.clone()) })
+    Ok(Summary {
+        line,
+        records: kmers,
+        counts,
+        warnings: Vec::from_iter(set.warning.clone()),
+        ..Summary::default()
+    })
 }
 
 /// Such as `1,200 31-mers`.

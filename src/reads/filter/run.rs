@@ -129,6 +129,6 @@ fn summary(counts: &Counts, lists: &[PathBuf], masks: bool) -> Summary {
             ("bases_masked", counts.bases_masked),
             ("pairs_in", counts.pairs),
         ],
-        warnings: Vec::new(),
+        ..Summary::default()
     }
 }

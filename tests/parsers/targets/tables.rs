@@ -4,6 +4,7 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 
 use anyhow::Result;
+use seqsluice::assoc::{self, Study};
 use seqsluice::gpu::Memory;
 use seqsluice::io::lines::{LineSource, Place};
 use seqsluice::io::paths;
@@ -87,7 +88,7 @@ fn parse_plainly(path: &Path) -> Result<Parsed> {
 }
 
 /// Any byte ranges and any batches give each line after the first once and whole. Only a line that
-/// does not fit in a batch is refused.
+/// does not fit in a batch is refused. Looking ahead changes nothing.
 pub fn check_lines(bytes: &[u8], _: &[Engine]) -> bool {
     let ((_file, files), mut rng) = (file(bytes), chooser(bytes));
     let (step, mut batch) = (rng.usize(1..400), vec![0; rng.usize(1..300)]);
@@ -99,6 +100,11 @@ pub fn check_lines(bytes: &[u8], _: &[Engine]) -> bool {
     let first = input.read_until(b'\n', &mut read).unwrap();
     let longest = text[first..].split(|&byte| byte == b'\n').map(<[u8]>::len).max();
     for mut source in LineSource::divide(input, Place::default(), &files[0], first as u64, step) {
+        let looks = rng.usize(..4);
+        let look = |source: &mut LineSource| {
+            (0..looks).all(|_| source.read(&mut batch).is_ok_and(|lines| lines.more))
+        };
+        source.look_ahead(look);
         let mut more = true;
         while more {
             let Ok(lines) = source.read(&mut batch) else {
@@ -112,6 +118,40 @@ pub fn check_lines(bytes: &[u8], _: &[Engine]) -> bool {
     }
     assert_eq!(read, text);
     true
+}
+
+const FILTERED_ROWS: &str =
+    "id\tsequence\ta\tb\tc\td\te\n0\tAC\t9\t8\t0\t0\t0\n1\tGT\t0\t1\t2\t70\t3\n";
+
+/// First lines for [`FILTERED_ROWS`].
+pub fn first_line_seeds() -> Vec<Vec<u8>> {
+    let start = "#source:assoc-signif;min_depth:2;groups:M,F;guards:on;signif_threshold:1;test:fisher;n_markers:9";
+    let seeds = [
+        "correction:tarone;n_tests:1;library_sizes:90 110 7 100 100;thinning:500 400 1000 1000 0;inflation:130;scatter:40",
+        "correction:none;failed:e;thinning:1000 1000 10 1000;strata:0 1 0 1;components:5 -9 100 7 1 2 3 4",
+        "correction:fdr;ln_cutoff:-0.1;cells:2 0 0 3;ln_corrected_p:-9 -0.5;thinning:1 2 3 4 5",
+    ];
+    seeds.map(|rest| format!("{start};{rest}").into()).into()
+}
+
+/// What a filtered table's first line says of the test and the guards either serves or is refused.
+pub fn check_first_line(line: &[u8], engines: &[Engine]) -> bool {
+    let text = [line, b"\n", FILTERED_ROWS.as_bytes()].concat();
+    let ((table, _), (popmap, _)) = (file(&text), file(b"a M\nb M\nc F\nd F\ne F\n"));
+    let significant = |engine: &Engine| {
+        let (study, mut rows) =
+            (Study::new(Table::open(table.path())?, popmap.path(), None, None)?, Vec::new());
+        assoc::significant(
+            engine,
+            study,
+            &Default::default(),
+            &Default::default(),
+            None,
+            &mut rows,
+        )?;
+        Ok(rows)
+    };
+    alike(&engines[..1], significant).is_ok()
 }
 
 pub fn popmap_seeds() -> Vec<Vec<u8>> {

@@ -12,9 +12,9 @@ use seqsluice::gpu::{Gpu, Stream};
 use super::shell_in;
 use crate::shell::{Shell, rows};
 
-const SALMON: &str = "salmon/markers.tsv.gz -p salmon/popmap.tsv -d 3 -G fam1,fam2";
-const SALMON_23: &str = "salmon/markers.tsv.gz -p salmon/popmap.tsv -G fam2,fam3";
-const SIM: &str = "sim/expected/rsx.process.tsv.gz -p sim/popmap.tsv -d 3 -G M,F";
+const SALMON: &str = "salmon/markers.tsv.gz -p salmon/popmap.tsv -d 3 -G fam1,fam2 --classic";
+const SALMON_23: &str = "salmon/markers.tsv.gz -p salmon/popmap.tsv -G fam2,fam3 --classic";
+const SIM: &str = "sim/expected/rsx.process.tsv.gz -p sim/popmap.tsv -d 3 -G M,F --classic";
 const AS_RSX: &str = "--all-classes --posterior-null-family fixed";
 
 /// Every cell has to be the peer's, or within `tolerance` of it; and so has `n_markers`. The peers
@@ -77,13 +77,13 @@ fn assert_tables_conform(backend: &str) {
         (format!("assoc-signif {SIM}"), "sim/expected/radsex.signif.tsv"),
         (format!("assoc-signif {SIM} -a"), "sim/expected/radsex.signif.fa"),
         (format!("assoc-signif {SIM} --bayes --posterior-null-family fixed"), "sim/expected/rsx.signif.bayes.tsv"),
-        ("assoc-signif medaka/radsex.signif.tsv -p medaka/popmap.tsv".into(), "medaka/radsex.signif.tsv"),
+        ("assoc-signif medaka/radsex.signif.tsv -p medaka/popmap.tsv --classic".into(), "medaka/radsex.signif.tsv"),
         (format!("assoc-triage {SIM} {AS_RSX}"), "sim/expected/rsx.triage.tsv"),
         (format!("assoc-triage {SALMON} {AS_RSX}"), "salmon/expected/rsx.triage.default.tsv.gz"),
         (format!("assoc-triage {SALMON_23} -d 8 {AS_RSX}"), "salmon/expected/rsx.triage.fam2_fam3.d8.tsv.gz"),
         (format!("assoc-triage {SALMON} {AS_RSX} {fixed}"), "salmon/expected/rsx.triage.fixed.tsv.gz"),
         (format!("assoc-triage {SALMON} {beta}"), "salmon/expected/rsx.triage.beta.tsv.gz"),
-        (format!("assoc-triage salmon/markers.tsv.gz -p salmon/popmap.arbitrary.tsv -d 3 -G A,B {AS_RSX}"), "salmon/expected/rsx.triage.arbitrary.tsv.gz"),
+        (format!("assoc-triage salmon/markers.tsv.gz -p salmon/popmap.arbitrary.tsv -d 3 -G A,B --classic {AS_RSX}"), "salmon/expected/rsx.triage.arbitrary.tsv.gz"),
         (format!("marker-table distrib {SALMON}"), "salmon/expected/rsx.distrib.fam1_fam2.tsv"),
         (format!("marker-table distrib {SALMON_23} -d 3"), "salmon/expected/rsx.distrib.fam2_fam3.tsv"),
         (format!("marker-table distrib {SIM}"), "sim/expected/rsx.distrib.tsv"),
@@ -92,9 +92,9 @@ fn assert_tables_conform(backend: &str) {
         ("marker-table freq sim/expected/rsx.process.tsv.gz -d 3".into(), "sim/expected/rsx.freq.tsv"),
         ("marker-table depth salmon/markers.tsv.gz -p salmon/popmap.tsv".into(), "salmon/expected/rsx.depth.tsv"),
         ("marker-table depth sim/expected/rsx.process.tsv.gz -p sim/popmap.tsv".into(), "sim/expected/rsx.depth.tsv"),
-        ("marker-table build sim/reads".into(), "sim/expected/rsx.process.tsv.gz"),
-        ("marker-table build -i sim/reads -d 5 --memory 9K".into(), "sim/expected/rsx.process.d5.tsv"),
-        ("marker-table merge <(marker-table build sim/reads/f*) <(marker-table build sim/reads/m*)".into(), "sim/expected/rsx.merge.tsv.gz"),
+        ("marker-table build sim/reads --classic".into(), "sim/expected/rsx.process.tsv.gz"),
+        ("marker-table build -i sim/reads -d 5 --memory 9K --classic".into(), "sim/expected/rsx.process.d5.tsv"),
+        ("marker-table merge --classic <(marker-table build --classic sim/reads/f*) <(marker-table build --classic sim/reads/m*)".into(), "sim/expected/rsx.merge.tsv.gz"),
     ] {
         check(&script, expected, 0.0);
     }
@@ -132,7 +132,7 @@ fn assert_pca_conforms(backend: &str) {
     };
     let pca = |flags: &str| {
         shell.text(&format!(
-            "gram-pca salmon/markers.tsv.gz -d 3 --eigenvalues e.tsv --backend {backend} {flags}"
+            "gram-pca salmon/markers.tsv.gz -d 3 --classic --eigenvalues e.tsv --backend {backend} {flags}"
         ))
     };
     for (flags, expected, components) in [
@@ -311,7 +311,7 @@ fn published_triage_is_reproduced() {
         );
         assert_conforms(
             &shell,
-            &format!("assoc-triage t.tsv -p p.tsv -d 10 {AS_RSX} {flags} | grep -v ^x"),
+            &format!("assoc-triage t.tsv -p p.tsv -d 10 --classic {AS_RSX} {flags} | grep -v ^x"),
             &file,
             0.0,
         );
@@ -320,7 +320,9 @@ fn published_triage_is_reproduced() {
             table.iter().filter(|row| row["Strict_Call"] == "true").count()
         };
         assert_eq!(
-            strict(&rows(&shell.text(&format!("assoc-triage t.tsv -p p.tsv -d 10 {flags}")))),
+            strict(&rows(
+                &shell.text(&format!("assoc-triage t.tsv -p p.tsv -d 10 --classic {flags}"))
+            )),
             strict(&published)
         );
     }
@@ -341,5 +343,45 @@ fn an_arbitrary_split_has_no_posterior_call_by_default() {
         classes
     };
     assert_eq!(classes(""), BTreeMap::new());
-    assert_eq!(classes("--posterior-null-family fixed")["posterior_only"], 4592);
+    assert_eq!(classes("--classic"), BTreeMap::new());
+    assert_eq!(classes("--classic --posterior-null-family fixed")["posterior_only"], 4592);
+}
+
+#[test]
+#[cfg_attr(not(has_conformance_data), ignore = "needs SEQSLUICE_DATA")]
+fn a_split_by_library_size_has_no_call_by_default() {
+    let shell = shell_in("markers");
+    let calls = |command: &str| {
+        rows(&shell.text(&format!("{command} salmon/markers.tsv.gz -p salmon/popmap.by_size.tsv")))
+            .len()
+    };
+    for depth in [1, 3, 5] {
+        for command in [
+            "assoc-signif",
+            "assoc-signif --correction permutation",
+            "assoc-signif --correction fdr",
+            "assoc-triage",
+        ] {
+            assert_eq!(calls(&format!("{command} -d {depth}")), 0, "{command} -d {depth}");
+        }
+    }
+    assert!(calls("assoc-signif -d 5 --classic") > 0);
+}
+
+#[test]
+#[cfg_attr(not(has_conformance_data), ignore = "needs SEQSLUICE_DATA")]
+fn the_first_component_follows_family_and_not_reads() {
+    let shell = shell_in("markers");
+    let table =
+        shell.text("gram-pca salmon/markers.tsv.gz -p salmon/popmap.tsv --eigenvalues e.tsv");
+    let mut families = BTreeMap::<_, Vec<f64>>::new();
+    for row in rows(&table) {
+        families.entry(row["group"]).or_default().push(row["PC1"].parse().unwrap());
+    }
+    // The scores sum to 0.
+    let between = |scores: &Vec<f64>| scores.iter().sum::<f64>().powi(2) / scores.len() as f64;
+    let total: f64 = families.values().flatten().map(|score| score * score).sum();
+    assert!(families.values().map(between).sum::<f64>() > 0.8 * total);
+    let with_reads = shell.columns("sed 3q e.tsv", "r2_with_log_reads");
+    assert!(with_reads.parse::<f64>().unwrap() < 0.1, "{with_reads}");
 }

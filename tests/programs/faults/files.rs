@@ -58,7 +58,7 @@ fn a_database_a_list_and_a_table_can_grow_in_place() {
     for (command, file, more) in [
         ("sketch", "ab.ddl", "a.fq"),
         ("kmer-blacklist build", "b.kbl", "a.fa"),
-        ("marker-table merge", "t.tsv", "more.tsv"),
+        ("marker-table merge --classic", "t.tsv", "more.tsv"),
     ] {
         let line = format!("{command} {file} {more}");
         shell.assert_same(&line, &format!("{line} -o {file}; cat {file}"));

@@ -257,7 +257,7 @@ fn one_program_can_write_both_mates_in_lock_step() {
         "kmer-blacklist build x_1.fq x_2.fq",
         "sketch x_1.fq x_2.fq",
         "ddl-search ab.ddl x_1.fq x_2.fq --unfiltered",
-        "marker-table build x_1.fq x_2.fq",
+        "marker-table build --classic x_1.fq x_2.fq",
     ] {
         let from_files = command.replace("x_", "files/x_");
         shell.assert_same(&from_files, &format!("{deal} & {GUARD} {command} -T 1"));

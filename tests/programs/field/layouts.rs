@@ -15,9 +15,12 @@ fn write(shell: &mut Shell, files: &str) {
     }
 }
 
-/// What `marker-table build` counts under its defaults.
+/// What `marker-table build` counts without `--mates`. These reads are not RAD-seq.
 fn first_mates(shell: &Shell, files: &str) -> String {
-    shell.columns(&format!("marker-table build {files} | marker-table depth -f 0"), "Sample:Reads")
+    shell.columns(
+        &format!("marker-table build {files} --classic | marker-table depth -f 0"),
+        "Sample:Reads",
+    )
 }
 
 #[test]
@@ -57,7 +60,8 @@ fn two_files_of_numbered_reads_are_a_doubt_that_the_user_settles() {
     assert_eq!(shell.json("m.json")["genomes"], 2);
     assert_eq!(samples(&shell, "b_?.fq"), "b_1:900 b_2:899");
     shell.run("mkdir p; mkfifo p/a_1.fq p/a_2.fq");
-    let piped = "cat a_1.fq > p/a_1.fq & cat a_2.fq > p/a_2.fq & marker-table build p/a_?.fq";
+    let piped =
+        "cat a_1.fq > p/a_1.fq & cat a_2.fq > p/a_2.fq & marker-table build --classic p/a_?.fq";
     shell.assert_fails(piped, 1, "could be mates or two samples");
 }
 

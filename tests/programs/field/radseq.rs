@@ -29,13 +29,15 @@ fn with_carriers(sizes: [usize; 2], carriers: &[[usize; 2]]) -> Shell {
 fn assert_p(sizes: [usize; 2], carriers: [usize; 2], p: &str) {
     let shell = with_carriers(sizes, &[carriers]);
     for test in ["assoc-triage --all-classes", "marker-map align g.fmi"] {
-        assert_eq!(shell.columns(&format!("{test} t.tsv -p p.tsv"), "P"), p, "{test}");
+        assert_eq!(shell.columns(&format!("{test} t.tsv -p p.tsv --classic"), "P"), p, "{test}");
     }
-    let cells = shell.columns("marker-table distrib t.tsv -p p.tsv", "Markers:P");
+    let cells = shell.columns("marker-table distrib t.tsv -p p.tsv --classic", "Markers:P");
     assert!(cells.split(' ').any(|cell| cell == format!("1:{p}")));
     for test in ["marker-table subset", "assoc-signif"].iter().take(if p == "1" { 1 } else { 2 }) {
         assert!(
-            shell.text(&format!("{test} t.tsv -p p.tsv -a")).contains(&format!("_p:{p}_")),
+            shell
+                .text(&format!("{test} t.tsv -p p.tsv -a --classic"))
+                .contains(&format!("_p:{p}_")),
             "{test}"
         );
     }
@@ -49,7 +51,7 @@ fn unequal_groups_make_no_rare_or_universal_marker_sex_linked() {
     };
     assert_eq!(calls(""), "2:strict+posterior");
     assert_eq!(
-        calls("--posterior-null-family fixed"),
+        calls("--classic --posterior-null-family fixed"),
         "0:posterior_only 1:posterior_only 2:strict+posterior"
     );
     let posteriors =
@@ -92,7 +94,7 @@ fn extreme_evidence_keeps_its_digits_and_its_rank() {
     );
     shell.write("p.tsv", ["m", "f"].map(|sex| each(sex, &|n| format!("%{n}\t%\n"))).concat());
     let ranked = shell.columns(
-        "assoc-triage t.tsv -p p.tsv -d 65536 --rank",
+        "assoc-triage t.tsv -p p.tsv -d 65536 --rank --classic",
         "id:P:Bayes_Factor:Posterior_SexLinked",
     );
     // From mpmath, at 30 digits.
@@ -226,7 +228,7 @@ fn the_first_component_is_not_the_mean_depth() {
         "t.tsv",
         "id\tsequence\ta\tb\tc\td\n0\tA\t90\t90\t90\t90\n1\tC\t2\t2\t2\t2\n2\tG\t6\t6\t0\t0\n",
     );
-    let scores = |flags| shell.columns(&format!("gram-pca t.tsv {flags}"), "reads:PC1");
+    let scores = |flags| shell.columns(&format!("gram-pca t.tsv --classic {flags}"), "reads:PC1");
     assert_eq!(scores(""), "98:3.000000 98:3.000000 92:-3.000000 92:-3.000000");
     assert_eq!(scores("--values presence"), "98:0.500000 98:0.500000 92:-0.500000 92:-0.500000");
     assert!(!scores("--center individuals").contains('-'));
@@ -243,7 +245,7 @@ fn depths_pass_16_bits() {
         ("marker-table depth t.tsv", "Max_depth", "70000 65536"),
         ("marker-table freq t.tsv -d 65537", "Count", "1 0"),
         ("marker-table subset t.tsv -p p.tsv -d 65536 -n 1", "a:b", "70000:65536"),
-        ("gram-pca t.tsv -o /dev/null --gram -", "a", "4900000000 4587520000"),
+        ("gram-pca t.tsv --classic -o /dev/null --gram -", "a", "4900000000 4587520000"),
     ] {
         assert_eq!(shell.columns(command, columns), expected, "{command}");
     }
@@ -256,8 +258,9 @@ fn no_base_is_changed_and_no_allele_is_merged_or_dropped() {
     let reads = ["A", "a", "C", "N", "n", "n"].map(|last| fasta("r", &format!("{locus}{last}")));
     shell.write("x.fa", reads.concat());
     let expected = format!("{locus}A:2 {locus}C:1 {locus}N:3");
-    assert_eq!(shell.columns("marker-table build x.fa", "sequence:x"), expected);
-    let merged = r"marker-table build x.fa | sed '3,$s/.*/\L&/' | marker-table merge -";
+    assert_eq!(shell.columns("marker-table build x.fa --classic", "sequence:x"), expected);
+    let merged =
+        r"marker-table build x.fa --classic | sed '3,$s/.*/\L&/' | marker-table merge - --classic";
     assert_eq!(shell.columns(merged, "sequence:x"), expected);
 }
 
@@ -284,7 +287,7 @@ fn merge_sums_individuals_of_one_name() {
     shell.write("1.tsv", "id\tsequence\tz\ta\n0\tACGN\t1\t70000\n");
     shell.write("2.tsv", "id\tsequence\tb\ta\n0\tacgn\t2\t3\n1\tACGA\t4\t0\n");
     assert_eq!(
-        shell.text("marker-table merge 1.tsv 2.tsv --pool | tail -n +2"),
+        shell.text("marker-table merge 1.tsv 2.tsv --pool --classic | tail -n +2"),
         "id\tsequence\tz\ta\tb\n0\tACGA\t0\t0\t4\n1\tACGN\t1\t70003\t2\n"
     );
     shell.assert_fails(
@@ -349,7 +352,7 @@ fn the_map_has_the_uncorrected_threshold_and_exact_starts_on_either_strand() {
 fn rows_of_a_third_group_count_in_every_false_discovery_rate() {
     // Ten rows are left to `m0`, which is in neither group. With them, the second marker fails.
     let shell = with_carriers([11, 10], &[&[[11, 0], [7, 0]][..], &[[1, 0]; 10]].concat());
-    let flags = "t.tsv -p <(sed 1s/M/U/ p.tsv) -G M,F --correction fdr";
+    let flags = "t.tsv -p <(sed 1s/M/U/ p.tsv) -G M,F --correction fdr --classic";
     assert_eq!(shell.columns(&format!("assoc-signif {flags}"), "id"), "0");
     assert_eq!(
         shell.columns(&format!("marker-map align g.fmi -Q 0.3 {flags}"), "Signif"),

@@ -6,7 +6,8 @@ use crate::shell::{Shell, fastq};
 /// What each tool that names samples calls those of `files`, and how many reads it counts.
 pub fn samples(shell: &Shell, files: &str) -> String {
     let sketched = shell.columns(&format!("sketch {files} --format info"), "name:records");
-    let counted = format!("marker-table build {files} --mates both | marker-table depth -f 0");
+    let counted =
+        format!("marker-table build {files} --classic --mates both | marker-table depth -f 0");
     assert_eq!(shell.columns(&counted, "Sample:Reads"), sketched, "{files}");
     sketched
 }

@@ -21,13 +21,13 @@ workflow {
     )
     positive('min_depth', params.min_depth)
     def mates = oneOf('mates', params.mates, ['first', 'both']) == 'first' ? 1 : 2
-    def is_permuting = oneOf('correction', params.correction, ['bonferroni', 'fdr', 'permutation', 'none']) == 'permutation'
+    oneOf('correction', params.correction, ['tarone', 'bonferroni', 'fdr', 'permutation', 'none'])
     def groups = params.groups ?: []
     def genome = inputFile(params.genome)
 
     def sheet = READ_SAMPLES(params.samples, ['group'])
     def popmap = sheet.popmap.map { map -> [[:], map] }
-    def strata = is_permuting ? sheet.strata.ifEmpty([]) : []
+    def strata = sheet.strata.ifEmpty([])
     def reads = sheet.samples.map { samples ->
         def files = samples.collectMany { sample -> sample.runs.collectMany { run -> run.take(mates) } }
         def names = samples.collectMany { sample -> sample.runs.collectMany { run -> [sample.name] * run.take(mates).size() } }
@@ -39,7 +39,7 @@ workflow {
     MARKERTABLE_FREQ(table)
     MARKERTABLE_DISTRIB(table, popmap, groups, strata)
     ASSOCSIGNIF(table, popmap, groups, strata)
-    ASSOCTRIAGE(table, popmap, groups)
+    ASSOCTRIAGE(table, popmap, groups, strata)
     GRAMPCA(table, popmap)
     def metrics = MARKERTABLE_BUILD.out.metrics.mix(
         MARKERTABLE_DEPTH.out.metrics,

@@ -43,7 +43,7 @@ workflow {
     MARKERTABLE_DISTRIB(table, popmap, 'F,M', [])
     MARKERTABLE_SUBSET(table, popmap, 'M,F', [])
     ASSOCSIGNIF(table, popmap, [], [])
-    ASSOCTRIAGE(table, popmap, [])
+    ASSOCTRIAGE(table, popmap, [], [])
     GRAMPCA(table, [[:], []])
     def index = MARKERMAP_INDEX([meta, examples.resolve('radseq/genome.fa.gz')]).index
     MARKERMAP_ALIGN(ASSOCSIGNIF.out.markers, index, popmap, [], [], false)

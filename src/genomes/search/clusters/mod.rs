@@ -123,7 +123,10 @@ pub fn find_clusters(
     );
     let counts =
         vec![("references", genomes), ("clusters", clusters), ("aligned_pairs", aligned_pairs)];
-    Ok((places.iter().map(member).collect(), Summary { line, records: genomes, counts, warnings }))
+    Ok((
+        places.iter().map(member).collect(),
+        Summary { line, records: genomes, counts, warnings, ..Summary::default() },
+    ))
 }
 
 fn refuse_bare(database: &Database) -> Result<(), UsageError> {

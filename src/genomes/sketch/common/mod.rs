@@ -78,6 +78,7 @@ pub fn common(
             ("kmers", listed),
         ],
         warnings: report.remarks().warnings,
+        ..Summary::default()
     })
 }
 

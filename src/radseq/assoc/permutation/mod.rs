@@ -54,10 +54,9 @@ impl Relabellings {
             (0..side_of.len()).filter(|&column| side_of[column].is_some()).collect();
         columns.sort_by_key(|&column| stratum_of[column]);
         let words = side_of.len().div_ceil(32);
-        let (mut labels, mut draws, mut can_change) = (vec![0; words * count], 0u64, false);
+        let (mut labels, mut draws) = (vec![0; words * count], 0u64);
         for stratum in columns.chunk_by_mut(|&a, &b| stratum_of[a] == stratum_of[b]) {
             let first_group = stratum.iter().filter(|&&column| side_of[column] == Some(0)).count();
-            can_change |= 0 < first_group && first_group < stratum.len();
             for relabelling in 0..count {
                 // Fisher and Yates's shuffle, as far as the first group reaches.
                 for place in 0..first_group {
@@ -68,10 +67,6 @@ impl Relabellings {
                 }
             }
         }
-        ensure!(
-            can_change,
-            "no stratum has individuals of both groups, so there is nothing to permute"
-        );
         Ok(Self { count, words, labels, highest: Mutex::new(vec![0; count]) })
     }
 
@@ -129,8 +124,7 @@ fn surprise(ln_p: f64) -> u64 {
     if ln_p < 0.0 { (-ln_p).to_bits() } else { 0 }
 }
 
-/// The most that a marker in `k` individuals can surprise. p falls on both sides of its peak.
+/// The most that a marker in `k` individuals can surprise.
 fn best_surprise(evaluator: &Evaluator, k: u32) -> u64 {
-    let (_, ln_p) = evaluator.ln_p_by_a(k);
-    surprise(ln_p[0].min(ln_p[ln_p.len() - 1]))
+    surprise(evaluator.min_ln_p(k))
 }

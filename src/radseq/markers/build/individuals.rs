@@ -1,6 +1,5 @@
 //! The table's individuals, settled once their reads have been counted.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, ensure};
@@ -8,13 +7,16 @@ use indicatif::HumanCount;
 
 use super::reads::Counted;
 use super::sources::{Counting, Source};
-use super::{ReadOptions, Report};
+use super::{ReadOptions, Report, lengths};
 use crate::summary::some_of;
 
 pub struct Individuals {
     /// In the table's order.
     pub names: Vec<String>,
+    /// Those that are kept.
     pub reads: Vec<u64>,
+    /// What the reads are trimmed to, if to anything.
+    pub length: Option<usize>,
     /// None for a file that is left out.
     pub column_of_file: Vec<Option<u32>>,
 }
@@ -24,6 +26,7 @@ impl Individuals {
         sources: &[Source],
         counted: &[Counted],
         options: &ReadOptions,
+        is_classic: bool,
         report: &mut Report,
     ) -> Result<Self> {
         let is_used = |source: &Source| source.counting != Counting::Nothing;
@@ -31,15 +34,25 @@ impl Individuals {
         for (source, counted) in sources.iter().zip(counted).filter(|(source, _)| is_used(source)) {
             totals.entry(&source.individual).or_default().merge(counted);
         }
-        report.records =
-            counted.iter().map(|file| file.reads() + file.short + file.second_mates).sum();
+        report.records = counted
+            .iter()
+            .map(|file| file.lengths.reaching(0) + file.short + file.second_mates)
+            .sum();
         if let second_mates @ 1.. = totals.values().map(|total| total.second_mates).sum() {
             let second_mates = HumanCount(second_mates);
             report.notes.push(format!("only the first mates were counted, and not the {second_mates} second ones beside them"));
         }
 
+        if let short @ 1.. = totals.values().map(|total| total.short).sum::<u64>() {
+            report.notes.push(format!("{short} reads were too short to count"));
+        }
+        let named = Vec::from_iter(totals.iter().map(|(&name, total)| (name, &total.lengths)));
+        let asked = options.length.map(|length| length.get().into());
+        let length = lengths::settle(is_classic, &named, asked, report)?;
+        let kept = |total: &Counted| total.lengths.reaching(length.unwrap_or(0));
+
         let failed: Vec<_> = totals
-            .extract_if(.., |_, total| total.reads() < options.min_reads)
+            .extract_if(.., |_, total| kept(total) < options.min_reads)
             .map(|(name, _)| name)
             .collect();
         ensure!(
@@ -50,7 +63,7 @@ impl Individuals {
         warn(report, "left out, for having fewer reads than --min-reads", &failed);
         let with_fewer_than = |reads| {
             Vec::from_iter(
-                totals.iter().filter(|(_, total)| total.reads() < reads).map(|(&name, _)| name),
+                totals.iter().filter(|(_, total)| kept(total) < reads).map(|(&name, _)| name),
             )
         };
         match options.downsample {
@@ -61,11 +74,10 @@ impl Individuals {
             ),
             None => warn(
                 report,
-                "no reads, so every marker will count as absent; see --min-reads",
+                "no reads; --min-reads leaves such individuals out",
                 &with_fewer_than(1),
             ),
         }
-        warn_of_lengths(report, totals.values());
 
         let columns: HashMap<&str, u32> = totals.keys().copied().zip(0..).collect();
         let column = |source: &Source| {
@@ -73,7 +85,8 @@ impl Individuals {
         };
         Ok(Self {
             names: totals.keys().map(|&name| name.into()).collect(),
-            reads: totals.values().map(Counted::reads).collect(),
+            reads: totals.values().map(kept).collect(),
+            length,
             column_of_file: sources.iter().map(column).collect(),
         })
     }
@@ -82,25 +95,5 @@ impl Individuals {
 fn warn(report: &mut Report, what: &str, names: &[&str]) {
     if !names.is_empty() {
         report.warnings.push(format!("{}: {what}", some_of(names)));
-    }
-}
-
-fn warn_of_lengths<'a>(report: &mut Report, individuals: impl Iterator<Item = &'a Counted>) {
-    let mut all = Counted::default();
-    individuals.for_each(|individual| all.merge(individual));
-    if all.short > 0 {
-        report.notes.push(format!("{} reads were too short to count", all.short));
-    }
-    let mut lengths = Vec::from_iter(&all.lengths);
-    lengths.sort_by_key(|&(_, &reads)| Reverse(reads));
-    let shares: Vec<_> = lengths
-        .iter()
-        .map(|(length, reads)| {
-            format!("{length} ({:.1}%)", 100.0 * **reads as f64 / all.reads() as f64)
-        })
-        .collect();
-    if shares.len() > 1 {
-        let shares = some_of(&shares);
-        report.warnings.push(format!("reads have the lengths {shares}, which splits a locus into several markers; --length trims them alike"));
     }
 }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::Report;
 use super::pool::Pool;
 use super::runs::{Count, SequenceRange, Store};
+use super::starts::Starts;
 use super::thin::Thinning;
 use crate::engine::gpu::Memory;
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
@@ -27,6 +28,8 @@ pub struct Merger {
     column_of: Vec<Option<u32>>,
     min_depth: u32,
     pub thinning: Option<Thinning>,
+    /// Whether to refuse reads that are not RAD-seq.
+    pub needs_cut_sites: bool,
     /// The first sequence of each range.
     boundaries: Vec<Box<[u8]>>,
 }
@@ -39,7 +42,15 @@ impl Merger {
         min_depth: NonZero<u32>,
     ) -> Self {
         let boundaries = store.boundaries(RANGE_BYTES);
-        Self { store, names, column_of, min_depth: min_depth.get(), thinning: None, boundaries }
+        Self {
+            store,
+            names,
+            column_of,
+            min_depth: min_depth.get(),
+            thinning: None,
+            needs_cut_sites: false,
+            boundaries,
+        }
     }
 
     /// Writes the table, and completes `report`.
@@ -50,7 +61,14 @@ impl Merger {
         report: Report,
     ) -> Result<Report> {
         // The number of rows comes first, and ids run on from part to part, so rows are counted first.
-        let mut sources = Vec::from_iter(engine.install(|| self.parts())?.into_iter().flatten());
+        let (mut sources, mut starts) = (Vec::new(), Starts::default());
+        for range in engine.install(|| self.parts())? {
+            sources.extend(range.0);
+            starts.merge(&range.1);
+        }
+        if self.needs_cut_sites {
+            starts.ensure_cut_sites()?;
+        }
         let (mut markers, mut end) = (0, None);
         for part in &mut sources {
             (part.first_id, markers) = (markers, markers + part.rows);
@@ -69,9 +87,10 @@ impl Merger {
         })
     }
 
-    /// For each range, the starts and the sizes of its parts.
-    fn parts(&self) -> Result<Vec<Vec<Part>>> {
-        self.fold_ranges(Vec::<Part>::new, |parts, sequence, counts| {
+    /// For each range, its parts, and how its reads start.
+    fn parts(&self) -> Result<Vec<(Vec<Part>, Starts)>> {
+        self.fold_ranges(<(Vec<Part>, Starts)>::default, |(parts, starts), sequence, counts| {
+            starts.add(sequence, counts);
             let row_bytes = (sequence.len() + 2 * self.names.len()) as u64;
             let rows = u64::from(self.keeps(counts));
             match parts.last_mut().filter(|part| part.rows * row_bytes < PART_BYTES as u64) {

@@ -5,6 +5,7 @@
 
 mod cutoffs;
 mod individuals;
+mod lengths;
 mod merge;
 mod options;
 mod pool;
@@ -12,6 +13,7 @@ mod reads;
 mod report;
 mod runs;
 mod sources;
+mod starts;
 mod tables;
 mod thin;
 
@@ -43,15 +45,16 @@ pub fn from_reads(
     output: &mut impl Write,
 ) -> Result<Summary> {
     let engine = &engine.without_gpu();
-    let (store, mut report) = (Store::shared(options.memory), Report::default());
+    let (store, mut report) = (Store::shared(options.memory, options.order()), Report::default());
     let sources = sources::plan(files, reading, options.pool, &mut report)?;
     if reading.min_reads == 0 {
         let names = BTreeSet::from_iter(sources.iter().map(|source| source.individual.clone()));
         Header::check_width(&Vec::from_iter(names))?;
     }
-    let counted = reads::count(engine, &sources, reading.length, &store)?;
-    let individuals = Individuals::new(&sources, &counted, reading, &mut report)?;
+    let counted = reads::count(engine, &sources, reading.length, options, &store)?;
+    let individuals = Individuals::new(&sources, &counted, reading, options.classic, &mut report)?;
     Header::check_width(&individuals.names)?;
+    store.lock().length = individuals.length;
     let mut merger = engine.install(|| {
         Ok(Merger::new(
             mem::take(&mut store.lock()),
@@ -60,6 +63,7 @@ pub fn from_reads(
             options.min_depth,
         ))
     })?;
+    merger.needs_cut_sites = !options.classic;
     if let Some(target) = reading.downsample {
         let thin = || cutoffs::find(&merger, &individuals.reads, target, reading.seed);
         merger.thinning = Some(engine.install(thin)?);
@@ -74,20 +78,27 @@ pub fn from_tables(
     options: &TableOptions,
     output: &mut impl Write,
 ) -> Result<Summary> {
-    let (store, mut report) = (Store::shared(options.memory), Report::default());
+    let (store, mut report) = (Store::shared(options.memory, options.order()), Report::default());
     tables::check_headers(paths, options.pool)?;
-    let mut names = Vec::new();
+    let (mut names, mut lengths) = (Vec::new(), Vec::new());
     for path in paths {
         let table = Table::open(path)?;
         table.ensure_whole("merging")?;
         let header = Arc::clone(&table.header);
         let columns = tables::add_columns(&mut names, &header, options.pool, &mut report)?;
-        let rows = tables::sort(engine, table, columns, &store)?;
-        report.records += rows;
-        report.warnings.extend(header.miscount(rows));
+        let sorted = tables::sort(engine, table, columns.clone(), options.clone(), &store)?;
+        if paths.len() > 1 && !options.classic {
+            sorted.ensure_unfiltered(&header.label)?;
+        }
+        lengths.resize_with(names.len(), Default::default);
+        sorted.add_lengths(&columns, &mut lengths);
+        report.records += sorted.rows;
+        report.warnings.extend(header.miscount(sorted.rows));
     }
     let identity = (0..names.len() as u32).map(Some).collect();
-    let store = mem::take(&mut *store.lock());
+    let mut store = mem::take(&mut *store.lock());
+    let named = Vec::from_iter(names.iter().map(String::as_str).zip(&lengths));
+    store.length = lengths::settle(options.classic, &named, None, &mut report)?;
     let merger = engine.install(|| Ok(Merger::new(store, names, identity, options.min_depth)))?;
     Ok(Arc::new(merger).write(&engine.without_gpu(), output, report)?.summary("row", "rows"))
 }

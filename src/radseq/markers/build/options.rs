@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 
+use super::runs::Order;
 use crate::io::number::{byte_size, counting};
 
 /// Which reads of a pair are counted.
@@ -24,7 +25,7 @@ pub struct ReadOptions {
     /// Take each file for an individual and count every read, even if they have mates or lanes
     #[arg(long, conflicts_with = "mates")]
     pub single: bool,
-    /// Trim reads to N bases, and leave out shorter ones
+    /// Trim reads to N bases, and leave out shorter ones [default: the length that loses least]
     #[arg(long, value_name = "N", value_parser = counting::<NonZero<u16>>)]
     pub length: Option<NonZero<u16>>,
     /// Thin each individual to N reads, chosen at random
@@ -64,4 +65,13 @@ pub struct TableOptions {
     /// Sum the files, or the columns, that have one name
     #[arg(long)]
     pub pool: bool,
+    /// Take sequences as they are, of any length and with Ns, and refuse none, as RADSex and rsx do
+    #[arg(long)]
+    pub classic: bool,
+}
+
+impl TableOptions {
+    pub(super) fn order(&self) -> Order {
+        if self.classic { Order::Classic } else { Order::Alphabetical }
+    }
 }

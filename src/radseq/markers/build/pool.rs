@@ -8,7 +8,7 @@ use std::ops::Range;
 use anyhow::Result;
 use hashbrown::HashTable;
 
-use super::runs::{Count, Entry, SequenceRange, Store, order};
+use super::runs::{Count, Entry, SequenceRange, Store};
 
 #[derive(Default)]
 pub struct Pool {
@@ -38,15 +38,20 @@ impl Pool {
             let mut before = |bound: &[u8]| {
                 entries.partition_point(|entry| {
                     probe.clear();
-                    order(entry.spell(&mut probe), bound).is_lt()
+                    store.order.compare(entry.spell(&mut probe), bound).is_lt()
                 })
             };
             let inside = before(range.start)..range.end.map_or(entries.len(), before);
-            entries[inside].iter().for_each(|entry| self.add(entry));
+            for entry in &entries[inside] {
+                match store.length {
+                    Some(length) => entry.trimmed(length).iter().for_each(|entry| self.add(entry)),
+                    None => self.add(entry),
+                }
+            }
         })?;
         // The stable sort finds the runs, and merges them.
         let letters = |marker: &Marker| &self.letters[marker.letters.clone()];
-        self.markers.sort_by(|a, b| order(letters(a), letters(b)));
+        self.markers.sort_by(|a, b| store.order.compare(letters(a), letters(b)));
         Ok(())
     }
 

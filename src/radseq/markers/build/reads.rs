@@ -1,6 +1,5 @@
 //! From files of reads to runs.
 
-use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::num::NonZero;
 use std::ops::Range;
@@ -11,7 +10,9 @@ use hashbrown::HashTable;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::runs::{self, MAX_LETTERS, Run, Store};
+use super::TableOptions;
+use super::lengths::{Length, Lengths};
+use super::runs::{MAX_LETTERS, Run, Store};
 use super::sources::{Counting, Source};
 use crate::engine::gpu::Memory;
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
@@ -32,7 +33,7 @@ const GROUP_READS: usize = 64;
 #[derive(Clone, Default)]
 pub struct Counted {
     /// The reads that were counted, by length.
-    pub lengths: BTreeMap<usize, u64>,
+    pub lengths: Lengths,
     /// The reads that were too short.
     pub short: u64,
     /// The reads that were passed over as second mates.
@@ -41,15 +42,8 @@ pub struct Counted {
 }
 
 impl Counted {
-    pub fn reads(&self) -> u64 {
-        self.lengths.values().sum()
-    }
-
     pub fn merge(&mut self, other: &Self) {
-        other
-            .lengths
-            .iter()
-            .for_each(|(&length, reads)| *self.lengths.entry(length).or_default() += reads);
+        self.lengths.merge(&other.lengths);
         self.short += other.short;
         self.second_mates += other.second_mates;
         self.names.merge(other.names);
@@ -61,10 +55,16 @@ pub fn count(
     engine: &Engine,
     sources: &[Source],
     length: Option<NonZero<u16>>,
+    options: &TableOptions,
     store: &Arc<Mutex<Store>>,
 ) -> Result<Vec<Counted>> {
     let length = length.map(|length| length.get().into());
-    let job = Arc::new(ReadsJob { length, simd: engine.simd(), store: Arc::clone(store) });
+    let job = Arc::new(ReadsJob {
+        length,
+        options: options.clone(),
+        simd: engine.simd(),
+        store: Arc::clone(store),
+    });
     let reader = |(index, Source { member, counting, .. }): (usize, &Source)| FileReader {
         index,
         file: member.file.clone(),
@@ -95,6 +95,7 @@ pub fn count(
 
 struct ReadsJob {
     length: Option<usize>,
+    options: TableOptions,
     simd: Simd,
     store: Arc<Mutex<Store>>,
 }
@@ -266,7 +267,7 @@ impl Job for ReadsJob {
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, ReadBatch> {
-        Box::new(Counter(&self.store))
+        Box::new(Counter(self))
     }
 
     fn finish(&self, batch: &mut ReadBatch, counts: &mut BatchCounts) -> Result<usize> {
@@ -290,19 +291,24 @@ fn read_whole(reader: &mut SequenceReader, letters: &mut [u8]) -> Result<usize> 
     Ok(length)
 }
 
-struct Counter<'a>(&'a Mutex<Store>);
+struct Counter<'a>(&'a ReadsJob);
 
 impl Stage<ReadBatch> for Counter<'_> {
     fn process(
         &mut self,
         ReadBatch { letters, distinct, counts, .. }: &mut ReadBatch,
     ) -> Result<()> {
-        let reads = distinct.drain().map(|read| (read.of(letters), read.depth));
-        let mut run = Run::default();
-        for (sequence, depth) in runs::sorted(reads, |(sequence, _)| sequence) {
-            run.push(sequence, &[[counts.file as u32, depth]]);
-            *counts.counted.lengths.entry(sequence.len()).or_default() += u64::from(depth);
+        let ReadsJob { options, store, .. } = self.0;
+        let file = counts.file as u32;
+        let usable = |read: Distinct| {
+            let length = Length::of(read.of(letters), options.classic);
+            counts.counted.lengths.add(length, read.depth.into());
+            (&read.of(letters)[..length.letters], read.depth)
+        };
+        let (reads, mut run) = (distinct.drain().map(usable), Run::default());
+        for (sequence, depth) in options.order().sorted(reads, |(sequence, _)| sequence) {
+            run.push(sequence, &[[file, depth]]);
         }
-        self.0.lock().add(run)
+        store.lock().add(run)
     }
 }

@@ -11,6 +11,8 @@ pub struct Report {
     pub markers: u64,
     /// Bytes that went through a temporary file.
     pub spilled_bytes: u64,
+    /// Further counts for `--metrics`.
+    pub counts: Vec<(&'static str, u64)>,
     /// Clauses for the summary line.
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
@@ -19,18 +21,25 @@ pub struct Report {
 impl Report {
     /// Calls a record `one`, and more of them `several`.
     pub fn summary(self, one: &str, several: &str) -> Summary {
-        let Self { records, individuals, markers, spilled_bytes, notes, warnings } = self;
+        let Self { records, individuals, markers, spilled_bytes, mut counts, notes, warnings } =
+            self;
         let line = format!(
             "{} of {} from {}",
             count(markers, "marker", "markers"),
             count(individuals, "individual", "individuals"),
             count(records, one, several)
         );
-        let counts = vec![
+        counts.extend([
             ("markers", markers),
             ("individuals", individuals),
             ("spilled_bytes", spilled_bytes),
-        ];
-        Summary { line: [vec![line], notes].concat().join("; "), records, counts, warnings }
+        ]);
+        Summary {
+            line: [vec![line], notes].concat().join("; "),
+            records,
+            counts,
+            warnings,
+            ..Summary::default()
+        }
     }
 }

@@ -39,27 +39,51 @@ const UNPACKED: [[u8; 4]; 256] = {
 /// A file or a column, and a sequence's depth in it.
 pub type Count = [u32; 2];
 
-/// The order of rows, which is rsx's: by length modulo 4, then alphabetical.
-pub fn order(a: &[u8], b: &[u8]) -> Ordering {
-    (a.len() % 4, a).cmp(&(b.len() % 4, b))
+/// How sequences are sorted. Those of one length come out alike in both.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Order {
+    /// Trimming keeps this order, so the length can be chosen after sorting.
+    #[default]
+    Alphabetical,
+    /// rsx's: by length modulo 4, then alphabetical.
+    Classic,
 }
 
-/// Sorts by [`order`]. Most comparisons are settled by a prefix that is kept beside each item,
-/// without a look at letters that are elsewhere in memory.
-pub fn sorted<T>(
-    items: impl Iterator<Item = T>,
-    sequence: impl Fn(&T) -> &[u8],
-) -> impl Iterator<Item = T> {
-    let with_prefix = |item| {
-        let (letters, mut prefix) = (sequence(&item), [0; 16]);
-        let shared = letters.len().min(15);
-        prefix[0] = (letters.len() % 4) as u8;
-        prefix[1..=shared].copy_from_slice(&letters[..shared]);
-        (u128::from_be_bytes(prefix), item)
-    };
-    let mut items: Vec<_> = items.map(with_prefix).collect();
-    items.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| sequence(&a.1).cmp(sequence(&b.1))));
-    items.into_iter().map(|(_, item)| item)
+impl Order {
+    pub fn compare(self, a: &[u8], b: &[u8]) -> Ordering {
+        (self.class(a), a).cmp(&(self.class(b), b))
+    }
+
+    /// Most comparisons are settled by a prefix that is kept beside each item, without a look at
+    /// letters that are elsewhere in memory.
+    pub fn sorted<T>(
+        self,
+        items: impl Iterator<Item = T>,
+        sequence: impl Fn(&T) -> &[u8],
+    ) -> impl Iterator<Item = T> {
+        let with_prefix = |item| {
+            let (letters, mut prefix) = (sequence(&item), [0; 16]);
+            let shared = letters.len().min(15);
+            prefix[0] = self.class(letters);
+            prefix[1..=shared].copy_from_slice(&letters[..shared]);
+            (u128::from_be_bytes(prefix), item)
+        };
+        let mut items: Vec<_> = items.map(with_prefix).collect();
+        items.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| sequence(&a.1).cmp(sequence(&b.1)))
+        });
+        items.into_iter().map(|(_, item)| item)
+    }
+
+    fn class(self, sequence: &[u8]) -> u8 {
+        if self == Self::Classic { (sequence.len() % 4) as u8 } else { 0 }
+    }
+}
+
+/// Whether it has no letter but A, C, G and T.
+pub fn is_plain(sequence: &[u8]) -> bool {
+    let is_other = |letter| b"ACGT".iter().fold(true, |all, &base| all & (letter != base));
+    sequence.iter().fold(0, |others, &letter| others | u8::from(is_other(letter))) == 0
 }
 
 #[derive(Default)]
@@ -81,9 +105,7 @@ impl Run {
         }
         self.entries += 1;
         self.counts += counts.len();
-        let is_plain = sequence.iter().fold(0, |others, &letter| {
-            others | u8::from(b"ACGT".iter().fold(true, |all, &base| all & (letter != base)))
-        }) == 0;
+        let is_plain = is_plain(sequence);
         self.bytes.extend((sequence.len() as u16).to_le_bytes());
         self.bytes.extend((counts.len() as u16 | if is_plain { PACKED } else { 0 }).to_le_bytes());
         if is_plain {
@@ -106,9 +128,10 @@ impl Run {
     }
 
     /// The bytes of the blocks that can hold sequences of `range`.
-    fn bytes_around(&self, range: &SequenceRange) -> Range<usize> {
-        let blocks_before =
-            |bound: &[u8]| self.blocks.partition_point(|(first, _)| order(first, bound).is_lt());
+    fn bytes_around(&self, range: &SequenceRange, order: Order) -> Range<usize> {
+        let blocks_before = |bound: &[u8]| {
+            self.blocks.partition_point(|(first, _)| order.compare(first, bound).is_lt())
+        };
         let first = blocks_before(range.start).saturating_sub(1);
         let end = range.end.map_or(self.blocks.len(), blocks_before);
         let offset = |block: usize| self.blocks.get(block).map_or(self.byte_len(), |block| block.1);
@@ -157,8 +180,14 @@ impl<'a> Entry<'a> {
         &letters[start..]
     }
 
+    /// The entry with only its first `length` letters, if it has so many.
+    pub fn trimmed(&self, length: usize) -> Option<Self> {
+        (self.length >= length).then_some(Self { length, ..*self })
+    }
+
+    /// Leaves out a last byte that is not full, since that can hold letters which were trimmed.
     pub fn hash(&self) -> u64 {
-        xxh3_64(self.letters)
+        xxh3_64(&self.letters[..if self.is_packed { self.length / 4 } else { self.length }])
     }
 
     pub fn counts(&self) -> impl Iterator<Item = Count> {
@@ -171,6 +200,9 @@ impl<'a> Entry<'a> {
 pub struct Store {
     runs: Vec<Run>,
     free_memory: u64,
+    pub order: Order,
+    /// What all sequences are trimmed to as they are read. Shorter ones are left out.
+    pub length: Option<usize>,
     /// The runs for which there was no memory.
     pub spill: Spill,
 }
@@ -178,8 +210,8 @@ pub struct Store {
 impl Store {
     /// A store for workers to add to. Going through the pipeline's sink would make runs wait for
     /// those of earlier files.
-    pub fn shared(memory: u64) -> Arc<Mutex<Self>> {
-        Arc::new(Mutex::new(Self { free_memory: memory, ..Self::default() }))
+    pub fn shared(memory: u64, order: Order) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self { free_memory: memory, order, ..Self::default() }))
     }
 
     pub fn add(&mut self, mut run: Run) -> Result<()> {
@@ -202,13 +234,14 @@ impl Store {
             let counts = run.counts * size_of::<Count>() / run.blocks.len().max(1);
             run.blocks.iter().map(move |(first, _)| (first, BLOCK_ENTRIES * first.len() + counts))
         }));
-        blocks.par_sort_unstable_by(|a, b| order(a.0, b.0));
+        blocks.par_sort_unstable_by(|a, b| self.order.compare(a.0, b.0));
         // A range costs a search of every run, so more runs need longer ranges.
         let bytes = bytes * self.runs.len().div_ceil(RUNS_PER_RANGE).min(MAX_STRETCH);
-        let (mut boundaries, mut held) = (vec![Box::default()], 0);
+        let (mut boundaries, mut held) = (vec![Box::<[u8]>::default()], 0);
         for (first, block_bytes) in blocks {
-            if held >= bytes && boundaries.last() != Some(first) {
-                boundaries.push(first.clone());
+            let first = &first[..first.len().min(self.length.unwrap_or(MAX_LETTERS))];
+            if held >= bytes && boundaries.last().map(AsRef::as_ref) != Some(first) {
+                boundaries.push(first.into());
                 held = 0;
             }
             held += block_bytes;
@@ -220,7 +253,7 @@ impl Store {
     pub fn for_each_run(&self, range: &SequenceRange, mut visit: impl FnMut(&[u8])) -> Result<()> {
         let mut spilled = Vec::new();
         for run in &self.runs {
-            let bytes = run.bytes_around(range);
+            let bytes = run.bytes_around(range, self.order);
             let Some(place) = &run.spilled else {
                 visit(&run.bytes[bytes]);
                 continue;

@@ -1,14 +1,15 @@
 //! From tables to runs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
-use super::Report;
-use super::runs::{self, MAX_LETTERS, Run, Store};
+use super::lengths::{Length, Lengths};
+use super::runs::{MAX_LETTERS, Run, Store};
+use super::{Report, TableOptions};
 use crate::engine::pipeline::Engine;
 use crate::io::samples::paths;
 use crate::radseq::markers::{Header, Rows, Table};
@@ -54,28 +55,83 @@ pub fn add_columns(
     Ok(columns)
 }
 
-/// Adds the rows of `table` to `store`, with `columns` as their sources. Returns how many.
+/// What some rows of a table held.
+#[derive(Default)]
+pub struct Sorted {
+    pub rows: u64,
+    /// The least of the rows' greatest depths.
+    shallowest: Option<u32>,
+    /// For each length that occurs, the reads of each column.
+    reads: BTreeMap<Length, Vec<u64>>,
+}
+
+impl Sorted {
+    /// Fails if rows of low depth were removed. Another table's markers would count as absent from
+    /// these individuals, though they may have had reads.
+    pub fn ensure_unfiltered(&self, label: &str) -> Result<()> {
+        /// Among so many rows, read errors always leave one with a single read.
+        const MIN_ROWS: u64 = 100;
+        let depth = self.shallowest.unwrap_or(0);
+        ensure!(
+            depth <= 1 || self.rows < MIN_ROWS,
+            "{label} seems to have been built with -d, since every row has a depth of {depth} or more. Merging would \
+             give its individuals 0 where they had a few reads; build it without -d, and give -d to merge. --classic merges it as it is"
+        );
+        Ok(())
+    }
+
+    /// Adds each column's reads to the `lengths` of the individual that `columns` gives it.
+    pub fn add_lengths(&self, columns: &[u32], lengths: &mut [Lengths]) {
+        for (&length, reads) in &self.reads {
+            for (&column, &reads) in columns.iter().zip(reads).filter(|(_, reads)| **reads > 0) {
+                lengths[column as usize].add(length, reads);
+            }
+        }
+    }
+
+    fn add(&mut self, length: Length, reads: impl ExactSizeIterator<Item = u64>) {
+        let sums = self.reads.entry(length).or_insert_with(|| vec![0; reads.len()]);
+        sums.iter_mut().zip(reads).for_each(|(sum, reads)| *sum += reads);
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.shallowest = self.shallowest.into_iter().chain(other.shallowest).min();
+        other.reads.iter().for_each(|(&length, reads)| self.add(length, reads.iter().copied()));
+    }
+}
+
+/// Adds the rows of `table` to `store`, with `columns` as their sources.
 pub fn sort(
     engine: &Engine,
     table: Table,
     columns: Vec<u32>,
+    options: TableOptions,
     store: &Arc<Mutex<Store>>,
-) -> Result<u64> {
+) -> Result<Sorted> {
     let store = Arc::clone(store);
-    let add_run = move |rows: &Rows, depths: &[u32], count: &mut u64| {
-        *count = rows.len() as u64;
-        let run = sorted_run(rows, depths, &columns)?;
-        store.lock().add(run).map(|()| 0)
+    let add_run = move |rows: &Rows, depths: &[u32], sorted: &mut Sorted| {
+        let run;
+        (run, *sorted) = sorted_run(rows, depths, &columns, &options)?;
+        store.lock().add(run).map(|()| sorted.reads.len() * columns.len() * size_of::<u64>())
     };
-    let mut total = 0;
-    table.map_depths(engine, add_run, |count| {
-        total += *count;
+    let mut total = Sorted::default();
+    table.map_depths(engine, add_run, |sorted| {
+        total.merge(sorted);
         Ok(())
     })?;
     Ok(total)
 }
 
-fn sorted_run(rows: &Rows, depths: &[u32], columns: &[u32]) -> Result<Run> {
+fn sorted_run(
+    rows: &Rows,
+    depths: &[u32],
+    columns: &[u32],
+    options: &TableOptions,
+) -> Result<(Run, Sorted)> {
+    let deepest = depths.chunks(rows.columns()).map(|row| row.iter().fold(0, |a, &b| b.max(a)));
+    let mut sorted =
+        Sorted { rows: rows.len() as u64, shallowest: deepest.min(), ..Sorted::default() };
     let mut markers = Vec::with_capacity(rows.len());
     for (row, depths) in depths.chunks(rows.columns()).enumerate() {
         let [_, sequence, _] = Rows::fields(rows.line(row));
@@ -85,11 +141,16 @@ fn sorted_run(rows: &Rows, depths: &[u32], columns: &[u32]) -> Result<Run> {
             "{}, column 2: a sequence has to be from 1 to {MAX_LETTERS} letters",
             rows.locate(row)
         );
-        markers.push((sequence.to_ascii_uppercase(), depths));
+        let mut sequence = sequence.to_ascii_uppercase();
+        let length = Length::of(&sequence, options.classic);
+        sequence.truncate(length.letters);
+        sorted.add(length, depths.iter().map(|&depth| depth.into()));
+        markers.push((sequence, depths));
     }
 
     let (mut run, mut counts) = (Run::default(), Vec::new());
-    for (sequence, depths) in runs::sorted(markers.into_iter(), |(sequence, _)| sequence) {
+    for (sequence, depths) in options.order().sorted(markers.into_iter(), |(sequence, _)| sequence)
+    {
         counts.clear();
         counts.extend(
             columns
@@ -100,5 +161,5 @@ fn sorted_run(rows: &Rows, depths: &[u32], columns: &[u32]) -> Result<Run> {
         );
         run.push(&sequence, &counts);
     }
-    Ok(run)
+    Ok((run, sorted))
 }

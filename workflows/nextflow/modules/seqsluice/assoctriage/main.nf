@@ -10,6 +10,7 @@ process ASSOCTRIAGE {
     tuple val(meta), path(table, stageAs: 'table/*')
     tuple val(meta2), path(popmap, stageAs: 'popmap/*')
     val groups
+    path strata, stageAs: 'strata/*'
 
     output:
     tuple val(meta), path('*.tsv'), emit: candidates
@@ -25,7 +26,7 @@ process ASSOCTRIAGE {
     """
     assoc-triage \\
         ${quote(table)} \\
-        --popmap ${quote(popmap)} ${option('--groups', groups)} \\
+        --popmap ${quote(popmap)} ${option('--groups', groups)} ${option('--strata', strata)} \\
         ${args} \\
         ${running(task, prefix)} \\
         --output ${prefix}.tsv

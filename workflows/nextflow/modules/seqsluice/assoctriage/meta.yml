@@ -28,6 +28,10 @@ input:
   - groups:
       type: string
       description: The two groups to compare, as `A,B`, or `[]` for the popmap's only two
+  - strata:
+      type: file
+      description: A popmap of the populations to compare within, or `[]`
+      ontologies: []
 output:
   candidates:
     - - meta:

@@ -53,6 +53,7 @@ rule triage:
     input:
         table="<results>/markers.tsv.gz",
         popmap="<results>/popmap.tsv",
+        strata=STRATA,
     output:
         candidates="<results>/triage.tsv",
         metrics="<results>/metrics/triage.metrics.json",
@@ -63,9 +64,10 @@ rule triage:
         mem_mb=megabytes(4),
     params:
         comparison=text(COMPARISON),
+        strata=file_option("--strata", "strata"),
         running=running,
         extra=config["triage_args"],
     shell:
         "assoc-triage {input.table:q} --popmap {input.popmap:q} {params.comparison}"
-        " --rank {params.extra} {params.running}"
+        " {params.strata} --rank {params.extra} {params.running}"
         " --metrics {output.metrics:q} --output {output.candidates:q} 2>{log:q}"

@@ -7,8 +7,7 @@ POPMAPS = {
     "popmap": popmap_text({sample["name"]: sample["group"] for sample in SAMPLES}),
     "strata": popmap_text({sample["name"]: sample["stratum"] for sample in SAMPLES}),
 }
-HAS_STRATA = config["correction"] == "permutation" and POPMAPS["strata"]
-STRATA = "<results>/strata.tsv" if HAS_STRATA else []
+STRATA = "<results>/strata.tsv" if POPMAPS["strata"] else []
 
 BUILDS_INDEX = bool(config["genome"] and not config["genome"].endswith(".fmi"))
 INDEX = "<results>/genome.fmi" if BUILDS_INDEX else optional("genome")

@@ -25,9 +25,9 @@ properties:
     enum: [first, both]
     default: first
   correction:
-    description: The correction for testing many markers; permutation keeps within the sheet's strata
-    enum: [bonferroni, fdr, permutation, none]
-    default: bonferroni
+    description: The correction for testing many markers
+    enum: [tarone, bonferroni, fdr, permutation, none]
+    default: tarone
   table_args:
     description: Further flags for marker-table build
     type: string

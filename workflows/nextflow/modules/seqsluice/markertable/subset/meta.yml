@@ -30,7 +30,7 @@ input:
       description: The two groups to compare, as `A,B`, or `[]` for the popmap's only two
   - strata:
       type: file
-      description: A popmap of the populations to permute within, or `[]`
+      description: A popmap of the populations to compare within, or `[]`
       ontologies: []
 output:
   markers:
