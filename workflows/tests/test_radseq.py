@@ -72,7 +72,7 @@ def test_both_mates_count_only_if_asked_for(engine: Engine) -> None:
     sheet = write_sheet(engine.folder / "sheet.csv", rows)
     totals = []
     for mates in ("first", "both"):
-        engine.run("radseq", {"samples": sheet, "mates": mates})
+        engine.run("radseq", {"samples": sheet, "mates": mates, "table_args": "--classic"})
         totals.append([int(row["Reads"]) for row in read_table(engine.results / "depth.tsv")])
     first, second, other = (
         gzip.decompress(Path(reads(name)).read_bytes()).count(b">")
