@@ -40,7 +40,7 @@ pub use engine::{gpu, pipeline, simd};
 pub use error::UsageError;
 pub use genomes::{screen, search, sketch};
 pub use radseq::{assoc, markers, pca};
-pub use reads::{blacklist, filter};
+pub use reads::filter;
 pub use summary::Summary;
 
 /// Places reads and markers on a genome: seeds from an FM-index, nvBowtie's selection among their
@@ -63,6 +63,25 @@ pub use summary::Summary;
 pub mod align {
     pub use crate::mapping::*;
     pub use crate::radseq::placing::{MarkerExtras, MarkerFilters, markers};
+}
+
+/// Exact sets of k-mers.
+///
+/// A [`KmerSet`](blacklist::KmerSet) is a `.kbl` file of any size, in which reads are looked up. A [`Blacklist`](blacklist::Blacklist) is a
+/// short list for sketches to ignore, and a [`Lookup`](blacklist::Lookup) arranges it by their buckets.
+///
+/// ```
+/// use seqsluice::blacklist::KmerSet;
+/// use seqsluice::{io::Input, kmer, simd::Simd};
+///
+/// let set = KmerSet::read(Input::new("list", &b"GATTACA\nCCCCCCC\n"[..])?, None, Simd::best())?;
+/// let is_listed = |letters| kmer::canonical_kmers(letters, set.k()).all(|kmer| set.contains(kmer));
+/// assert!(is_listed(b"TGTAATC") && !is_listed(b"GATTACC"));
+/// # anyhow::Ok(())
+/// ```
+pub mod blacklist {
+    pub use crate::genomes::sketch::listing::build_list as build;
+    pub use crate::reads::blacklist::*;
 }
 
 /// K-mers and their hash, as BBTools defines them.

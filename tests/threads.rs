@@ -48,7 +48,7 @@ fn use_the_library(engine: &Engine, folder: &Path) -> Result<()> {
     blacklist::build(
         engine,
         &files(&genome)?,
-        BuildOptions { k: None, memory: 1 << 30 },
+        BuildOptions { k: None, memory: 1 << 30, minus: Vec::new() },
         &mut output,
     )?;
     output.commit()?;

@@ -11,6 +11,16 @@ __device__ inline u64 hash_kmer(u64 kmer, u64 seed) {
     return (x ^ x >> 28) * ((1ull << 31) + 1);
 }
 
+__device__ inline u64 reverse_codes(u64 word) {
+    constexpr u64 LOW_BITS = 0x5555555555555555;
+    const u64 bits = __brevll(word);
+    return (bits >> 1 & LOW_BITS) | (bits & LOW_BITS) << 1;
+}
+
+__device__ inline u64 reverse_complement(u64 kmer, u32 k) {
+    return reverse_codes(kmer ^ 0xaaaaaaaaaaaaaaaa) >> (64 - 2 * k);
+}
+
 // The 32 windows that start in one word. Both strands are laid out once, so that a funnel shift
 // brings any window to the top of 64 bits.
 class Windows {
@@ -38,12 +48,6 @@ public:
 private:
     u32 forward[4], reverse[4];  // lowest word first
     u32 spare_bits;
-
-    __device__ static u64 reverse_codes(u64 word) {
-        constexpr u64 LOW_BITS = 0x5555555555555555;
-        const u64 bits = __brevll(word);
-        return (bits >> 1 & LOW_BITS) | (bits & LOW_BITS) << 1;
-    }
 
     __device__ static u64 join(u32 high, u32 low) { return u64(high) << 32 | low; }
 

@@ -24,6 +24,7 @@ Examples:
 const BUILD_EXAMPLES: &str = "\
 Examples:
   kmer-blacklist build human.fa.gz phix.fa -o host.kbl
+  kmer-blacklist build human.fa.gz --minus viruses.fa -o host.kbl  # spares those
   kmer-blacklist build -k 25 adapters.fa -o adapters.kbl  # a list for sketch -b";
 
 const COMMON_EXAMPLES: &str = "\
@@ -35,6 +36,7 @@ const FILTER_EXAMPLES: &str = "\
 Examples:
   kmer-blacklist filter -b host.kbl a_1.fq.gz -2 a_2.fq.gz -o b_1.fq.gz -O b_2.fq.gz
   kmer-blacklist filter -b host.kbl unaligned.bam -o clean.bam  # or -o clean.fq.gz
+  kmer-blacklist filter -b human.kbl reads.fq.gz --rename --matches human.fq.gz -o public.fq.gz
   kmer-blacklist filter -b human.kbl -b phix.kbl reads.fq  # with a count for each
   kmer-blacklist filter -b phix.fa -k 31 --invert reads.fq  # only the PhiX reads";
 
@@ -75,7 +77,7 @@ enum Command {
 
 #[derive(Args)]
 struct Build {
-    /// FASTA, FASTQ, SAM or BAM files, folders of them, and lists [default: stdin]
+    /// FASTA, FASTQ, SAM or BAM files, folders of them, sketches and lists [default: stdin]
     #[arg(value_name = "SEQUENCES")]
     inputs: Vec<PathBuf>,
     /// A file of further inputs, one on each line
@@ -116,6 +118,9 @@ struct Filter {
     /// Write the second mates to FILE, and not between the first
     #[arg(short = 'O', long, value_name = "FILE")]
     mates_output: Option<PathBuf>,
+    /// Write the reads that are dropped to FILE, with their mates between them
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["invert", "mask"])]
+    matches: Option<PathBuf>,
     #[command(flatten)]
     rule: filter::Rule,
 }
@@ -210,7 +215,10 @@ impl Common {
 
 impl Filter {
     fn run(self, session: &mut Session) -> Result<Summary> {
-        let mates_output = session.side_output(&self.mates_output)?;
+        let extras = filter::Extras {
+            mates: session.side_output(&self.mates_output)?,
+            matches: session.side_output(&self.matches)?,
+        };
         let files = session.inputs(&self.inputs, None)?;
         if !self.options.mates.is_empty() {
             // Only for the check: the filter finds the mates itself.
@@ -218,7 +226,7 @@ impl Filter {
         }
         self.options.blacklist.iter().for_each(|list| session.watch(list));
         let Session { engine, output, .. } = session;
-        filter::reads(engine, &files, &self.options, self.rule, mates_output, output)
+        filter::reads(engine, &files, &self.options, self.rule, extras, output)
     }
 }
 

@@ -3,8 +3,6 @@
 use std::io;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::slice;
-use std::sync::atomic::AtomicU64;
 
 use bytemuck::Pod;
 use memmap2::{Advice, MmapMut, RemapOptions};
@@ -51,14 +49,6 @@ impl<T: Pod> Pages<T> {
 
     fn bytes(len: usize) -> usize {
         (len * size_of::<T>()).max(1).next_multiple_of(HUGE_PAGE_BYTES)
-    }
-}
-
-impl Pages<u64> {
-    /// For threads to update side by side.
-    pub fn shared(&mut self) -> &[AtomicU64] {
-        // SAFETY: the types have one size, a page is aligned for both, and the borrow is exclusive.
-        unsafe { slice::from_raw_parts(self.as_mut_ptr().cast(), self.len) }
     }
 }
 

@@ -101,6 +101,7 @@ impl<W: Write> Write for ContainerWriter<W> {
 /// A whole file whose checksum holds, mapped into memory.
 pub struct Container {
     label: String,
+    version: u32,
     bytes: Mmap,
     sections: Vec<Range<usize>>,
 }
@@ -156,12 +157,17 @@ impl Container {
         );
         let sections = sections(checked)
             .with_context(|| format!("{label} is corrupt: its sections do not add up"))?;
-        Ok(Self { label: label.into(), bytes, sections })
+        Ok(Self { label: label.into(), version, bytes, sections })
     }
 
     /// What messages call this file.
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    /// That of its format.
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     /// Its length.

@@ -157,8 +157,9 @@ pub fn funnel(low: u32, high: u32, shift: u32) -> u32 {
     low >> shift | high << 1 << (31 - shift)
 }
 
+/// The low bit of each letter of a word.
 #[inline(always)]
-fn even_bits(x: u64) -> u32 {
+pub fn even_bits(x: u64) -> u32 {
     let x = x & 0x5555_5555_5555_5555;
     let x = (x | x >> 1) & 0x3333_3333_3333_3333;
     let x = (x | x >> 2) & 0x0f0f_0f0f_0f0f_0f0f;

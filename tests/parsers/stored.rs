@@ -99,11 +99,14 @@ fn a_sketch_of_version_2_has_the_genomes_stretches_and_equals_the_one_that_is_ma
 /// Each k has another kind of presence map, and at 31 a slice has several buckets.
 #[test]
 fn lists_hold_their_k_mers_and_find_every_window() {
-    let lists: [(u8, &[u8]); 4] = [
+    let lists: [(u8, &[u8]); 7] = [
         (7, include_bytes!("../stored/v1-k7.kbl.gz")),
         (19, include_bytes!("../stored/v1-k19.kbl.gz")),
         (21, include_bytes!("../stored/v1-k21.kbl.gz")),
         (31, include_bytes!("../stored/v1-k31.kbl.gz")),
+        (7, include_bytes!("../stored/v2-k7.kbl.gz")),
+        (21, include_bytes!("../stored/v2-k21.kbl.gz")),
+        (31, include_bytes!("../stored/v2-k31.kbl.gz")),
     ];
     let letters = Vec::from_iter(contigs().map(|(_, letters)| letters)).join("N");
     for (k, list) in lists {
@@ -118,7 +121,7 @@ fn lists_hold_their_k_mers_and_find_every_window() {
         let windows = Vec::from_iter(
             letters.as_bytes().windows(k.into()).filter(|window| !window.contains(&b'N')),
         );
-        // Each read has one window, at some place among those that share an anchor.
+        // Each read has one window, at some place in its word.
         let read = |(number, window): (usize, &&[u8])| {
             [b">\n", &b"NNNNNNNN"[number % 8..], window, b"\n"].concat()
         };

@@ -41,11 +41,18 @@ fn kept_reads_pass_byte_for_byte_from_any_kind_of_list_and_input() {
 }
 
 #[test]
-fn a_match_needs_two_windows_and_a_hundredth_of_all() {
+fn a_match_needs_two_windows_or_one_of_few_and_more_of_a_contig() {
     let (mut shell, host, _) = with_host();
     // Letters of the host, which give 30 fewer windows, and letters in all.
-    let cases =
-        [(31, 100), (32, 100), (39, 1000), (40, 1000), (19_000, 3_000_000), (20_000, 1_500_000)];
+    let cases = [
+        (31, 100),
+        (32, 100),
+        (33, 20_000),
+        (35, 20_000),
+        (500, 3_000_000),
+        (500, 1_500_000),
+        (31, 32),
+    ];
     let reads = cases.map(|(listed, length)| {
         let letters = format!("{}N{}", &host[..listed], shell.bases(length - listed - 1));
         fasta(&format!("{listed}"), &letters)
@@ -54,7 +61,95 @@ fn a_match_needs_two_windows_and_a_hundredth_of_all() {
     let kept = |flags| shell.text(&format!("kmer-blacklist filter -b host.kbl reads.fa {flags}"));
     assert!(kept("") == [0, 2, 4].map(|read| &*reads[read]).concat());
     assert!(kept("--min-hits 1 --min-fraction 0").is_empty());
-    assert!(kept("--min-hits 10 --min-fraction 0") == reads[..3].concat());
+    assert!(
+        kept("--min-hits 4 --min-fraction 0") == [0, 1, 2, 6].map(|read| &*reads[read]).concat()
+    );
+}
+
+#[test]
+fn reads_that_are_too_short_to_match_are_counted() {
+    let (shell, host, _) = with_host();
+    shell
+        .write("r.fa", [fasta("a", &host[..30]), fasta("b", &host[..31]), fasta("c", "")].concat());
+    let (kept, messages) =
+        shell.run("kmer-blacklist filter -b host.kbl r.fa --metrics m.json | grep -c '>'");
+    assert!(kept == b"2\n" && messages.contains("2 reads are under 31 bases"), "{messages}");
+    assert_eq!(shell.json("m.json")["reads_too_short"], 2);
+}
+
+#[test]
+fn a_read_that_is_nothing_but_the_hosts_satellite_is_dropped_unless_its_mate_is_foreign() {
+    let (mut shell, _, own) = with_host();
+    let (array, worn) = ("GGAAT".repeat(12), shell.mutate(&"GGAAT".repeat(18), 0.12));
+    shell.write("satellite.fa", fasta("s", &array));
+    let read = fasta("r", &(array + &worn));
+    shell.write("r.fa", &read);
+    shell.write("pair.fa", read + &fasta("r", &own[..150]));
+    let filter = "kmer-blacklist filter -b satellite.fa -k 31";
+    assert_eq!(shell.text(&format!("{filter} r.fa")), "");
+    shell.assert_same(&format!("{filter} --interleaved pair.fa"), "cat pair.fa");
+}
+
+#[test]
+fn matches_are_written_in_the_same_pass() {
+    let (shell, ..) = with_host();
+    let filter = "kmer-blacklist filter -b host.kbl all.fq";
+    shell.assert_same(&format!("{filter} --matches m.fq.gz"), "cat own.fq");
+    shell.assert_same("zcat m.fq.gz", "cat host.fq host.fq");
+    shell.run(&format!("{filter} -2 <(cat all.fq) --matches m.fa -o 1.fq -O 2.fq; {filter} -2 <(cat all.fq) --invert -o i.fa"));
+    shell.assert_same("cat m.fa", "cat i.fa");
+    shell.assert_fails(&format!("{filter} --matches all.fq -o out"), 2, "all.fq");
+}
+
+#[test]
+fn renamed_reads_are_numbered_in_order_and_keep_nothing_of_their_headers() {
+    let (shell, ..) = with_host();
+    shell.run("for n in {1..20}; do cat all.fq; done | sed '1~4h; 3~4{g; s/@/+/}' > many.fq");
+    let numbered = |suffix: &str| {
+        format!(
+            "for n in {{1..20}}; do cat own.fq; done | awk 'NR % 4 == 1 {{ $0 = \"@\" ++n \"{suffix}\" }} 1'"
+        )
+    };
+    let filter = "kmer-blacklist filter -b host.kbl --rename -T 3";
+    shell.assert_same(&format!("{filter} many.fq --single"), &numbered(""));
+    shell.assert_same(&format!("{filter} many.fq -2 <(cat many.fq) -O 2.fq"), &numbered("/1"));
+    shell.assert_same("cat 2.fq", &numbered("/2"));
+
+    shell.run("marker-map index host.fa -o host.fmi");
+    let named = |format: &str, edit: &str| {
+        format!(
+            "marker-map align host.fmi all.fq --format {format} | {edit} -o out.{format}; kmer-blacklist filter -b host.kbl out.{format} -o out.fq; cat out.fq"
+        )
+    };
+    for format in ["sam", "bam"] {
+        shell.assert_same(&named(format, filter), &format!("{filter} own.fq"));
+    }
+}
+
+#[test]
+fn a_list_can_lack_anothers_k_mers_and_come_from_sketches() {
+    let (shell, host, own) = with_host();
+    shell.write("own.fa", fasta("own", &own));
+    shell.write("middle.fa", fasta("m", &host[5000..5100]));
+    shell.write("rest.fa", fasta("a", &host[..5030]) + &fasta("b", &host[5070..]));
+    shell
+        .run("kmer-blacklist build own.fa -o own.kbl; kmer-blacklist build own.fa -k 25 -o 25.kbl");
+    shell.assert_same(
+        "kmer-blacklist build host.kbl own.fa --minus own.kbl --minus middle.fa",
+        "kmer-blacklist build rest.fa",
+    );
+    shell.assert_same(
+        "sketch host.fa own.fa | kmer-blacklist build --minus <(sketch own.fa)",
+        "cat host.kbl",
+    );
+    shell.assert_same("kmer-blacklist build own.kbl -k 25", "cat 25.kbl");
+    for (script, status, cause) in [
+        ("kmer-blacklist build own.fa --minus own.kbl", 1, "--minus leaves no k-mer"),
+        ("kmer-blacklist build own.fa --minus 25.kbl", 2, "25.kbl lists 25-mers, but -k is 31"),
+        ("sketch own.fa --bare | kmer-blacklist build", 1, "the sketch of own is bare"),
+    ] {
+        shell.assert_fails(&format!("{script} -o out"), status, cause);
+    }
 }
 
 #[test]
@@ -206,7 +301,7 @@ fn filtered_reads_find_their_genome_and_not_the_host_in_one_pipe() {
 #[test]
 fn faults_are_named_and_leave_no_file() {
     let (shell, ..) = with_host();
-    shell.run("head -c 99999 host.kbl > cut.kbl; sed '7s/+/-/' all.fq > bad.fq; touch empty.kbl");
+    shell.run("head -c 59999 host.kbl > cut.kbl; sed '7s/+/-/' all.fq > bad.fq; touch empty.kbl");
     let mut flipped = shell.read("host.kbl");
     flipped[50_000] ^= 1;
     shell.write("flipped.kbl", flipped);
@@ -247,6 +342,7 @@ fn a_list_of_version_1_opens() {
     shell.run("zcat alpha.fa.gz | sed -n 1,20p > start.fa");
     let kmers = |list| format!("kmer-blacklist show {list} -k 31 | sort");
     shell.assert_same(&kmers("v1.kbl.gz"), &kmers("start.fa"));
+    shell.assert_same("kmer-blacklist build v1.kbl.gz", "kmer-blacklist build start.fa");
     shell.assert_same(
         "kmer-blacklist filter -b v1.kbl.gz --mask start.fa",
         "sed '2,$s/./N/g' start.fa",

@@ -38,6 +38,7 @@ fn the_default_options_are_those_of_no_flags() {
     assert_default::<assoc::RowOptions>();
     assert_default::<TestOptions>();
     assert_default::<TriageOptions>();
+    assert_default::<blacklist::BuildOptions>();
     assert_default::<Rule>();
     assert_default::<DepthOptions>();
     assert_default::<markers::build::ReadOptions>();
@@ -51,7 +52,6 @@ fn the_default_options_are_those_of_no_flags() {
 
     let with_list = filter::Options { blacklist: vec!["x".into()], ..Default::default() };
     assert_eq!(format!("{with_list:?}"), format!("{:?}", parsed::<filter::Options>(&["-b", "x"])));
-    assert_eq!(blacklist::Builder::default().memory, parsed::<blacklist::BuildOptions>(&[]).memory);
     assert_eq!(assoc::Model::default(), assoc::ModelOptions::default().model().unwrap());
 }
 

@@ -125,9 +125,9 @@ fn build_and_merge_trim_to_one_length_and_leave_out_ns() {
         "61\n"
     );
     shell.assert_fails(
-        "marker-table build r/*[02468].fq -d 3 | marker-table merge - 61.tsv -o out",
+        "marker-table build r/*[02468].fq -d 2 | marker-table merge - 61.tsv -o out",
         1,
-        "stdin seems to have been built with -d",
+        "stdin seems to have been built with -d 2",
     );
 }
 

@@ -138,7 +138,17 @@ impl Engine {
         activity: &'static str,
         body: impl FnOnce() -> Result<T> + Send,
     ) -> Result<T> {
-        let spinner = self.progress_bar(activity, None);
+        self.show_progress(activity, None, |_| body())
+    }
+
+    /// The same for a `body` that counts its own progress, up to any `total`.
+    pub(crate) fn show_progress<T: Send>(
+        &self,
+        activity: &'static str,
+        total: Option<u64>,
+        body: impl FnOnce(&ProgressBar) -> Result<T> + Send,
+    ) -> Result<T> {
+        let spinner = self.progress_bar(activity, total);
         let result = thread::scope(|scope| {
             let (_running, ended) = bounded::<()>(0);
             let spinner = &spinner;
@@ -151,7 +161,7 @@ impl Engine {
                 // If there is no thread for it, it stands still.
                 drop(thread::Builder::new().name("spinner".into()).spawn_scoped(scope, spin));
             }
-            self.install(body)
+            self.install(|| body(spinner))
         });
         spinner.finish_and_clear();
         result

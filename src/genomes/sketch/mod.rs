@@ -29,6 +29,7 @@ mod cuda;
 pub mod format;
 mod inputs;
 mod job;
+pub(crate) mod listing;
 mod min_count;
 mod offload;
 mod only;

@@ -17,6 +17,7 @@ pub struct Identity {
 }
 
 impl Identity {
+    #[inline(always)]
     pub(super) fn of(k: u8, distinct: impl Iterator<Item = u64>) -> Self {
         let of_one = |kmer: u64| Self {
             kmers: 1,

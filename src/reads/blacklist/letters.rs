@@ -1,15 +1,19 @@
 //! The sequences that a list is made from, packed, before any k is chosen.
 //!
 //! They are FASTA, FASTQ, SAM or BAM, with a k-mer or something longer in each record; one k-mer a line;
-//! or the k-mers of a `.kbl` file.
+//! or a `.kbl` file, which stays where it is and is spelled out as it is needed.
 
+use std::borrow::Cow;
 use std::io::Read;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, bail, ensure};
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::{KmerSet, lines};
+use super::lines;
+use super::set::{SLICES, Stored};
 use crate::engine::gpu::Memory;
 use crate::io::Input;
 
@@ -17,18 +21,23 @@ use crate::engine::simd::Simd;
 use crate::io::records::format::ReadFormat;
 use crate::io::records::sequence::SequenceReader;
 use crate::io::samples::paths::{self, InputFile};
-use crate::sequence::windows::{find_unbroken, kmer_at};
+use crate::sequence::windows::{COMPLEMENT, find_unbroken, kmer_at};
 use crate::sequence::{MAX_K, PackedSequence, spell};
 use crate::summary::count;
 
 const CHUNK_LETTERS: usize = 128 << 10;
+/// A chunk of a list has about this many k-mers, or one slice.
+const CHUNK_KMERS: u64 = 1 << 16;
 /// What a chunk repeats of the one before, so that no window is lost. A set does not mind repeats.
 const OVERLAP: usize = MAX_K as usize - 1;
 
 /// Sequences at three bits a letter, with a break between them.
 #[derive(Default)]
 pub struct Letters {
-    pub(super) chunks: Vec<Chunk>,
+    chunks: Vec<Chunk>,
+    lists: Vec<Stored>,
+    /// The further chunks: each a list, and some of its slices.
+    list_chunks: Vec<(usize, Range<usize>)>,
     /// Records or lines.
     pub entries: u64,
     /// Their letters.
@@ -43,6 +52,7 @@ pub struct Letters {
 }
 
 /// The words of a [`PackedSequence`], and one more.
+#[derive(Clone, Default)]
 pub(super) struct Chunk {
     pub codes: Vec<u64>,
     pub breaks: Vec<u32>,
@@ -52,6 +62,8 @@ pub(super) struct Chunk {
 pub struct Allowance {
     left: AtomicU64,
     refusal: String,
+    /// Counts those that were.
+    pub(super) progress: ProgressBar,
 }
 
 struct Packer<'a> {
@@ -64,14 +76,17 @@ struct Packer<'a> {
 impl Allowance {
     /// Room for this many letters.
     pub fn new(letters: u64, refusal: String) -> Self {
-        Self { left: letters.into(), refusal }
+        Self { left: letters.into(), refusal, progress: ProgressBar::hidden() }
     }
 }
 
 impl Letters {
-    /// Reads files side by side.
-    pub fn of_files(files: &[InputFile], allowance: &Allowance) -> Result<Self> {
-        let read = |file: &InputFile| Self::read(file.open()?, allowance);
+    /// Reads files side by side, each with `read`.
+    pub(super) fn of_files(
+        files: &[InputFile],
+        read: impl Fn(Input) -> Result<Self> + Sync,
+    ) -> Result<Self> {
+        let read = |file: &InputFile| read(file.open()?);
         let each: Vec<_> = files.par_iter().with_max_len(1).map(read).collect();
         let join = |all: Self, (own, file): (Result<_>, &InputFile)| {
             Ok(all.join(own?, paths::label(&file.path)))
@@ -83,14 +98,44 @@ impl Letters {
     pub fn read(input: Input, allowance: &Allowance) -> Result<Self> {
         let mut packer = Packer::new(input.label(), allowance)?;
         match input.head() {
-            _ if KmerSet::recognises(&input) => {
-                let set = KmerSet::open(input)?;
-                packer.add_kmers(set.kmers(), set.k())?
-            }
+            _ if Stored::recognises(&input) => return Ok(Self::of_list(Stored::open(input)?)),
             head if ReadFormat::recognises(head) => packer.add_records(input)?,
             _ => packer.add_lines(input)?,
         }
         packer.finish()
+    }
+
+    /// Those of some groups of sequences.
+    pub(crate) fn of_sequences(
+        groups: impl Iterator<Item = Result<Vec<Vec<u8>>>>,
+        label: &str,
+        allowance: &Allowance,
+    ) -> Result<Self> {
+        let mut packer = Packer::new(label, allowance)?;
+        for group in groups {
+            for mut unread in group?.iter().map(Vec::as_slice) {
+                packer.add_entry(|letters| Ok(unread.read(letters)?))?;
+            }
+        }
+        packer.finish()
+    }
+
+    pub(super) fn of_list(list: Stored) -> Self {
+        let (k, entries) = (list.facts.k, list.facts.kmers);
+        let step = (SLICES as u64 * CHUNK_KMERS / entries.max(1)).clamp(1, SLICES as u64) as usize;
+        let list_chunks =
+            (0..SLICES).step_by(step).map(|first| (0, first..SLICES.min(first + step))).collect();
+        let mut short = [0; _];
+        short.get_mut(k as usize).into_iter().for_each(|short| *short = entries);
+        Self {
+            lists: vec![list],
+            list_chunks,
+            entries,
+            letters: k * entries,
+            lengths: Some([k; 2]),
+            short,
+            ..Self::default()
+        }
     }
 
     /// The letters of these k-mers.
@@ -130,7 +175,7 @@ impl Letters {
 
     /// The canonical k-mer of each unbroken window, and of some windows twice.
     pub(super) fn kmers(&self, k: u8) -> impl Iterator<Item = u64> {
-        self.chunks.iter().flat_map(move |chunk| {
+        (0..self.chunks()).map(|index| self.chunk(index)).flat_map(move |chunk| {
             let unbroken = chunk.unbroken(k);
             let windows = 0..32 * unbroken.len();
             let windows =
@@ -139,13 +184,41 @@ impl Letters {
         })
     }
 
+    pub(super) fn chunks(&self) -> usize {
+        self.chunks.len() + self.list_chunks.len()
+    }
+
+    pub(super) fn chunk(&self, index: usize) -> Cow<'_, Chunk> {
+        let Some(index) = index.checked_sub(self.chunks.len()) else {
+            return Cow::Borrowed(&self.chunks[index]);
+        };
+        let ((list, slices), mut chunk) = (&self.list_chunks[index], Chunk::default());
+        // Complemented, letters with the first highest are their other strand with the first lowest.
+        self.lists[*list].spell(slices.clone(), |letters, len| {
+            for word in 0..=len / 32 {
+                chunk.codes.push((letters >> (64 * word)) as u64 ^ COMPLEMENT);
+                chunk.breaks.push((u64::MAX << len >> (32 * word)) as u32);
+            }
+        });
+        chunk.codes.push(0);
+        chunk.breaks.push(u32::MAX);
+        Cow::Owned(chunk)
+    }
+
     /// The memory that they take.
     pub(super) fn bytes(&self) -> u64 {
         self.places() * 3 / 8
     }
 
-    /// No fewer than the windows.
-    pub(super) fn places(&self) -> u64 {
+    /// About the most pieces that they give, if sequence has this many for each letter.
+    pub(super) fn pieces(&self, density: f64) -> u64 {
+        let of_list = |list: &Stored| {
+            if list.is_current() { list.file.bytes() / 8 } else { list.facts.kmers }
+        };
+        (self.places() as f64 * density) as u64 + self.lists.iter().map(of_list).sum::<u64>()
+    }
+
+    fn places(&self) -> u64 {
         self.chunks.iter().map(|chunk| 32 * chunk.codes.len() as u64).sum()
     }
 
@@ -155,6 +228,10 @@ impl Letters {
         self.longest_by_file.extend(lengths.map(|[_, longest]| (longest, label)));
         self.files += 1;
         self.chunks.extend(other.chunks);
+        self.list_chunks.extend(
+            other.list_chunks.into_iter().map(|(list, slices)| (self.lists.len() + list, slices)),
+        );
+        self.lists.extend(other.lists);
         self.entries += other.entries;
         self.letters += other.letters;
         self.short.iter_mut().zip(other.short).for_each(|(own, other)| *own += other);
@@ -234,7 +311,8 @@ impl<'a> Packer<'a> {
     fn end_chunk(&mut self) -> Result<()> {
         let tail = self.sequence.tail(OVERLAP).to_vec();
         let taken = 32 * self.sequence.end_piece().0.len() as u64;
-        let Allowance { left, refusal } = self.allowance;
+        let Allowance { left, refusal, progress } = self.allowance;
+        progress.inc(taken);
         let has_room = left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(taken)).is_ok();
         ensure!(has_room, "{}: {refusal}", self.label);
         let (codes, breaks) = self.sequence.words();

@@ -1,17 +1,4 @@
-//! Exact sets of k-mers.
-//!
-//! A [`KmerSet`] is a `.kbl` file of any size, in which reads are looked up. A [`Blacklist`] is a
-//! short list for sketches to ignore, and a [`Lookup`] arranges it by their buckets.
-//!
-//! ```
-//! use seqsluice::blacklist::KmerSet;
-//! use seqsluice::{io::Input, kmer, simd::Simd};
-//!
-//! let set = KmerSet::read(Input::new("list", &b"GATTACA\nCCCCCCC\n"[..])?, None, Simd::best())?;
-//! let is_listed = |letters| kmer::canonical_kmers(letters, set.k()).all(|kmer| set.contains(kmer));
-//! assert!(is_listed(b"TGTAATC") && !is_listed(b"GATTACC"));
-//! # anyhow::Ok(())
-//! ```
+//! Exact sets of k-mers: those of any size in which reads are looked up, and short ones for sketches to ignore.
 
 mod cpu;
 mod cuda;
@@ -34,8 +21,8 @@ pub use cuda::DeviceBlacklist;
 pub use identity::Identity;
 #[doc(hidden)]
 pub use letters::{Allowance, Letters};
-pub(crate) use run::count_kmers;
-pub use run::{BuildOptions, Format, build, show};
+pub use run::{BuildOptions, Format, show};
+pub(crate) use run::{build_with, count_kmers};
 pub(crate) use set::DeviceKmerSet;
 pub use set::KmerSet;
 #[doc(hidden)]

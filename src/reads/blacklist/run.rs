@@ -1,20 +1,22 @@
 //! Whole runs: making a `.kbl` file, and showing a list.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::value_parser;
 
 use super::set::check_k;
-use super::{Builder, KmerSet, Letters};
+use super::{Allowance, Builder, KmerSet, Letters};
 use crate::engine::pipeline::Engine;
+use crate::io::Input;
 use crate::io::number::byte_size;
 use crate::io::samples::paths::{self, InputFile};
 use crate::sequence::MAX_K;
 use crate::summary::{Summary, count};
 
 /// How a list is built.
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct BuildOptions {
     /// K-mer length, up to 31 [default: 31, or that of input that is k-mers already]
     #[arg(short, value_parser = value_parser!(u8).range(1..=i64::from(MAX_K)))]
@@ -22,6 +24,15 @@ pub struct BuildOptions {
     /// Memory to build in, such as 500M or 8G: at least a byte for every two bases
     #[arg(long, value_name = "SIZE", default_value = "4G", value_parser = byte_size)]
     pub memory: u64,
+    /// Leave out the k-mers of this list, or of these sequences. It may be repeated
+    #[arg(long, value_name = "LIST")]
+    pub minus: Vec<PathBuf>,
+}
+
+impl Default for BuildOptions {
+    fn default() -> Self {
+        Self { k: None, memory: Builder::default().memory, minus: Vec::new() }
+    }
 }
 
 /// How a list is shown.
@@ -34,8 +45,9 @@ pub enum Format {
     Info,
 }
 
-/// Writes the `.kbl` file of every k-mer in `files`, which hold sequences or lists.
-pub fn build(
+/// Writes the `.kbl` file of every k-mer in `files`, each of which is read with `read`.
+pub(crate) fn build_with(
+    read: fn(Input, &Allowance) -> Result<Letters>,
     engine: &Engine,
     files: &[InputFile],
     options: BuildOptions,
@@ -43,14 +55,26 @@ pub fn build(
 ) -> Result<Summary> {
     options.k.map_or(Ok(()), check_k)?;
     let builder = Builder { memory: options.memory, simd: engine.simd() };
-    let allowance = builder.allowance("raise --memory");
-    let letters = engine.show("reading", || Letters::of_files(files, &allowance))?;
+    let mut allowance = builder.allowance("raise --memory");
+    let letters = engine.show_progress("reading", None, |progress| {
+        allowance.progress = progress.clone();
+        Letters::of_files(files, |input| read(input, &allowance))
+    })?;
     let k = letters.settle_k(options.k)?;
     let label = match files {
         [file] => paths::label(&file.path),
         files => format!("{} files", files.len()),
     };
-    let built = engine.show("building", || builder.write(&letters, &label, k, output))?;
+    let open = |path: &PathBuf| match Input::open(path)? {
+        input if KmerSet::recognises(&input) => KmerSet::read(input, Some(k), engine.simd()),
+        input => KmerSet::of_letters(&read(input, &allowance)?, &paths::label(path), k, builder),
+    };
+    let others =
+        engine.show("reading", || options.minus.iter().map(open).collect::<Result<Vec<_>>>())?;
+    let tables = Vec::from_iter(others.iter().map(KmerSet::tables));
+    let built = engine.show_progress("building", Some(letters.letters), |progress| {
+        builder.write_without(&tables, &letters, &label, k, progress, output)
+    })?;
 
     let (kmers, bases, records) = (built.identity.kmers, letters.letters, letters.entries);
     let line = format!(
@@ -64,7 +88,11 @@ pub fn build(
         line,
         records,
         counts,
-        warnings: Vec::from_iter(letters.warning(&label, k)),
+        warnings: letters
+            .warning(&label, k)
+            .into_iter()
+            .chain(others.into_iter().filter_map(|set| set.warning))
+            .collect(),
         ..Summary::default()
     })
 }
@@ -111,8 +139,9 @@ mod tests {
         let files = paths::expand(&[genome.path().into()]).unwrap();
         let engine = Engine::new(Backend::Cpu, NonZero::<usize>::MIN);
         for (k, fits) in [(0, false), (1, true), (31, true), (32, false), (255, false)] {
-            let (options, mut list) = (BuildOptions { k: Some(k), memory: 1 << 30 }, Vec::new());
-            let outcome = build(&engine, &files, options, &mut list).map(drop);
+            let (options, mut list) =
+                (BuildOptions { k: Some(k), ..Default::default() }, Vec::new());
+            let outcome = build_with(Letters::read, &engine, &files, options, &mut list).map(drop);
             assert_eq!(
                 outcome.map_err(|error| error.is::<UsageError>()),
                 if fits { Ok(()) } else { Err(true) }

@@ -18,12 +18,10 @@ pub struct Batch {
     /// Each read starts on a word, and ends in at least one break.
     pub sequence: PackedSequence,
     pub fragments: Vec<Fragment>,
-    /// The windows that are known to count.
+    /// The windows that are known to be listed. For a mask, those that count.
     pub hits: Vec<u32>,
     /// The same for each list, once it has had its turn.
     pub hits_by_list: Vec<Vec<u32>>,
-    /// The windows that may count, and have not been looked up.
-    pub unsettled: Vec<u32>,
     simd: Simd,
 }
 
@@ -53,8 +51,8 @@ impl Batch {
     pub fn new(text_bytes: usize, memory: Memory, simd: Simd) -> Result<Self> {
         // Enough for the usual reads of two mate files.
         let sequence = PackedSequence::new(text_bytes / 4 * 5, memory, simd)?;
-        let (reads, fragments, hits, hits_by_list, unsettled) = Default::default();
-        Ok(Self { reads, text_bytes, sequence, fragments, hits, hits_by_list, unsettled, simd })
+        let (reads, fragments, hits, hits_by_list) = Default::default();
+        Ok(Self { reads, text_bytes, sequence, fragments, hits, hits_by_list, simd })
     }
 
     pub fn pack(&mut self) -> Result<()> {

@@ -1,147 +1,168 @@
 //! Filtering on the CPU.
 //!
-//! The presence map rules out most windows. The rest are looked up in rounds, so that many lookups
-//! wait for memory together, and a read leaves as soon as its fate is certain.
+//! One look at memory rules out most minimizers that the list lacks. The first few of the rest are looked up, which settles
+//! nearly every read of the host, and the others only if their read's fate is still open.
+
+use std::ops::Range;
 
 use anyhow::Result;
 
 use super::Rule;
 use super::batch::Batch;
-use super::complexity::Complexity;
+use super::complexity::{Complexity, is_repeat};
+use super::rule::Threshold;
 use crate::engine::pipeline::Stage;
 use crate::engine::simd::Simd;
-use crate::reads::blacklist::set::Tables;
-use crate::sequence::windows::{find_unbroken, kmer_at};
-
-/// Bounds the lookups that one long read adds to a round.
-const MAX_AT_ONCE: u32 = 4096;
+use crate::reads::blacklist::KmerSet;
+use crate::reads::blacklist::set::{Minimizer, Searcher};
+use crate::sequence::windows::find_unbroken;
 
 pub struct CpuFilter<'a> {
-    tables: Tables<'a>,
-    /// The number of the list that they hold.
+    searcher: Searcher<'a>,
+    k: u8,
+    /// The number of its list.
     list: usize,
-    rule: Rule,
-    pub complexity: Complexity,
+    masks: bool,
+    threshold: Threshold,
+    complexity: Complexity,
     simd: Simd,
     unbroken: Vec<u32>,
+    candidates: Vec<Minimizer>,
     open: Vec<Open>,
-    /// The lookups of a round, and for each its window and its place in `open`.
-    kmers: Vec<u64>,
-    origins: Vec<(usize, usize)>,
+    /// The candidates of one round.
+    round: Vec<Minimizer>,
 }
 
 /// A fragment whose fate is not known yet.
 struct Open {
     fragment: usize,
-    /// It has no unsettled windows before this word.
-    word: usize,
-    /// The hits that it still needs.
-    missing: u32,
-    unsettled: u32,
+    /// The hits that make it a match.
+    needed: u32,
+    /// Those that have not been looked up.
+    candidates: Range<usize>,
 }
 
 impl<'a> CpuFilter<'a> {
-    pub fn new(tables: Tables<'a>, list: usize, rule: Rule, simd: Simd) -> Self {
-        let complexity = Complexity::new(rule.min_entropy, tables.k);
-        let (unbroken, open, kmers, origins) = Default::default();
-        Self { tables, list, rule, complexity, simd, unbroken, open, kmers, origins }
+    pub fn new(set: &'a KmerSet, list: usize, rule: Rule, simd: Simd) -> Self {
+        let (unbroken, candidates, open, round) = Default::default();
+        Self {
+            searcher: Searcher::new(set.tables()),
+            k: set.k(),
+            list,
+            masks: rule.mask,
+            threshold: rule.threshold(set.k(), set.identity().kmers),
+            complexity: Complexity::new(rule.min_entropy, set.k()),
+            simd,
+            unbroken,
+            candidates,
+            open,
+            round,
+        }
     }
 
-    /// Decides each fragment, once another back end has marked its windows.
-    pub fn conclude(&mut self, batch: &mut Batch) {
+    /// Decides each fragment. The batch has the listed windows that are known, and the `unsettled` ones are
+    /// still to be looked up: by default, all.
+    pub fn conclude(&mut self, batch: &mut Batch, unsettled: Option<&[u32]>) {
         self.simd.specialise(
             #[inline(always)]
             || {
-                find_unbroken(batch.sequence.words().1, self.tables.k, &mut self.unbroken);
-                self.settle(batch);
+                let (codes, breaks) = batch.sequence.words();
+                find_unbroken(breaks, self.k, &mut self.unbroken);
+                batch.hits.resize(self.unbroken.len(), 0);
+                self.searcher.sift(
+                    codes,
+                    unsettled.unwrap_or(&self.unbroken),
+                    &mut self.candidates,
+                );
+                self.find_open(batch);
+                for is_last in [self.masks, true] {
+                    self.look_up(batch, is_last);
+                }
             },
         )
     }
 
     #[inline(always)]
-    fn mark(&mut self, batch: &mut Batch) {
-        let (codes, breaks) = batch.sequence.words();
-        find_unbroken(breaks, self.tables.k, &mut self.unbroken);
-        batch.hits.clear();
-        batch.hits.resize(self.unbroken.len(), 0);
-        batch.unsettled.clone_from(&self.unbroken);
-        self.tables.rule_out(codes, &mut batch.unsettled);
-    }
-
-    #[inline(always)]
-    fn settle(&mut self, batch: &mut Batch) {
-        let hits_needed = self.rule.hits_needed();
+    fn find_open(&mut self, batch: &Batch) {
+        let mut end = 0;
         for (index, fragment) in batch.fragments.iter().enumerate() {
-            let (mut windows, mut hits, mut unsettled) = (0, 0, 0);
-            for word in fragment.words.clone() {
-                windows += self.unbroken[word].count_ones();
-                hits += batch.hits[word].count_ones();
-                unsettled += batch.unsettled[word].count_ones();
+            let is_own =
+                |candidate: &&Minimizer| (candidate.place as usize) < 32 * fragment.words.end;
+            let start = end;
+            end += self.candidates[start..].iter().take_while(is_own).count();
+            if end > start || batch.hits[fragment.words.clone()].iter().any(|&hits| hits != 0) {
+                let needed =
+                    self.threshold.hits_needed(count(&self.unbroken[fragment.words.clone()]));
+                self.open.push(Open { fragment: index, needed, candidates: start..end });
             }
-            if hits | unsettled != 0 {
-                let missing = hits_needed(windows).saturating_sub(hits);
-                self.open.push(Open {
-                    fragment: index,
-                    word: fragment.words.start,
-                    missing,
-                    unsettled,
-                });
-            }
-        }
-        // A mask needs every hit. Otherwise the first round hopes that all its lookups are hits.
-        let mut at_least = if self.rule.mask { MAX_AT_ONCE } else { 1 };
-        loop {
-            self.open.retain(|open| {
-                batch.fragments[open.fragment].matches |= u32::from(open.missing == 0) << self.list;
-                open.unsettled >= open.missing.max(1) && (open.missing > 0 || self.rule.mask)
-            });
-            if self.open.is_empty() {
-                return;
-            }
-            self.look_up(batch, at_least);
-            at_least = MAX_AT_ONCE.min(6 * at_least);
         }
     }
 
-    /// Settles the next windows of each open fragment.
+    /// Looks up all candidates of the open fragments if this `is_last`, and otherwise one for each hit that they need.
     #[inline(always)]
-    fn look_up(&mut self, batch: &mut Batch, at_least: u32) {
-        let (codes, k) = (batch.sequence.words().0, self.tables.k);
-        self.kmers.clear();
-        self.origins.clear();
-        for (index, open) in self.open.iter_mut().enumerate() {
-            let count = open.missing.clamp(at_least, MAX_AT_ONCE).min(open.unsettled);
-            open.unsettled -= count;
-            for _ in 0..count {
-                while batch.unsettled[open.word] == 0 {
-                    open.word += 1;
-                }
-                let windows = &mut batch.unsettled[open.word];
-                let window = 32 * open.word + windows.trailing_zeros() as usize;
-                *windows &= *windows - 1;
-                self.kmers.push(kmer_at(codes, window, k));
-                self.origins.push((window, index));
+    fn look_up(&mut self, batch: &mut Batch, is_last: bool) {
+        self.round.clear();
+        for Open { needed, candidates, .. } in &mut self.open {
+            let count =
+                if is_last { candidates.len() } else { candidates.len().min(*needed as usize) };
+            self.round.extend_from_slice(&self.candidates[candidates.start..][..count]);
+            candidates.start += count;
+        }
+        self.searcher.mark(batch.sequence.words().0, &self.round, &mut batch.hits);
+        let mut kept = 0;
+        for index in 0..self.open.len() {
+            let Open { fragment, needed, ref candidates } = self.open[index];
+            if self.matches(batch, fragment, needed) {
+                batch.fragments[fragment].matches |= 1 << self.list;
+            } else if !candidates.is_empty() {
+                self.open.swap(kept, index);
+                kept += 1;
             }
         }
-        self.tables.find(&self.kmers, |lookup| {
-            if self.complexity.admits(self.kmers[lookup], k) {
-                let (window, index) = self.origins[lookup];
-                batch.hits[window / 32] |= 1 << (window % 32);
-                self.open[index].missing = self.open[index].missing.saturating_sub(1);
+        self.open.truncate(kept);
+    }
+
+    /// Whether enough of the listed windows so far count. For a mask, the others are cleared.
+    #[inline(always)]
+    fn matches(
+        &self,
+        Batch { reads, sequence, fragments, hits, .. }: &mut Batch,
+        fragment: usize,
+        needed: u32,
+    ) -> bool {
+        let (fragment, codes) = (&fragments[fragment], sequence.words().0);
+        if count(&hits[fragment.words.clone()]) < needed {
+            return false;
+        }
+        let (mut counted, mut may_be_repeat) = (0, true);
+        for word in fragment.words.clone() {
+            let complex = self.complexity.admit(codes, word, hits[word]);
+            if complex != hits[word] && may_be_repeat {
+                if fragment.reads.clone().all(|read| is_repeat(reads.get(read).letters())) {
+                    return true;
+                }
+                may_be_repeat = false;
             }
-        });
+            counted += complex.count_ones();
+            if self.masks {
+                hits[word] = complex;
+            } else if counted >= needed {
+                break;
+            }
+        }
+        counted >= needed
     }
 }
 
 impl Stage<Batch> for CpuFilter<'_> {
     fn process(&mut self, batch: &mut Batch) -> Result<()> {
-        self.simd.specialise(
-            #[inline(always)]
-            || {
-                self.mark(batch);
-                self.settle(batch);
-            },
-        );
+        batch.hits.clear();
+        self.conclude(batch, None);
         Ok(())
     }
+}
+
+#[inline(always)]
+fn count(windows: &[u32]) -> u32 {
+    windows.iter().map(|windows| windows.count_ones()).sum()
 }

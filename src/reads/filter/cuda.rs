@@ -6,19 +6,16 @@ use anyhow::Result;
 use cudarc::driver::{CudaFunction, PushKernelArg};
 
 use super::batch::Batch;
-use super::complexity::Complexity;
 use super::cpu::CpuFilter;
-use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels, lend};
+use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, kernels, lend};
 use crate::engine::pipeline::Stage;
 use crate::reads::blacklist::DeviceKmerSet;
-
-assert_size!(Complexity, 128);
 
 pub struct CudaFilter<'a> {
     stream: Stream,
     kernel: CudaFunction,
     set: Arc<DeviceKmerSet>,
-    /// Counts each fragment's hits, and looks up what the device does not hold.
+    /// Judges each fragment's listed windows, and looks up what the device does not hold.
     host: CpuFilter<'a>,
     codes: DeviceBuffer<u64>,
     breaks: DeviceBuffer<u32>,
@@ -59,10 +56,10 @@ impl<'a> CudaFilter<'a> {
             let (count, set) = (words as u32, self.set.view());
             let mut launch = self.stream.kernel(&self.kernel)?;
             launch.arg(&self.codes).arg(&self.breaks).arg(&count);
-            launch.arg(&set).arg(&self.host.complexity).arg(&mut self.marks.device);
+            launch.arg(&set).arg(&mut self.marks.device);
             // SAFETY: the arguments are the kernel's. One word more than `count` was uploaded, the
             // marks have room for twice as many, and the set's tables were checked on opening.
-            unsafe { launch.launch(Stream::shape_for(words)) }?;
+            unsafe { launch.launch(Stream::shape_for(32 * words)) }?;
 
             self.stream
                 .fetch(&mut self.marks, if self.set.is_whole() { words } else { 2 * words })?;
@@ -78,9 +75,7 @@ impl Stage<Batch> for CudaFilter<'_> {
         self.mark(codes, breaks)?;
         let (hits, unsettled) = self.marks.host().split_at(words);
         hits.clone_into(&mut batch.hits);
-        unsettled.clone_into(&mut batch.unsettled);
-        batch.unsettled.resize(words, 0);
-        self.host.conclude(batch);
+        self.host.conclude(batch, Some(unsettled));
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ use super::Rule;
 use super::batch::{Batch, EachList, words_for};
 use super::cpu::CpuFilter;
 use super::cuda::CudaFilter;
+use super::numbers::{self, Blank};
 use super::passing::Passing;
 use crate::UsageError;
 use crate::engine::gpu::{Gpu, Memory};
@@ -20,6 +21,7 @@ use crate::io::records::reads::{Pairing, ReadFormat, ReadSource, TextFormat};
 use crate::io::samples::paths::InputFile;
 use crate::io::samples::{self, Joining};
 use crate::reads::blacklist::{DeviceKmerSet, KmerSet};
+use crate::sequence::windows::spread;
 
 /// A batch of this much text stays in a core's own cache from its reading to its copying out.
 const TEXT_BYTES: usize = 512 << 10;
@@ -35,6 +37,9 @@ pub struct Filter {
     sets: Vec<KmerSet>,
     rule: Rule,
     passing: Passing,
+    /// That of the reads which are dropped, if those are wanted.
+    dropping: Option<Passing>,
+    renames: bool,
     simd: Simd,
     pub(super) text_bytes: usize,
     pub(super) max_device_bytes: usize,
@@ -49,6 +54,11 @@ pub struct Passed {
     pub label: String,
     /// How they are stored, unless the file has shown nothing yet.
     pub format: Option<ReadFormat>,
+    /// The reads that were dropped, if those are wanted, with mates together.
+    pub(super) dropped: [Vec<u8>; 2],
+    pub(super) dropped_format: Option<ReadFormat>,
+    blanks: [Vec<Blank>; 2],
+    fragments: u64,
     counts: Counts,
 }
 
@@ -69,6 +79,8 @@ pub struct Counts {
     pub bases_kept: u64,
     /// Letters under listed windows, with [`Rule::mask`].
     pub bases_masked: u64,
+    /// Reads that had no window for any list, and nor had their mates.
+    pub reads_too_short: u64,
     /// Secondary and supplementary records, which are not judged but go where their reads do.
     pub repeats: u64,
 }
@@ -81,6 +93,8 @@ impl Filter {
             sets: vec![set],
             rule,
             passing: Passing::default(),
+            dropping: None,
+            renames: false,
             simd,
             text_bytes: TEXT_BYTES,
             max_device_bytes,
@@ -107,6 +121,16 @@ impl Filter {
         Self { passing: Passing { format, ..self.passing }, ..self }
     }
 
+    /// Passes on the dropped reads too, in this format or their own.
+    pub(super) fn with_dropped(self, format: Option<TextFormat>) -> Self {
+        Self { dropping: Some(Passing { parts_mates: false, format }), ..self }
+    }
+
+    /// Whether the reads that are kept get numbers from 1 in place of their names. Mates share one.
+    pub fn renaming(self, renames: bool) -> Self {
+        Self { renames, ..self }
+    }
+
     /// Calls `sink` with what is kept of `files`, in order. With [`Pairing::Flagged`], two of them that
     /// hold mates are read together.
     pub fn run(
@@ -126,7 +150,14 @@ impl Filter {
             _ => ReadSource::of_files(files, pairing, section_bytes),
         })?;
         let (job, mut counts) = (Arc::new(Self { simd: engine.simd(), ..self }), Counts::default());
+        let mut fragments = 0;
         engine.run(&job, Workload { activity: "filtering", sources, total }, |passed| {
+            if let Some(format) = passed.format.as_ref().filter(|_| job.renames) {
+                for (records, blanks) in passed.records.iter_mut().zip(&passed.blanks) {
+                    numbers::fill(format, records, blanks, fragments);
+                }
+            }
+            fragments += passed.fragments;
             counts += passed.counts;
             sink(passed)
         })?;
@@ -134,21 +165,19 @@ impl Filter {
     }
 
     fn cpu_filter(&self, list: usize) -> CpuFilter<'_> {
-        CpuFilter::new(self.sets[list].tables(), list, self.rule, self.simd)
+        CpuFilter::new(&self.sets[list], list, self.rule, self.simd)
     }
 
-    /// A bit for each letter of the read at `words` that lies in a window of one of these `lists`.
-    fn masked(&self, hits: &[Vec<u32>], lists: u32, words: Range<usize>) -> Vec<u32> {
-        let mut masked = vec![0; words.len()];
+    /// Makes `mask` a bit for each letter of the read at `words` that lies in a window of one of these `lists`.
+    fn mask(&self, hits: &[Vec<u32>], lists: u32, words: Range<usize>, mask: &mut Vec<u32>) {
+        mask.resize(words.len(), 0);
         for list in each(lists) {
             let (k, mut letters) = (self.sets[list].k(), 0);
-            for (&windows, masked) in hits[list][words.clone()].iter().zip(&mut masked) {
-                letters = (0..k)
-                    .fold(letters >> 32, |letters, shift| letters | u64::from(windows) << shift);
-                *masked |= letters as u32;
+            for (&windows, mask) in hits[list][words.clone()].iter().zip(&mut *mask) {
+                letters = letters >> 32 | spread(windows.into(), k, |bits, reach| bits << reach);
+                *mask |= letters as u32;
             }
         }
-        masked
     }
 }
 
@@ -205,53 +234,82 @@ impl Job for Filter {
 
     fn finish(&self, batch: &mut Batch, passed: &mut Passed) -> Result<usize> {
         let Batch { reads, fragments, hits_by_list, .. } = batch;
-        passed.records.iter_mut().for_each(Vec::clear);
-        reads.label().clone_into(&mut passed.label);
-        passed.format = self.passing.format_of(reads);
-        let mut counts = Counts { repeats: reads.repeats(), ..Counts::default() };
-        let is_verbatim = self.passing.is_verbatim(reads);
+        let Passed {
+            records,
+            label,
+            format,
+            dropped,
+            dropped_format,
+            blanks,
+            fragments: kept,
+            counts,
+        } = passed;
+        records.iter_mut().chain(&mut *dropped).for_each(Vec::clear);
+        blanks.iter_mut().for_each(Vec::clear);
+        reads.label().clone_into(label);
+        (*format, *dropped_format) =
+            (self.passing.format_of(reads), self.dropping.and_then(|own| own.format_of(reads)));
+        (*kept, *counts) = (0, Counts { repeats: reads.repeats(), ..Counts::default() });
+        let shortest_k = self.sets.iter().map(|set| usize::from(set.k())).min().unwrap_or(0);
+        let mut masks = [Vec::new(), Vec::new()];
         for fragment in fragments {
-            let (count, sides) =
-                (fragment.reads.len() as u64, self.passing.sides(reads, fragment)?);
-            let is_kept = self.rule.keeps(fragment.matches != 0);
-            let is_masked = self.rule.mask && fragment.matches != 0;
-            let (is_copied, mut bases) = (is_kept && is_verbatim && !is_masked, 0);
-            for index in fragment.reads.clone() {
-                let read = reads.get(index);
-                bases += read.letters().len() as u64;
-                if is_copied {
-                    let side = sides[index - fragment.reads.start];
-                    passed.records[side].extend_from_slice(read.stored());
+            let (count, mut bases, mut longest, mut word) =
+                (fragment.reads.len() as u64, 0, 0, fragment.words.start);
+            for (index, mask) in fragment.reads.clone().zip(&mut masks) {
+                let letters = reads.get(index).letters();
+                (bases, longest) = (bases + letters.len() as u64, letters.len().max(longest));
+                mask.clear();
+                if self.rule.mask && fragment.matches != 0 {
+                    self.mask(
+                        hits_by_list,
+                        fragment.matches,
+                        word..word + words_for(letters),
+                        mask,
+                    );
+                    counts.bases_masked +=
+                        mask.iter().map(|bits| u64::from(bits.count_ones())).sum::<u64>();
+                    word += mask.len();
                 }
             }
             each(fragment.matches).for_each(|list| counts.reads_matching[list] += count);
             counts.pairs += count - 1;
             counts.reads += count;
             counts.bases += bases;
-            if is_kept {
+            counts.reads_too_short += if longest < shortest_k { count } else { 0 };
+            if self.rule.keeps(fragment.matches != 0) {
+                self.passing.append(
+                    reads,
+                    fragment,
+                    &masks,
+                    records,
+                    #[inline(always)]
+                    |output, side, mate, start| {
+                        if let Some(format) = format.as_ref().filter(|_| self.renames) {
+                            let is_second =
+                                (mate == 1) != reads.get(fragment.reads.start).is_flagged_second();
+                            let suffix: &[u8] = if count == 1 {
+                                b""
+                            } else {
+                                [b"/1", b"/2"][usize::from(is_second)]
+                            };
+                            blanks[side].push(Blank {
+                                at: numbers::cut_name(format, output, start, suffix),
+                                fragment: *kept,
+                            });
+                        }
+                    },
+                )?;
+                *kept += 1;
                 counts.reads_kept += count;
                 counts.bases_kept += bases;
+            } else {
+                self.passing.sides(reads, fragment)?;
+                self.dropping.map_or(Ok(()), |own| {
+                    own.append(reads, fragment, &masks, dropped, |_, _, _, _| {})
+                })?;
             }
-            if is_copied || !is_kept {
-                continue;
-            }
-            let (mut masks, mut word) = ([Vec::new(), Vec::new()], fragment.words.start);
-            for (read, mask) in fragment
-                .reads
-                .clone()
-                .map(|index| reads.get(index))
-                .zip(&mut masks)
-                .filter(|_| is_masked)
-            {
-                let words = word..word + words_for(read.letters());
-                (word, *mask) = (words.end, self.masked(hits_by_list, fragment.matches, words));
-                counts.bases_masked +=
-                    mask.iter().map(|bits| u64::from(bits.count_ones())).sum::<u64>();
-            }
-            self.passing.rewrite(reads, fragment, sides, &masks, &mut passed.records)?;
         }
-        passed.counts = counts;
-        Ok(passed.records.iter().map(Vec::len).sum())
+        Ok(records.iter().chain(&*dropped).map(Vec::len).sum())
     }
 }
 
@@ -291,6 +349,7 @@ impl AddAssign for Counts {
         self.reads_kept += other.reads_kept;
         self.bases_kept += other.bases_kept;
         self.bases_masked += other.bases_masked;
+        self.reads_too_short += other.reads_too_short;
         self.repeats += other.repeats;
     }
 }

@@ -25,6 +25,7 @@ mod complexity;
 mod cpu;
 mod cuda;
 mod job;
+mod numbers;
 mod passing;
 #[cfg(test)]
 mod plain;
@@ -36,4 +37,4 @@ mod writer;
 
 pub use job::{Counts, Filter, Passed};
 pub use rule::Rule;
-pub use run::{Options, reads};
+pub use run::{Extras, Options, reads};

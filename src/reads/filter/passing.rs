@@ -1,10 +1,10 @@
-//! How the records of a read or a pair that is kept are written: where, masked, or in another format.
+//! How the records of a read or a pair are written: where, masked, or in another format.
 
 use anyhow::{Result, bail};
 
 use super::batch::Fragment;
 use crate::UsageError;
-use crate::io::records::reads::{ReadFormat, Reads, TextFormat};
+use crate::io::records::reads::{Read, ReadFormat, Reads, TextFormat};
 
 #[derive(Clone, Copy, Default)]
 pub struct Passing {
@@ -20,12 +20,8 @@ impl Passing {
         reads.format().map(|own| self.format.map_or_else(|| own.clone(), Into::into))
     }
 
-    /// Whether a read that is not masked is written as its one record is stored.
-    pub fn is_verbatim(self, reads: &Reads) -> bool {
-        !reads.has_secondaries() && self.conversion(reads).is_none()
-    }
-
     /// The format that these have to be converted to, if it is not their own.
+    #[inline(always)]
     fn conversion(self, reads: &Reads) -> Option<TextFormat> {
         self.format.filter(|&format| reads.format().is_some_and(|own| *own != format.into()))
     }
@@ -46,23 +42,34 @@ impl Passing {
         Ok(if first.is_flagged_second() && !reads.has_two_files() { [1, 0] } else { [0, 1] })
     }
 
-    /// Appends the records of a fragment's reads. A read's mask has a bit for each letter, or is empty.
-    pub fn rewrite(
+    /// Appends the records of a fragment's reads. A read's mask has a bit for each letter, or is empty. After each
+    /// record, `appended` gets the output, its number, which mate that was, and where the record starts.
+    #[inline(always)]
+    pub fn append(
         self,
         reads: &Reads,
         fragment: &Fragment,
-        sides: [usize; 2],
         masks: &[Vec<u32>; 2],
         outputs: &mut [Vec<u8>; 2],
+        mut appended: impl FnMut(&mut Vec<u8>, usize, usize, usize),
     ) -> Result<()> {
-        let is_masked = |mate: usize| {
-            move |at: usize| masks[mate].get(at / 32).is_some_and(|bits| bits >> (at % 32) & 1 == 1)
+        let (sides, conversion) = (self.sides(reads, fragment)?, self.conversion(reads));
+        let mut append = |record: &[u8], read: Read, mate: usize| {
+            let (output, mask) = (&mut outputs[sides[mate]], &masks[mate][..]);
+            let start = output.len();
+            let is_masked =
+                |at: usize| mask.get(at / 32).is_some_and(|bits| bits >> (at % 32) & 1 == 1);
+            match conversion {
+                Some(format) => read.append_as(format, output, is_masked)?,
+                None if mask.is_empty() => output.extend_from_slice(record),
+                None => read.append_masked(record, output, is_masked)?,
+            }
+            appended(output, sides[mate], mate, start);
+            Ok(())
         };
         let mut mates = fragment.reads.clone().map(|index| reads.get(index)).enumerate();
-        if let Some(format) = self.conversion(reads) {
-            return mates.try_for_each(|(mate, read)| {
-                read.append_as(format, &mut outputs[sides[mate]], is_masked(mate))
-            });
+        if conversion.is_some() || !reads.has_secondaries() {
+            return mates.try_for_each(|(mate, read)| append(read.stored(), read, mate));
         }
         let mut records = Vec::new();
         for (mate, read) in mates {
@@ -73,12 +80,6 @@ impl Passing {
         records.sort_by_key(|&(record, _, mate)| {
             (reads.has_two_files() && mate == 1, record.as_ptr())
         });
-        for (record, read, mate) in records {
-            match masks[mate].is_empty() {
-                true => outputs[sides[mate]].extend_from_slice(record),
-                false => read.append_masked(record, &mut outputs[sides[mate]], is_masked(mate))?,
-            }
-        }
-        Ok(())
+        records.into_iter().try_for_each(|(record, read, mate)| append(record, read, mate))
     }
 }

@@ -35,18 +35,38 @@ pub struct Options {
     /// Judge every read alone. Otherwise mates are found: in two files, interleaved, or by their flags
     #[arg(long, conflicts_with_all = ["mates", "interleaved"])]
     pub single: bool,
+    /// Number the reads that are kept in place of their names, which can identify a run
+    #[arg(long)]
+    pub rename: bool,
+}
+
+/// What is written besides the reads that are kept.
+#[derive(Default)]
+pub struct Extras {
+    /// Their second mates, which otherwise stand between the first.
+    pub mates: Option<Output>,
+    /// The reads that are dropped.
+    pub matches: Option<Output>,
+}
+
+/// The second mates alone.
+impl From<Option<Output>> for Extras {
+    fn from(mates: Option<Output>) -> Self {
+        Self { mates, matches: None }
+    }
 }
 
 /// Writes what `rule` keeps of `files`, in their own format unless the output is named as FASTA or
-/// FASTQ. Second mates go to `mates_output`, if there is one.
+/// FASTQ.
 pub fn reads(
     engine: &Engine,
     files: &[InputFile],
     options: &Options,
     rule: Rule,
-    mut mates_output: Option<Output>,
+    extras: impl Into<Extras>,
     output: &mut Output,
 ) -> Result<Summary> {
+    let Extras { mates: mut mates_output, mut matches } = extras.into();
     let mates = engine.install(|| paths::expand(&options.mates))?;
     let pairing = match (mates.len(), options.interleaved) {
         _ if options.single => {
@@ -77,20 +97,39 @@ pub fn reads(
         engine.install(|| KmerSet::read(Input::open(list)?, options.k, engine.simd()))
     };
     let sets = options.blacklist.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let warnings = sets.iter().filter_map(|set| set.warning.clone()).collect();
+    let mut warnings = Vec::from_iter(sets.iter().filter_map(|set| set.warning.clone()));
+    let k = sets.iter().map(KmerSet::k).min().unwrap_or(MAX_K);
     let mut sets = sets.into_iter();
     let filter = Filter::new(sets.next().context("no list was given")?, rule);
     let filter = sets.try_fold(filter, Filter::or)?.parting_mates(mates_output.is_some());
-    let filter = filter.converting(match named {
-        Some(FileFormat::Fasta) => Some(TextFormat::Fasta),
-        Some(FileFormat::Fastq) => Some(TextFormat::Fastq),
-        _ => None,
-    });
+    let mut filter = filter.converting(text_format(named)).renaming(options.rename);
+    if let Some(matches) = &matches {
+        filter = filter.with_dropped(text_format(matches.named_format()));
+    }
 
-    let mut writer = ReadWriter::new(output, mates_output.as_mut(), engine.threads());
-    let counts = filter.run(engine, files, pairing, |passed| writer.write(passed))?;
-    mates_output.map_or(Ok(()), Output::commit)?;
+    let mut kept = ReadWriter::new(output, mates_output.as_mut(), engine.threads());
+    let mut dropped = matches.as_mut().map(|file| ReadWriter::new(file, None, engine.threads()));
+    let counts = filter.run(engine, files, pairing, |passed| {
+        if let Some(dropped) = &mut dropped {
+            dropped.write(&passed.label, passed.dropped_format.as_ref(), &passed.dropped)?;
+        }
+        kept.write(&passed.label, passed.format.as_ref(), &passed.records)
+    })?;
+    mates_output.into_iter().chain(matches).try_for_each(Output::commit)?;
+    if counts.reads_too_short > 0 {
+        let short = count(counts.reads_too_short, "read is", "reads are");
+        warnings.push(format!("{short} under {k} bases, and so too short to match; a list with a smaller -k could judge more"));
+    }
     Ok(Summary { warnings, ..summary(&counts, &options.blacklist, rule.mask) })
+}
+
+/// What reads are converted to, for an output that is `named` so.
+fn text_format(named: Option<FileFormat>) -> Option<TextFormat> {
+    match named? {
+        FileFormat::Fasta => Some(TextFormat::Fasta),
+        FileFormat::Fastq => Some(TextFormat::Fastq),
+        _ => None,
+    }
 }
 
 fn summary(counts: &Counts, lists: &[PathBuf], masks: bool) -> Summary {
@@ -128,6 +167,7 @@ fn summary(counts: &Counts, lists: &[PathBuf], masks: bool) -> Summary {
             ("bases_dropped", bases - bases_kept),
             ("bases_masked", counts.bases_masked),
             ("pairs_in", counts.pairs),
+            ("reads_too_short", counts.reads_too_short),
         ],
         ..Summary::default()
     }

@@ -22,14 +22,24 @@ fn host(rng: &mut Rng, length: usize) -> Vec<u8> {
         host[start..start + 90].copy_from_slice(&unit.repeat(90)[..90]);
         host[start + rng.usize(..90)] = b'G';
     }
+    // Worn copies of one element give its minimizers too many pieces to file together.
+    let element = simulate::bases(rng, 45);
+    for _ in 0..200 {
+        let wear = |(at, &letter): (usize, &u8)| {
+            if !(12..33).contains(&at) && rng.bool() { b"ACGT"[rng.usize(..4)] } else { letter }
+        };
+        host.extend(Vec::from_iter(element.iter().enumerate().map(wear)));
+    }
     host
 }
 
 /// Foreign letters around a piece of the host, which often has just about enough windows.
 fn read(rng: &mut Rng, host: &[u8], k: usize, longest: usize) -> Vec<u8> {
     let length = [0, k, k + 1, k + 2, k + 3, rng.usize(..longest)][rng.usize(..6)];
-    let (start, flanks) =
-        (rng.usize(..host.len() - length), [(); 2].map(|()| rng.usize(..longest / 2)));
+    let (start, flanks) = (
+        rng.usize(..host.len() - length),
+        [(); 2].map(|()| rng.usize(..longest / 2) * rng.usize(..2)),
+    );
     let [before, after] = flanks.map(|length| simulate::messy_letters(rng, length));
     let read = [&before, &host[start..start + length], &after].concat();
     let complement = |&letter: &u8| b"TGAC"[usize::from(letter >> 1 & 3)];
@@ -106,6 +116,7 @@ fn gpu_agrees_with_a_hash_set_on_large_cases() {
 
 #[test]
 fn the_fraction_is_exact() {
-    let needed = Rule::default().hits_needed();
-    assert_eq!([0, 200, 201, 700, 701].map(needed), [2, 2, 3, 7, 8]);
+    let needed = |k, windows| Rule::default().threshold(k, 3_000_000_000).hits_needed(windows);
+    assert_eq!([1, 200, 201, 700, 701].map(|windows| needed(21, windows)), [2, 2, 3, 7, 8]);
+    assert_eq!([1, 8, 9, 10_000, 10_001].map(|windows| needed(31, windows)), [1, 1, 2, 2, 3]);
 }

@@ -5,8 +5,6 @@ use std::num::NonZero;
 
 use anyhow::{Context, Result, bail};
 
-use super::Passed;
-
 use crate::io::records::reads::ReadFormat;
 use crate::io::{FileFormat, Output};
 
@@ -29,8 +27,13 @@ impl<'a> ReadWriter<'a> {
     }
 
     /// Fails if the records cannot follow the earlier ones in one file.
-    pub fn write(&mut self, passed: &Passed) -> Result<()> {
-        let Passed { label, format: Some(format), .. } = passed else { return Ok(()) };
+    pub fn write(
+        &mut self,
+        label: &str,
+        format: Option<&ReadFormat>,
+        records: &[Vec<u8>; 2],
+    ) -> Result<()> {
+        let Some(format) = format else { return Ok(()) };
         match &self.first {
             None => self.begin(label, format)?,
             Some((_, earlier)) if earlier == format => {}
@@ -48,7 +51,7 @@ impl<'a> ReadWriter<'a> {
         }
         // One program may be reading both, a pair at a time. The second mates go first, since only
         // the first can be on stdout, which makes us wait for that program.
-        for (output, records) in self.outputs.iter_mut().zip(&passed.records).rev() {
+        for (output, records) in self.outputs.iter_mut().zip(records).rev() {
             output.write_all(records)?;
             output.pass_on()?;
         }

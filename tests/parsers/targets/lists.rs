@@ -1,6 +1,7 @@
 //! Lists of k-mers: forged `.kbl` files, and text.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::sync::LazyLock;
 
 use seqsluice::blacklist::{Blacklist, Builder, KmerSet, Letters};
@@ -14,24 +15,27 @@ use super::{chooser, file, forgery, genome, input, outcome};
 
 const TEXT_K: u8 = 5;
 
-/// Their presence maps have anchors for 1, 4 and 8 windows.
-static LISTS: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
-    [7, 21, 31].map(|k| {
+/// Their minimizers have 1, 5 and 12 windows. The last is of version 1.
+static LISTS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    let mut earlier = Vec::new();
+    input(include_bytes!("../../stored/v1-k21.kbl.gz")).unwrap().read_to_end(&mut earlier).unwrap();
+    let current = [7, 21, 31].map(|k| {
         let (builder, mut list) = (Builder::default(), Vec::new());
         let letters = Letters::read(input(genome().as_bytes()).unwrap(), &builder.allowance(""));
         builder.write(&letters.unwrap(), "genome", k, &mut list).unwrap();
         list
-    })
+    });
+    current.into_iter().chain([earlier]).collect()
 });
 
 pub fn check_kbl(script: &[u8], engines: &[Engine]) -> bool {
-    let forged = forgery::forge(&*LISTS, script);
+    let forged = forgery::forge(&LISTS, script);
     let open = || KmerSet::open(input(&forged)?);
     let Ok(set) = outcome(bounded(&forged, open)) else { return false };
     if let Ok(list) = outcome(bounded(&forged, || Blacklist::read(input(&forged)?, set.k()))) {
         assert!(list.kmers().iter().all(|kmer| kmer >> (2 * set.k()) == 0));
     }
-    // The back ends need not agree, since each trusts the presence map in its own way.
+    // The back ends need not agree, since each reads a malformed piece in its own way.
     let (fasta, engine) = (genome(), engines.last().unwrap());
     let ((_file, reads), mut written) = (file(fasta.as_bytes()), 0);
     let filter = Filter::new(set, Rule { mask: true, ..Rule::default() });

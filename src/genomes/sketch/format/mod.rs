@@ -16,6 +16,7 @@ use super::{Settings, Sketch};
 use crate::io::Input;
 
 pub(super) use carrying::Carrying;
+pub(super) use ddl::recognises as is_ddl;
 
 /// The formats that can be written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

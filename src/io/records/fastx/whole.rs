@@ -112,8 +112,17 @@ impl<'a> WholeRecords<'a> {
 /// Puts N for the letters whose index `is_masked`, in a record that has `length` of them.
 pub fn mask(record: &mut [u8], length: usize, is_masked: impl Fn(usize) -> bool) {
     let header_end = memchr::memchr2(b'\n', b'\r', record).unwrap_or_default();
-    let letters = record[header_end..].iter_mut().filter(|byte| !is_blank(**byte));
-    for (_, letter) in (0..length).zip(letters).filter(|&(index, _)| is_masked(index)) {
-        *letter = b'N';
+    let (mut done, mut rest) = (0, &mut record[header_end..]);
+    while done < length && !rest.is_empty() {
+        // Up to the next blank. Most reads have none, and a look at all their bytes at once shows that.
+        let len = rest.len().min(length - done).min(256);
+        let has_blank = rest[..len].iter().fold(false, |any, &byte| any | is_blank(byte));
+        let run =
+            if has_blank { rest.iter().take_while(|&&byte| !is_blank(byte)).count() } else { len };
+        for (index, letter) in (done..).zip(&mut rest[..run]) {
+            *letter = if is_masked(index) { b'N' } else { *letter };
+        }
+        done += run;
+        rest = rest.get_mut(run + usize::from(has_blank)..).unwrap_or_default();
     }
 }

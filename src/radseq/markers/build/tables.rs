@@ -59,8 +59,8 @@ pub fn add_columns(
 #[derive(Default)]
 pub struct Sorted {
     pub rows: u64,
-    /// The least of the rows' greatest depths.
-    shallowest: Option<u32>,
+    /// The least of the rows' greatest depths, and how many rows have that.
+    shallowest: Option<(u32, u64)>,
     /// For each length that occurs, the reads of each column.
     reads: BTreeMap<Length, Vec<u64>>,
 }
@@ -69,12 +69,12 @@ impl Sorted {
     /// Fails if rows of low depth were removed. Another table's markers would count as absent from
     /// these individuals, though they may have had reads.
     pub fn ensure_unfiltered(&self, label: &str) -> Result<()> {
-        /// Among so many rows, read errors always leave one with a single read.
-        const MIN_ROWS: u64 = 100;
-        let depth = self.shallowest.unwrap_or(0);
+        /// Depths thin out toward the least one, unless they were cut off there.
+        const ROWS_AT_A_CUT: u64 = 10;
+        let (depth, rows) = self.shallowest.unwrap_or_default();
         ensure!(
-            depth <= 1 || self.rows < MIN_ROWS,
-            "{label} seems to have been built with -d, since every row has a depth of {depth} or more. Merging would \
+            depth <= 1 || rows < ROWS_AT_A_CUT,
+            "{label} seems to have been built with -d {depth}, since its rows stop short at that depth. Merging would \
              give its individuals 0 where they had a few reads; build it without -d, and give -d to merge. --classic merges it as it is"
         );
         Ok(())
@@ -94,9 +94,17 @@ impl Sorted {
         sums.iter_mut().zip(reads).for_each(|(sum, reads)| *sum += reads);
     }
 
+    fn note_depth(&mut self, deepest: u32, rows: u64) {
+        match &mut self.shallowest {
+            Some((least, count)) if *least == deepest => *count += rows,
+            Some((least, _)) if *least < deepest => {}
+            other => *other = Some((deepest, rows)),
+        }
+    }
+
     fn merge(&mut self, other: &Self) {
         self.rows += other.rows;
-        self.shallowest = self.shallowest.into_iter().chain(other.shallowest).min();
+        other.shallowest.into_iter().for_each(|(depth, rows)| self.note_depth(depth, rows));
         other.reads.iter().for_each(|(&length, reads)| self.add(length, reads.iter().copied()));
     }
 }
@@ -129,9 +137,7 @@ fn sorted_run(
     columns: &[u32],
     options: &TableOptions,
 ) -> Result<(Run, Sorted)> {
-    let deepest = depths.chunks(rows.columns()).map(|row| row.iter().fold(0, |a, &b| b.max(a)));
-    let mut sorted =
-        Sorted { rows: rows.len() as u64, shallowest: deepest.min(), ..Sorted::default() };
+    let mut sorted = Sorted { rows: rows.len() as u64, ..Sorted::default() };
     let mut markers = Vec::with_capacity(rows.len());
     for (row, depths) in depths.chunks(rows.columns()).enumerate() {
         let [_, sequence, _] = Rows::fields(rows.line(row));
@@ -144,6 +150,7 @@ fn sorted_run(
         let mut sequence = sequence.to_ascii_uppercase();
         let length = Length::of(&sequence, options.classic);
         sequence.truncate(length.letters);
+        sorted.note_depth(depths.iter().fold(0, |a, &b| b.max(a)), 1);
         sorted.add(length, depths.iter().map(|&depth| depth.into()));
         markers.push((sequence, depths));
     }

@@ -1,40 +1,40 @@
 //! Writing a `.kbl` file within a given memory.
 //!
-//! The sequence is held packed, and scanned once for each run of slices whose keys fit. Scanning
-//! costs less than a temporary file of keys would, and needs no disk.
+//! The sequence is held packed, and scanned once for each run of slices whose pieces fit. Scanning
+//! costs less than a temporary file of pieces would, and needs no disk.
 
 use std::io::Write;
 use std::iter::once;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use indicatif::HumanBytes;
+use indicatif::{HumanBytes, ProgressBar};
 use rayon::prelude::*;
 
-use super::presence::Shape;
-use super::slice::{self, PADDING, SLICES, key_of, kmer_of, slice_of};
+use super::join::Joiner;
+use super::lookup::{Place, Tables};
+use super::minimizers::{Finder, STEP_WORDS};
+use super::piece::Piece;
+use super::scheme::Scheme;
+use super::slice::{self, Record, SLICES, slice_of};
 use super::sort::{Grouped, Sorter};
-use super::{Facts, KBL};
+use super::stored::{Facts, KBL};
 use crate::UsageError;
-use crate::engine::pages::Pages;
 use crate::engine::simd::Simd;
 use crate::io::container::ContainerWriter;
 use crate::reads::blacklist::letters::Chunk;
 use crate::reads::blacklist::{Allowance, Identity, Letters};
 use crate::sequence::MAX_K;
-use crate::sequence::windows::{STEP_WORDS, Step, kmer_at};
 
-/// For each key of a pass: the key, its encoding and that of the pass before, and room to grow.
-const BYTES_PER_KEY: u64 = 24;
-/// Fresh memory costs more than scanning does, so even with room a large set takes this many passes.
-const USUAL_PASSES: u64 = 8;
-const MIN_KEYS_PER_PASS: u64 = 1 << 22;
-/// The presence map takes what the slices leave of this many bits a k-mer, within these bounds.
-const BITS_PER_KMER: u64 = 51;
-const PRESENCE_BITS_PER_KMER: [u64; 2] = [9, 16];
-/// A small list may be of scattered k-mers, each with eight anchors of its own. It gets two words a
-/// k-mer, up to this many.
-const GENEROUS_WORDS: u64 = 1 << 17;
+/// For each piece of a pass: the piece, its record and that of the pass before, and room to grow.
+const BYTES_PER_PIECE: u64 = 34;
+/// For each piece of all passes, since the directories are written last.
+const DIRECTORY_BYTES_PER_PIECE: u64 = 2;
+/// A pass is written while the next is made, so even with room a large set takes this many.
+const USUAL_PASSES: u64 = 3;
+const MIN_PIECES_PER_PASS: u64 = 1 << 20;
+/// The pieces of a minimizer that has more are scattered, so that no lookup has many to search.
+const MAX_PIECES_PER_KEY: usize = 32;
 
 /// How a set is built. None of this changes the file.
 #[derive(Clone, Copy, Debug)]
@@ -50,15 +50,24 @@ pub struct Builder {
 pub struct Built {
     /// The set's size and digest.
     pub identity: Identity,
-    /// How often the sequence was scanned for keys.
+    /// How often the sequence was scanned.
     pub passes: u64,
 }
 
 #[derive(Default)]
 struct Encoded {
-    bytes: Vec<u8>,
-    bucket_bits: u32,
+    directory: Vec<u64>,
+    records: Vec<u64>,
     identity: Identity,
+}
+
+/// What a thread turns pieces into a slice with.
+#[derive(Default)]
+struct Encoder {
+    sorter: Sorter,
+    joiner: Joiner,
+    joined: Vec<Piece>,
+    records: Vec<Record>,
 }
 
 /// Fails unless a k-mer of this length can be listed.
@@ -94,149 +103,168 @@ impl Builder {
         k: u8,
         output: impl Write + Send,
     ) -> Result<Built> {
-        check_k(k)?;
-        let has_window = |chunk: &Chunk| chunk.unbroken(k).iter().any(|&windows| windows != 0);
-        ensure!(letters.chunks.iter().any(has_window), "{label}: the list holds no {k}-mers");
-        let room = self.memory.saturating_sub(letters.bytes()).max(self.memory / 4).max(8);
-        let usual = (letters.places() / MIN_KEYS_PER_PASS).clamp(1, USUAL_PASSES);
-        let passes = (letters.places() * BYTES_PER_KEY).div_ceil(room).clamp(usual, SLICES as u64);
-
-        let mut writer = ContainerWriter::new(output, &KBL)?;
-        let (places, identity) = self.write_slices(letters, k, passes as usize, &mut writer)?;
-        release_free_memory();
-        writer.section(&PADDING)?;
-        writer.section(&places)?;
-        let shape = Shape::new(k, presence_words(identity.kmers, places[SLICES] >> 8));
-        for part in parts(shape.words as usize, (8 * shape.words).div_ceil(room) as usize) {
-            writer.write_all(bytemuck::cast_slice(&self.presence(letters, k, shape, part)))?;
-        }
-        writer.end_section()?;
-        let digest = bytemuck::cast(identity.digest);
-        writer.section(&[Facts { k: k.into(), kmers: identity.kmers, digest }])?;
-        writer.finish()?;
-        Ok(Built { identity, passes })
+        self.write_without(&[], letters, label, k, &ProgressBar::hidden(), output)
     }
 
-    /// Returns the table of the slices, and their identity.
-    fn write_slices(
+    /// The same, less the k-mers of `others`. `progress` counts up to the number of letters.
+    pub(crate) fn write_without(
         self,
+        others: &[Tables],
         letters: &Letters,
+        label: &str,
         k: u8,
-        passes: usize,
-        writer: &mut (impl Write + Send),
-    ) -> Result<(Vec<u64>, Identity)> {
-        let (mut places, mut written, mut identity) = (Vec::new(), 0, Identity::default());
+        progress: &ProgressBar,
+        output: impl Write + Send,
+    ) -> Result<Built> {
+        check_k(k)?;
+        let has_window =
+            |index| letters.chunk(index).unbroken(k).iter().any(|&windows| windows != 0);
+        ensure!((0..letters.chunks()).any(has_window), "{label}: the list holds no {k}-mers");
+        let scheme = Scheme::new(k);
+        let pieces = letters.pieces(2.0 / f64::from(scheme.w + 1));
+        let held = letters.bytes() + pieces * DIRECTORY_BYTES_PER_PIECE;
+        let room = self.memory.saturating_sub(held).max(self.memory / 4).max(8);
+        let usual = (pieces / MIN_PIECES_PER_PASS).clamp(1, USUAL_PASSES);
+        let passes = (pieces * BYTES_PER_PIECE).div_ceil(room).clamp(usual, SLICES as u64) as usize;
+
+        let mut writer = ContainerWriter::new(output, &KBL)?;
+        let (mut places, mut directories, mut identity) =
+            (vec![Place::default()], Vec::new(), Identity::default());
         let mut write = |slices: &[Encoded]| {
             slices.iter().try_for_each(|slice| {
-                places.push(written << 8 | u64::from(slice.bucket_bits));
-                (written, identity) =
-                    (written + slice.bytes.len() as u64, identity + slice.identity);
-                writer.write_all(&slice.bytes)
+                directories.extend_from_slice(&slice.directory);
+                let records = places[places.len() - 1].records + slice.records.len() as u64;
+                places.push(Place { records, directory: directories.len() as u64 });
+                identity = identity + slice.identity;
+                writer.write_all(bytemuck::cast_slice(&slice.records))
             })
         };
-        // A share holds a group's keys of one pass, by slice. They are then about as many as a chunk
-        // has letters, which fit in the cache.
-        let groups = letters.chunks.par_chunks(passes);
-        let mut shares: Vec<_> = groups.clone().map(|_| Grouped::default()).collect();
+        // A share holds the pieces that some chunks have in one pass, by slice. They fit in the cache.
+        let mut shares =
+            Vec::from_iter((0..letters.chunks().div_ceil(passes)).map(|_| Grouped::default()));
         let (mut encoded, mut unwritten) = (Vec::new(), Vec::new());
-        for slices in parts(SLICES, passes) {
+        for slices in (0..passes).map(|pass| SLICES * pass / passes..SLICES * (pass + 1) / passes) {
             encoded.resize_with(slices.len(), Encoded::default);
             let encode = || {
-                let tasks = shares.par_iter_mut().zip(groups.clone());
-                tasks.for_each_init(Vec::new, |keys, (share, chunks)| {
-                    self.simd.specialise(
-                        #[inline(always)]
-                        || collect_keys(chunks, k, slices.clone(), keys),
-                    );
-                    share.fill(once(&keys[..]), slices.len(), |key| slice_of(key) - slices.start);
-                });
-                let tasks = encoded.par_iter_mut().enumerate();
-                tasks.for_each_init(Sorter::default, |sorter, (index, slice)| {
-                    slice.fill(&shares, index, k, sorter)
-                });
+                let new = || (Finder::new(scheme), Vec::new());
+                shares.par_iter_mut().enumerate().for_each_init(
+                    new,
+                    |(finder, pieces), (index, share)| {
+                        pieces.clear();
+                        for chunk in passes * index..letters.chunks().min(passes * (index + 1)) {
+                            let chunk = letters.chunk(chunk);
+                            self.simd.specialise(
+                                #[inline(always)]
+                                || collect(&chunk, scheme, finder, slices.clone(), pieces),
+                            );
+                        }
+                        share.fill(once(&pieces[..]), slices.len(), |key| {
+                            slice_of(key) - slices.start
+                        });
+                    },
+                );
+                encoded.par_iter_mut().enumerate().for_each_init(
+                    Encoder::default,
+                    |encoder, (index, slice)| {
+                        let parts = shares.iter().map(|share| share.group(index));
+                        self.simd.specialise(
+                            #[inline(always)]
+                            || encoder.encode(parts, scheme, others, slice),
+                        );
+                        progress.inc(letters.letters / SLICES as u64);
+                    },
+                );
             };
             rayon::join(|| write(&unwritten), encode).0?;
             (encoded, unwritten) = (unwritten, encoded);
         }
         write(&unwritten)?;
-        places.push(written << 8);
-        Ok((places, identity))
-    }
-
-    fn presence(self, letters: &Letters, k: u8, shape: Shape, part: Range<usize>) -> Pages<u64> {
-        let mut words = Pages::zeroed(part.len());
-        let map = words.shared();
-        letters.chunks.par_iter().for_each(|chunk| {
-            self.simd.specialise(
-                #[inline(always)]
-                || shape.insert(&chunk.codes, &chunk.unbroken(k), part.clone(), map),
-            )
-        });
-        words
+        ensure!(identity.kmers > 0, "{label}: --minus leaves no k-mer");
+        writer.end_section()?;
+        writer.section::<u64>(&directories)?;
+        writer.section(&places)?;
+        let digest = bytemuck::cast(identity.digest);
+        writer.section(&[Facts { k: k.into(), kmers: identity.kmers, digest }])?;
+        writer.finish()?;
+        Ok(Built { identity, passes: passes as u64 })
     }
 }
 
-/// Replaces `keys` with those that `chunks` have in `slices`.
+/// Appends to `pieces` those that `chunk` has in `slices`.
 #[inline(always)]
-fn collect_keys(chunks: &[Chunk], k: u8, slices: Range<usize>, keys: &mut Vec<u64>) {
-    keys.clear();
-    let is_in_pass =
-        |kmer| u64::from(slice_of(key_of(kmer, k)).wrapping_sub(slices.start) < slices.len());
-    for chunk in chunks {
-        let earlier = keys.len();
-        for (first, unbroken) in (0..).step_by(STEP_WORDS).zip(chunk.unbroken(k).chunks(STEP_WORDS))
-        {
-            // Few windows are in a pass, so they are only noted, and their keys made again.
-            let (step, mut noted) = (Step::at(&chunk.codes, first), [0; STEP_WORDS]);
-            for place in 0..32 {
-                for (noted, bit) in noted.iter_mut().zip(&step.column(place, k, is_in_pass)) {
-                    *noted |= bit << place;
-                }
+fn collect(
+    chunk: &Chunk,
+    scheme: Scheme,
+    finder: &mut Finder,
+    slices: Range<usize>,
+    pieces: &mut Vec<Piece>,
+) {
+    let (earlier, unbroken, mut chosen) =
+        (pieces.len(), chunk.unbroken(scheme.k as u8), Vec::new());
+    for start in (0..unbroken.len()).step_by(STEP_WORDS) {
+        finder.step(&chunk.codes, &unbroken, start);
+        finder
+            .choose(|_, key| slice_of(key).wrapping_sub(slices.start) < slices.len(), &mut chosen);
+    }
+    for minimizer in chosen {
+        Piece::around(
+            scheme,
+            &chunk.codes,
+            minimizer,
+            #[inline(always)]
+            |piece, _| pieces.push(piece),
+        );
+    }
+    // Far more than their due are a few pieces over and over, which could fill the memory.
+    if (pieces.len() - earlier) * SLICES * (scheme.w as usize + 1)
+        > 3 * 32 * unbroken.len() * slices.len()
+    {
+        let mut own = pieces.split_off(earlier);
+        own.sort_unstable();
+        own.dedup();
+        pieces.extend(own);
+    }
+}
+
+impl Encoder {
+    /// Makes `slice` of the k-mers that these `parts` have and `others` lack.
+    #[inline(always)]
+    fn encode<'a>(
+        &mut self,
+        parts: impl Iterator<Item = &'a [Piece]> + Clone,
+        scheme: Scheme,
+        others: &[Tables],
+        slice: &mut Encoded,
+    ) {
+        let pieces = self.sorter.distinct(parts);
+        others.iter().for_each(|other| subtract(pieces, *other));
+        self.records.clear();
+        slice.identity = Identity::default();
+        for alike in pieces.chunk_by(|a, b| a.key == b.key) {
+            self.joined.clear();
+            self.joiner.join(scheme, alike, &mut self.joined);
+            for piece in &self.joined {
+                slice.identity = slice.identity + Identity::of(scheme.k as u8, piece.kmers(scheme));
             }
-            for (word, (noted, &unbroken)) in (first..).zip(noted.iter().zip(unbroken)) {
-                let mut windows = noted & u64::from(unbroken);
-                while windows != 0 {
-                    let window = 32 * word + windows.trailing_zeros() as usize;
-                    keys.push(key_of(kmer_at(&chunk.codes, window, k), k));
-                    windows &= windows - 1;
-                }
+            if self.joined.len() <= MAX_PIECES_PER_KEY {
+                self.records
+                    .extend(self.joined.iter().map(|&piece| Record { piece, is_scattered: false }));
+            } else {
+                let groups = self.joined.iter().flat_map(|piece| piece.groups(scheme));
+                self.records.push(Record::signpost(alike[0].key));
+                self.records.extend(groups.map(|piece| Record { piece, is_scattered: true }));
             }
         }
-        // Far more than their due are a few k-mers over and over, which could fill the memory.
-        if (keys.len() - earlier) * SLICES > 2 * 32 * chunk.codes.len() * slices.len() {
-            let mut own = keys.split_off(earlier);
-            own.sort_unstable();
-            own.dedup();
-            keys.extend(own);
-        }
+        slice::encode(&self.records, &mut slice.directory, &mut slice.records);
     }
 }
 
-impl Encoded {
-    /// Becomes the slice with this index in its pass.
-    fn fill(&mut self, shares: &[Grouped], index: usize, k: u8, sorter: &mut Sorter) {
-        let keys = sorter.distinct(shares.iter().map(|share| share.group(index)));
-        self.bucket_bits = slice::encode(keys, k, &mut self.bytes).bucket_bits;
-        self.identity = Identity::of(k, keys.iter().map(|&key| kmer_of(key, k)));
-    }
-}
-
-/// glibc keeps what its threads have freed, where one large allocation cannot use it.
-fn release_free_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: the call touches only memory that nothing owns.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
-fn presence_words(kmers: u64, slice_bytes: u64) -> u64 {
-    let [least, most] = PRESENCE_BITS_PER_KMER.map(|bits| bits * kmers);
-    let bits = (BITS_PER_KMER * kmers).saturating_sub(8 * slice_bytes).clamp(least, most);
-    (bits / 64).clamp(GENEROUS_WORDS.min(2 * kmers), u32::MAX.into())
-}
-
-/// `0..len` in `count` even parts.
-fn parts(len: usize, count: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count).map(move |part| len * part / count..len * (part + 1) / count)
+/// Cuts the k-mers of `other` out of `pieces`, which stay in the order of their keys.
+fn subtract(pieces: &mut Vec<Piece>, other: Tables) {
+    let mut kept = Vec::from_iter(pieces.iter().map(|piece| piece.windows(other.scheme)));
+    let mut queries =
+        Vec::from_iter(pieces.iter().map(|&piece| Record { piece, is_scattered: false }).zip(0..));
+    other.find(&mut queries, |index: usize, listed| kept[index] &= !listed);
+    *pieces =
+        pieces.iter().zip(kept).flat_map(|(piece, kept)| piece.parts(other.scheme, kept)).collect();
 }

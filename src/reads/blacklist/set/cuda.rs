@@ -4,30 +4,31 @@ use anyhow::Result;
 use cudarc::driver::DeviceRepr;
 
 use super::KmerSet;
-use super::slice::{PADDING, SLICES};
+use super::scheme::Scheme;
+use super::slice::SLICES;
 use crate::engine::gpu::{DeviceBuffer, Gpu, Stream, address, assert_size};
 
 /// A [`KmerSet`] on the device: uploaded once, then shared by every stream and batch.
 ///
-/// A card that is too small holds the presence map and as many slices as fit. Kernels leave the
-/// windows of the other slices to the host.
+/// A card that is too small holds as many slices as fit. Kernels leave the windows of the other slices
+/// to the host.
 pub struct DeviceKmerSet {
     view: KmerSetView,
     /// What `view` points to.
-    _tables: (DeviceBuffer<u8>, DeviceBuffer<u64>, DeviceBuffer<u64>),
+    _tables: [DeviceBuffer<u64>; 3],
 }
 
 /// `KmerSet` of `kernels/reads/kmer_set.cuh`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub(crate) struct KmerSetView {
-    slices: u64,
+    records: u64,
+    directories: u64,
     places: u64,
-    presence: u64,
-    presence_words: u32,
     held_slices: u32,
     k: u32,
-    stride: u32,
+    m: u32,
+    w: u32,
 }
 
 // SAFETY: three addresses and four integers, in the kernel's order.
@@ -35,25 +36,29 @@ unsafe impl DeviceRepr for KmerSetView {}
 assert_size!(KmerSetView, 40);
 
 impl DeviceKmerSet {
-    /// Copies the presence map to the device, and the slices as far as the whole fits in `bytes`.
+    /// Copies the slices to the device, as far as they fit in `bytes`.
     pub fn upload(gpu: &Gpu, set: &KmerSet, bytes: usize) -> Result<Self> {
         let (tables, mut stream) = (set.tables(), Stream::new(gpu)?);
-        let room = bytes.saturating_sub(size_of_val(tables.presence)) as u64;
-        let held_slices = tables.places[1..].partition_point(|place| place >> 8 <= room);
-        let presence = stream.upload_new(tables.presence)?;
-        let places = stream.upload_new(tables.places)?;
-        let slices =
-            stream.upload_new(&tables.slices[..tables.start(held_slices) + PADDING.len()])?;
-        let view = KmerSetView {
-            slices: address(&slices),
-            places: address(&places),
-            presence: address(&presence),
-            presence_words: tables.presence.len() as u32,
-            held_slices: held_slices as u32,
-            k: tables.k.into(),
-            stride: tables.shape().stride.into(),
+        let held_slices = tables.places[1..]
+            .partition_point(|end| end.records + end.directory <= bytes as u64 / 8);
+        let end = tables.places[held_slices];
+        let mut upload = |words: &[u64], end: u64| {
+            stream.upload_new(&words[..words.len().min(end.max(1) as usize)])
         };
-        Ok(Self { view, _tables: (slices, places, presence) })
+        let (records, directories) =
+            (upload(tables.records, end.records)?, upload(tables.directories, end.directory)?);
+        let places = upload(bytemuck::cast_slice(tables.places), u64::MAX)?;
+        let (Scheme { k, m, w }, held_slices) = (tables.scheme, held_slices as u32);
+        let view = KmerSetView {
+            records: address(&records),
+            directories: address(&directories),
+            places: address(&places),
+            held_slices,
+            k,
+            m,
+            w,
+        };
+        Ok(Self { view, _tables: [records, directories, places] })
     }
 
     /// Whether all of the set is on the device.

@@ -2,14 +2,34 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Builder, KBL, KmerSet};
+use super::stored::{KBL, Stored};
+use super::{Builder, KmerSet};
 use crate::UsageError;
 use crate::engine::simd::Simd;
 use crate::io::Input;
 use crate::io::container::Container;
 use crate::reads::blacklist::Letters;
 
+/// A list of version 1 with this many k-mers takes long enough to convert that it is worth storing anew.
+const SLOW_TO_CONVERT: u64 = 10_000_000;
+
 impl KmerSet {
+    /// Opens a `.kbl` file. One of version 1 is converted, in memory.
+    pub fn open(input: Input) -> Result<Self> {
+        let (label, stored) = (input.label().to_owned(), Stored::open(input)?);
+        if stored.is_current() {
+            return Ok(Self { stored, warning: None });
+        }
+        let warning = (stored.facts.kmers >= SLOW_TO_CONVERT).then(|| {
+            format!("{label} has format version 1, and is converted on every run; `kmer-blacklist build OLD.kbl -o NEW.kbl` does that once")
+        });
+        let k = stored.k();
+        Ok(Self {
+            warning,
+            ..Self::of_letters(&Letters::of_list(stored), &label, k, Builder::default())?
+        })
+    }
+
     /// Opens a `.kbl` file, or makes a set in memory from a list in any other form. `k` is needed
     /// unless that list consists of k-mers.
     pub fn read(input: Input, k: Option<u8>, simd: Simd) -> Result<Self> {
@@ -34,8 +54,18 @@ impl KmerSet {
                 "{label} holds sequences and not k-mers of one length; give -k, such as -k 31"
             ))
         })?;
-        let write = |file: &mut _| builder.write(&letters, &label, k, file).map(drop);
-        let set = Self::checked(Container::in_memory(&label, &KBL, write)?)?;
-        Ok(Self { warning: letters.warning(&label, k), ..set })
+        Self::of_letters(&letters, &label, k, builder)
+    }
+
+    /// The set of `letters`, in memory.
+    pub(crate) fn of_letters(
+        letters: &Letters,
+        label: &str,
+        k: u8,
+        builder: Builder,
+    ) -> Result<Self> {
+        let write = |file: &mut _| builder.write(letters, label, k, file).map(drop);
+        let stored = Stored::checked(Container::in_memory(label, &KBL, write)?)?;
+        Ok(Self { stored, warning: letters.warning(label, k) })
     }
 }

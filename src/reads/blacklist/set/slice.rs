@@ -1,98 +1,93 @@
-//! One of the 4,096 parts of a set: its keys, less the bits that their place implies.
+//! One of the 4,096 parts of a set: a hash table of pieces. `docs/formats.md` has the layout.
 //!
-//! A *key* is a k-mer at the top of 64 bits, times an odd number. Its top 12 bits choose the slice,
-//! the next few a bucket, and only the remainder is stored. A slice is the offset of each bucket
-//! and of the last one's end, as `u32`, and then the buckets. A bucket starts on a byte, and holds
-//! its remainders in ascending order with no bits between them.
+//! The top 12 bits of a key choose the slice, and the next few a bucket. A bucket's word in the
+//! directory also has a small Bloom filter, so most keys that are not listed cost one look at memory.
 
+use std::ops::Range;
+
+use super::piece::{Flank, Piece};
+use super::scheme::{KEY_BITS, Scheme};
 use crate::engine::simd::prefetch;
 
 pub const SLICE_BITS: u32 = 12;
 pub const SLICES: usize = 1 << SLICE_BITS;
-/// What has to follow the last slice, since remainders are read in whole words.
-pub const PADDING: [u8; 16] = [0; _];
 
-const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
-const INVERSE: u64 = 0xf1de_83e1_9937_733d;
-/// Buckets have this many keys on average, and under twice as many: about a cache line.
-const KEYS_PER_BUCKET: usize = 10;
+/// The bits of a key within its slice, and the lowest of those, which a record has room for.
+const OWN_BITS: u32 = KEY_BITS - SLICE_BITS;
+const TAG_BITS: u32 = 17;
+/// Where a record has whether it is scattered. The flanks are below that, and the tag above.
+const SCATTERED_AT: u32 = 2 * Flank::BITS;
+/// Buckets have this many records on average, and under twice as many.
+const RECORDS_PER_BUCKET: usize = 3;
 
-#[inline(always)]
-pub fn key_of(kmer: u64, k: u8) -> u64 {
-    kmer.wrapping_mul(MULTIPLIER << (64 - 2 * k))
+/// A piece as it is filed. One without flanks says that those of its key are scattered.
+#[derive(Clone, Copy, Default)]
+pub struct Record {
+    pub piece: Piece,
+    pub is_scattered: bool,
 }
 
-pub fn kmer_of(key: u64, k: u8) -> u64 {
-    key.wrapping_mul(INVERSE) >> (64 - 2 * k)
+#[derive(Clone, Copy)]
+pub struct Slice<'a> {
+    /// A word for each bucket, whose number is a power of two, and one for the end of the last.
+    pub directory: &'a [u64],
+    pub records: &'a [u64],
 }
 
 #[inline(always)]
 pub fn slice_of(key: u64) -> usize {
-    (key >> (64 - SLICE_BITS)) as usize
+    (key >> OWN_BITS) as usize % SLICES
 }
 
-/// How a slice divides a key's bits.
-#[derive(Clone, Copy)]
-pub struct Widths {
-    pub bucket_bits: u32,
-    remainder_bits: u32,
-}
-
-/// A slice's bytes, and whatever follows them.
-#[derive(Clone, Copy)]
-pub struct Slice<'a> {
-    pub bytes: &'a [u8],
-    pub widths: Widths,
-}
-
-/// The remainders that share a bucket.
-#[derive(Clone, Copy, Default)]
-pub struct Bucket<'a> {
-    bytes: &'a [u8],
-    len: u32,
-    remainder_bits: u32,
-}
-
-impl Widths {
-    #[inline(always)]
-    pub fn new(k: u8, bucket_bits: u32) -> Self {
-        // With a byte or more, a bucket's length in bytes tells how many it holds.
-        let remainder_bits = (2 * u32::from(k)).saturating_sub(SLICE_BITS + bucket_bits).max(8);
-        Self { bucket_bits, remainder_bits }
+impl Record {
+    /// What stands for the pieces of `key`, once those are scattered.
+    pub fn signpost(key: u64) -> Self {
+        Self { piece: Piece { key, ..Piece::default() }, is_scattered: false }
     }
 
     #[inline(always)]
-    fn bucket(self, key: u64) -> usize {
-        (key << SLICE_BITS >> 1 >> (63 - self.bucket_bits)) as usize
+    fn word(self) -> u64 {
+        let Piece { key, left, right } = self.piece;
+        (key << 1 | u64::from(self.is_scattered)) << SCATTERED_AT
+            | u64::from(right.0) << Flank::BITS
+            | u64::from(left.0)
     }
 
     #[inline(always)]
-    pub fn remainder(self, key: u64) -> u64 {
-        key << (SLICE_BITS + self.bucket_bits) >> (64 - self.remainder_bits)
-    }
-}
-
-/// Replaces `bytes` with the slice of these keys, which ascend.
-pub fn encode(keys: &[u64], k: u8, bytes: &mut Vec<u8>) -> Widths {
-    let widths = Widths::new(k, (keys.len() / KEYS_PER_BUCKET).max(1).ilog2());
-    let buckets = 1 << widths.bucket_bits;
-    let mut end = 4 * (buckets + 1);
-    refill(bytes, end + buckets + keys.len() * widths.remainder_bits as usize / 8 + 16);
-    let mut keys = keys.iter().peekable();
-    for bucket in 0..=buckets {
-        bytes[4 * bucket..][..4].copy_from_slice(&(end as u32).to_le_bytes());
-        let (mut pending, mut pending_bits) = (0, 0);
-        while let Some(&key) = keys.next_if(|&&key| widths.bucket(key) == bucket) {
-            pending |= widths.remainder(key) << pending_bits;
-            pending_bits += widths.remainder_bits;
-            bytes[end..end + 8].copy_from_slice(&pending.to_le_bytes());
-            end += pending_bits as usize / 8;
-            (pending, pending_bits) = (pending >> (pending_bits & !7), pending_bits & 7);
+    fn of_word(key: u64, word: u64) -> Self {
+        let flank = |shift: u32| Flank((word >> shift) as u32 & ((1 << Flank::BITS) - 1));
+        Self {
+            piece: Piece { key, left: flank(0), right: flank(Flank::BITS) },
+            is_scattered: word >> SCATTERED_AT & 1 == 1,
         }
-        end += usize::from(pending_bits > 0);
     }
-    bytes.truncate(end.next_multiple_of(8));
-    widths
+}
+
+/// Replaces the two parts of a slice with those for these `records`.
+#[inline(always)]
+pub fn encode(records: &[Record], directory: &mut Vec<u64>, words: &mut Vec<u64>) {
+    let buckets = 1 << (records.len() / RECORDS_PER_BUCKET).max(1).ilog2();
+    refill(directory, buckets + 1);
+    refill(words, record_words(buckets, records.len()));
+    let (stored, middles) = words.split_at_mut(records.len());
+    let middles: &mut [u16] = bytemuck::cast_slice_mut(middles);
+    for record in records {
+        let entry = &mut directory[bucket_of(record.piece.key, buckets)];
+        *entry = (*entry + 1) | filter_bits(record.piece.key);
+    }
+    let mut end = 0;
+    for entry in directory.iter_mut() {
+        (*entry, end) = (*entry + end, end + u64::from(*entry as u32));
+    }
+    // Each bucket fills from its end, which leaves its start.
+    for record in records.iter().rev() {
+        let entry = &mut directory[bucket_of(record.piece.key, buckets)];
+        *entry -= 1;
+        stored[*entry as u32 as usize] = record.word();
+        if has_middles(buckets) {
+            middles[*entry as u32 as usize] = middle(record.piece.key);
+        }
+    }
 }
 
 /// Makes `buffer` this many zeros. The room to spare saves growing it again for a like length, which
@@ -106,70 +101,118 @@ pub fn refill<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) {
 }
 
 impl<'a> Slice<'a> {
-    /// Asks for the memory that [`bucket_of`](Self::bucket_of) will read.
+    /// The word of the directory for the bucket of `key`.
     #[inline(always)]
-    pub fn prefetch(self, key: u64) {
-        prefetch(self.bytes.as_ptr().wrapping_add(4 * self.widths.bucket(key)));
+    pub fn entry(self, key: u64) -> &'a u64 {
+        &self.directory[bucket_of(key, self.buckets())]
     }
 
-    /// The bucket that would hold `key`. Its memory is asked for.
+    /// The records that could have `key`. Their memory is asked for.
     #[inline(always)]
-    pub fn bucket_of(self, key: u64) -> Bucket<'a> {
-        let bucket = self.bucket(self.widths.bucket(key));
-        prefetch(bucket.bytes.as_ptr());
-        prefetch(bucket.bytes.as_ptr().wrapping_add(64));
-        bucket
-    }
-
-    /// The keys of slice number `index`.
-    pub fn keys(self, index: usize) -> impl Iterator<Item = u64> {
-        let Widths { bucket_bits, remainder_bits } = self.widths;
-        let implied_bits = SLICE_BITS + bucket_bits;
-        (0..1 << bucket_bits).flat_map(move |number| {
-            let bucket = self.bucket(number);
-            let implied = ((index << bucket_bits | number) as u64) << (64 - implied_bits);
-            (0..bucket.len)
-                .map(move |at| implied | bucket.get(at) << (64 - remainder_bits) >> implied_bits)
-        })
-    }
-
-    /// Whether every bucket lies within the first `len` bytes, which is all that lookups rely on.
-    pub fn fits(self, len: usize) -> bool {
-        let starts = self.bytes[..len].as_chunks().0.get(..=1 << self.widths.bucket_bits);
-        starts.is_some_and(|starts| {
-            let starts = starts.iter().map(|&start| u32::from_le_bytes(start) as usize);
-            len < 1 << 28 && starts.chain([len]).is_sorted()
-        })
-    }
-
-    #[inline(always)]
-    fn bucket(self, number: usize) -> Bucket<'a> {
-        let [start, end] = bytemuck::pod_read_unaligned::<[u32; 2]>(&self.bytes[4 * number..][..8]);
-        let remainder_bits = self.widths.remainder_bits;
-        Bucket {
-            bytes: &self.bytes[start as usize..],
-            len: 8 * (end - start) / remainder_bits,
-            remainder_bits,
+    pub fn candidates(self, key: u64) -> Range<usize> {
+        if !may_hold(*self.entry(key), key) {
+            return 0..0;
         }
+        let records = self.records_of(bucket_of(key, self.buckets()));
+        for index in [records.start, records.end.saturating_sub(1)] {
+            prefetch(self.records.as_ptr().wrapping_add(index));
+        }
+        self.middles().inspect(|middles| prefetch(middles.as_ptr().wrapping_add(records.start)));
+        records
+    }
+
+    /// The windows of `wanted` that its `candidates` have, or none if its key's pieces are scattered.
+    #[inline(always)]
+    pub fn search(self, scheme: Scheme, wanted: Record, candidates: Range<usize>) -> Option<u16> {
+        let (tag, key, mut listed) = (wanted.word() >> SCATTERED_AT, wanted.piece.key, 0);
+        for (index, &word) in candidates.clone().zip(&self.records[candidates]) {
+            if word >> SCATTERED_AT == tag
+                && self.middles().is_none_or(|middles| middles[index] == middle(key))
+            {
+                let piece = Record::of_word(key, word).piece;
+                if piece.left == Flank::default() {
+                    return None;
+                }
+                listed |= piece.shared(scheme, wanted.piece);
+            }
+        }
+        Some(listed & wanted.piece.windows(scheme))
+    }
+
+    /// The pieces of slice number `index`, each under its minimizer's key.
+    pub fn pieces(self, scheme: Scheme, index: usize) -> impl Iterator<Item = Piece> {
+        let filed = (0..self.buckets())
+            .flat_map(move |bucket| self.records_of(bucket).map(move |at| (bucket, at)));
+        let piece = move |(bucket, at): (usize, usize)| {
+            let (word, middle) =
+                (self.records[at], u64::from(self.middles().map_or(0, |middles| middles[at])));
+            let top =
+                ((index * self.buckets() + bucket) as u64) << (OWN_BITS - self.buckets().ilog2());
+            let record =
+                Record::of_word(top | middle << TAG_BITS | word >> (SCATTERED_AT + 1), word);
+            if record.is_scattered { record.piece.scattered(scheme) } else { record.piece }
+        };
+        filed
+            .map(piece)
+            .filter(move |piece| piece.left != Flank::default() && piece.windows(scheme) != 0)
+    }
+
+    /// Whether every bucket is among its records, which is all that lookups rely on.
+    pub fn fits(self) -> bool {
+        let Some((&end, buckets)) = self.directory.split_last() else { return false };
+        buckets.len().is_power_of_two()
+            && buckets.len() <= 1 << OWN_BITS
+            && record_words(buckets.len(), end as u32 as usize) == self.records.len()
+            && self.directory.is_sorted_by_key(|&entry| entry as u32)
+    }
+
+    #[inline(always)]
+    fn buckets(self) -> usize {
+        self.directory.len() - 1
+    }
+
+    #[inline(always)]
+    fn records_of(self, bucket: usize) -> Range<usize> {
+        self.directory[bucket] as u32 as usize..self.directory[bucket + 1] as u32 as usize
+    }
+
+    #[inline(always)]
+    fn middles(self) -> Option<&'a [u16]> {
+        // They take a fifth of the words, rounded up.
+        has_middles(self.buckets())
+            .then(|| bytemuck::cast_slice(&self.records[self.records.len() * 4 / 5..]))
     }
 }
 
-impl Bucket<'_> {
-    #[inline(always)]
-    pub fn contains(self, remainder: u64) -> bool {
-        let (mut low, mut len) = (0, self.len);
-        while len > 1 {
-            let middle = low + len / 2;
-            low = std::hint::select_unpredictable(self.get(middle) <= remainder, middle, low);
-            len -= len / 2;
-        }
-        (len > 0) & (self.get(low) == remainder)
-    }
+#[inline(always)]
+pub fn bucket_of(key: u64, buckets: usize) -> usize {
+    (key as usize % (1 << OWN_BITS) * buckets) >> OWN_BITS
+}
 
-    #[inline(always)]
-    fn get(self, index: u32) -> u64 {
-        let bit = (index * self.remainder_bits) as usize;
-        let word = bytemuck::pod_read_unaligned::<u64>(&self.bytes[bit / 8..][..8]);
-        word >> (bit % 8) & ((1 << self.remainder_bits) - 1)
-    }
+/// Whether these are too few to imply all of a key's bits above its tag. The records are then followed by those bits.
+#[inline(always)]
+fn has_middles(buckets: usize) -> bool {
+    buckets < 1 << (OWN_BITS - TAG_BITS)
+}
+
+fn record_words(buckets: usize, records: usize) -> usize {
+    records + if has_middles(buckets) { records.div_ceil(4) } else { 0 }
+}
+
+/// Whether the bucket with this `entry` could have `key`.
+#[inline(always)]
+pub fn may_hold(entry: u64, key: u64) -> bool {
+    filter_bits(key) & !entry == 0
+}
+
+#[inline(always)]
+fn middle(key: u64) -> u16 {
+    ((key % (1 << OWN_BITS)) >> TAG_BITS) as u16
+}
+
+/// Three bits of the upper half of a bucket's word.
+#[inline(always)]
+fn filter_bits(key: u64) -> u64 {
+    let hash = key.wrapping_mul(0x94d0_49bb_1331_11eb);
+    u64::from(1u32 << (hash >> 59) | 1 << (hash >> 54 & 31) | 1 << (hash >> 49 & 31)) << 32
 }

@@ -3,12 +3,15 @@ use std::io::Cursor;
 
 use fastrand::Rng;
 
+use super::stored::KBL;
 use super::*;
 use crate::engine::simd::Simd;
 use crate::io::container::ContainerWriter;
 use crate::reads::blacklist::Blacklist;
 use crate::reads::blacklist::Letters;
+use crate::sequence::MAX_K;
 use crate::sequence::canonical_kmers;
+use crate::sequence::windows::reverse_complement;
 use crate::simulate;
 
 fn input(bytes: impl Into<Vec<u8>>) -> Input {
@@ -23,20 +26,47 @@ fn build(sequences: &[&[u8]], k: u8, builder: Builder) -> (Vec<u8>, Built) {
     (file, built)
 }
 
+/// Tandem repeats and palindromes, whose minimizers tie; and worn copies of one element, whose pieces are scattered.
+fn repeats(rng: &mut Rng) -> Vec<u8> {
+    let mut letters = Vec::new();
+    for unit in ["A", "AT", "CG", "CAG", "GAATTC", "GGAAT", "ACGTACGTACGA"].repeat(4) {
+        letters
+            .extend([unit.as_bytes().repeat(rng.usize(2..40)), simulate::bases(rng, 9)].concat());
+    }
+    let element = simulate::bases(rng, 24);
+    (0..400).for_each(|_| letters.extend([element.clone(), simulate::bases(rng, 14)].concat()));
+    letters
+}
+
+#[test]
+fn a_pangenome_costs_little_more_than_one_genome() {
+    let mut rng = Rng::with_seed(53);
+    let genome = simulate::bases(&mut rng, 300_000);
+    let variants = Vec::from_iter((0..600).map(|_| rng.usize(..genome.len())));
+    let strain = |_| {
+        let mut strain = genome.clone();
+        variants.iter().filter(|_| rng.bool()).for_each(|&at| strain[at] = b'A');
+        strain[rng.usize(..100)..].to_vec()
+    };
+    let strains = Vec::from_iter((0..50).map(strain));
+    let bytes = |genomes: &[&[u8]]| build(genomes, 31, Builder::default()).0.len();
+    let (one, all) = (bytes(&[&genome]), bytes(&Vec::from_iter(strains.iter().map(Vec::as_slice))));
+    assert!(one < 2 * genome.len() && all < one * 11 / 10, "{one} {all}");
+}
+
 #[test]
 fn a_set_holds_its_k_mers_and_no_others() {
     let mut rng = Rng::with_seed(50);
     for (k, length) in (1..=MAX_K).map(|k| (k, 3000)).chain([(9, 200_000), (31, 300_000)]) {
-        let letters = simulate::messy_letters(&mut rng, length);
+        let letters = [simulate::messy_letters(&mut rng, length), repeats(&mut rng)].concat();
         let expected = HashSet::<u64>::from_iter(canonical_kmers(&letters, k));
         let set = KmerSet::open(input(build(&[&letters], k, Builder::default()).0)).unwrap();
         let plain = Blacklist::new(k, expected.iter().copied().collect());
         assert_eq!(set.identity(), plain.identity());
         assert!(Blacklist::new(k, set.kmers().collect()).kmers() == plain.kmers(), "k={k}");
         for &kmer in plain.kmers().iter().step_by(1 + length / 10_000) {
-            // The second has the neighbouring key, in the same bucket.
-            let neighbour = kmer_of(key_of(kmer, k) ^ 1 << (64 - 2 * k), k);
-            for kmer in [kmer, neighbour, kmer ^ 1 << rng.u8(..2 * k)] {
+            let other = kmer ^ 1 << rng.u8(..2 * k);
+            for kmer in [kmer, other.max(reverse_complement(other, k.into()))] {
                 assert_eq!(set.contains(kmer), expected.contains(&kmer), "k={k}");
             }
         }
@@ -46,14 +76,17 @@ fn a_set_holds_its_k_mers_and_no_others() {
 #[test]
 fn the_file_depends_on_nothing_but_the_set() {
     let mut rng = Rng::with_seed(51);
-    let (a, b) = (simulate::bases(&mut rng, 140_000), simulate::messy_letters(&mut rng, 5000));
+    let (a, b) = (
+        simulate::bases(&mut rng, 140_000),
+        [simulate::messy_letters(&mut rng, 5000), repeats(&mut rng)].concat(),
+    );
     let complement = |&letter: &u8| b"TGAC"[usize::from(letter >> 1 & 3)];
     let (reverse, repeat) = (Vec::from_iter(a.iter().rev().map(complement)), b"AC".repeat(100_000));
     let expected = build(&[&a, &b, &repeat[..40]], 27, Builder::default()).0;
     for simd in Simd::available() {
         let (file, built) =
             build(&[&b, &repeat, &reverse, &b], 27, Builder { memory: 400_000, simd });
-        assert!(file == expected && built.passes > 20);
+        assert!(file == expected && built.passes > 10);
     }
     let mut kmers = Vec::new();
     KmerSet::open(input(expected.clone())).unwrap().write_fasta(&mut kmers).unwrap();
@@ -74,7 +107,7 @@ fn tables_that_do_not_fit_are_refused_even_under_a_right_checksum() {
     for round in 0..100 {
         let mut writer = ContainerWriter::new(Vec::new(), &KBL).unwrap();
         for index in 0..4 {
-            let mut section = set.file.section::<u8>(index).unwrap().to_vec();
+            let mut section = set.stored.file.section::<u8>(index).unwrap().to_vec();
             if index == round % 4 {
                 let at = rng.usize(..section.len().min(40));
                 if round % 5 == 0 { section.truncate(at / 8 * 8) } else { section[at] = rng.u8(..) }
@@ -83,7 +116,7 @@ fn tables_that_do_not_fit_are_refused_even_under_a_right_checksum() {
         }
         match KmerSet::open(input(writer.finish().unwrap())) {
             Ok(set) => {
-                assert!(set.tables().kmers_of(0).chain(set.tables().kmers_of(1)).count() < 200)
+                assert!(set.kmers_of(0).chain(set.kmers_of(1)).count() < 200)
             }
             Err(error) => refused += usize::from(error.to_string().contains("is corrupt")),
         }
