@@ -82,6 +82,7 @@ def main(bench: Bench, bacteria: Array) -> None:
         "Human, 36 bases, 1% errors": (partial(draw, human, 36, 100_000), 0.01, 1),
         "Human, 10 kb, 15% errors": (partial(draw, human, 10_000, 5_000), 0.15, 1),
         "Bacterial pairs of 150 bases, 1% errors": (partial(pairs, bacteria, 1_000_000), 0.01, 2),
+        "Bacterial, 150 bases, 1% errors": (partial(draw, bacteria, 150, 1_000_000), 0.01, 1),
         "Bacterial, 50 bases, 1% errors": (partial(draw, bacteria, 50, 1_000_000), 0.01, 1),
         "Bacterial, 10 kb, 1% errors": (partial(draw, bacteria, 10_000, 20_000), 0.01, 1),
     }

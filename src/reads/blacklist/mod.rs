@@ -63,10 +63,10 @@ impl Blacklist {
         );
         let mut warning = None;
         let kmers: Vec<_> = if KmerSet::recognises(&input) {
-            let set = KmerSet::open(input)?;
-            agree(set.k())?;
-            ensure!(set.identity().kmers <= MAX_KMERS, "{label}: {too_long}");
-            set.kmers().collect()
+            let list = set::Stored::open(input)?;
+            agree(list.k())?;
+            ensure!(list.facts.kmers <= MAX_KMERS, "{label}: {too_long}");
+            Letters::of_list(list).kmers(k).collect()
         } else {
             // Letters are counted with the few that each chunk repeats.
             let letters = Letters::read(input, &Allowance::new(MAX_KMERS / 64 * 65, too_long))?;

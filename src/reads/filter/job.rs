@@ -2,22 +2,22 @@
 
 use std::iter;
 use std::num::NonZero;
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
 use super::Rule;
-use super::batch::{Batch, EachList, words_for};
+use super::batch::{Batch, EachList, Fragment, words_for};
 use super::cpu::CpuFilter;
 use super::cuda::CudaFilter;
-use super::numbers::{self, Blank};
-use super::passing::Passing;
+use super::numbers::Blanks;
+use super::passing::{Masks, Passing};
 use crate::UsageError;
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload, boxed};
 use crate::engine::simd::Simd;
-use crate::io::records::reads::{Pairing, ReadFormat, ReadSource, TextFormat};
+use crate::io::records::reads::{Pairing, ReadFormat, ReadSource, Reads, TextFormat};
 use crate::io::samples::paths::InputFile;
 use crate::io::samples::{self, Joining};
 use crate::reads::blacklist::{DeviceKmerSet, KmerSet};
@@ -57,8 +57,7 @@ pub struct Passed {
     /// The reads that were dropped, if those are wanted, with mates together.
     pub(super) dropped: [Vec<u8>; 2],
     pub(super) dropped_format: Option<ReadFormat>,
-    blanks: [Vec<Blank>; 2],
-    fragments: u64,
+    blanks: Blanks,
     counts: Counts,
 }
 
@@ -153,11 +152,8 @@ impl Filter {
         let mut fragments = 0;
         engine.run(&job, Workload { activity: "filtering", sources, total }, |passed| {
             if let Some(format) = passed.format.as_ref().filter(|_| job.renames) {
-                for (records, blanks) in passed.records.iter_mut().zip(&passed.blanks) {
-                    numbers::fill(format, records, blanks, fragments);
-                }
+                fragments += passed.blanks.fill(format, &mut passed.records, fragments);
             }
-            fragments += passed.fragments;
             counts += passed.counts;
             sink(passed)
         })?;
@@ -168,16 +164,36 @@ impl Filter {
         CpuFilter::new(&self.sets[list], list, self.rule, self.simd)
     }
 
-    /// Makes `mask` a bit for each letter of the read at `words` that lies in a window of one of these `lists`.
-    fn mask(&self, hits: &[Vec<u32>], lists: u32, words: Range<usize>, mask: &mut Vec<u32>) {
-        mask.resize(words.len(), 0);
-        for list in each(lists) {
-            let (k, mut letters) = (self.sets[list].k(), 0);
-            for (&windows, mask) in hits[list][words.clone()].iter().zip(&mut *mask) {
-                letters = letters >> 32 | spread(windows.into(), k, |bits, reach| bits << reach);
-                *mask |= letters as u32;
+    /// A shorter read has no window for any list.
+    pub(super) fn min_k(&self) -> u8 {
+        self.sets.iter().map(KmerSet::k).min().expect("there is a list")
+    }
+
+    /// Makes `masks` those of the windows that count for the lists that `fragment` matches. Returns their letters.
+    fn mask(
+        &self,
+        reads: &Reads,
+        fragment: &Fragment,
+        hits: &[Vec<u32>],
+        masks: &mut Masks,
+    ) -> u64 {
+        let mut word = fragment.words.start;
+        masks.iter_mut().for_each(Vec::clear);
+        for (read, mask) in
+            fragment.reads.clone().zip(&mut *masks).filter(|_| fragment.matches != 0)
+        {
+            mask.resize(words_for(reads.get(read).letters()), 0);
+            for list in each(fragment.matches) {
+                let (k, mut letters) = (self.sets[list].k(), 0);
+                for (mask, &windows) in mask.iter_mut().zip(&hits[list][word..]) {
+                    letters =
+                        letters >> 32 | spread(windows.into(), k, |bits, reach| bits << reach);
+                    *mask |= letters as u32;
+                }
             }
+            word += mask.len();
         }
+        masks.iter().flatten().map(|bits| u64::from(bits.count_ones())).sum()
     }
 }
 
@@ -234,82 +250,34 @@ impl Job for Filter {
 
     fn finish(&self, batch: &mut Batch, passed: &mut Passed) -> Result<usize> {
         let Batch { reads, fragments, hits_by_list, .. } = batch;
-        let Passed {
-            records,
-            label,
-            format,
-            dropped,
-            dropped_format,
-            blanks,
-            fragments: kept,
-            counts,
-        } = passed;
-        records.iter_mut().chain(&mut *dropped).for_each(Vec::clear);
-        blanks.iter_mut().for_each(Vec::clear);
-        reads.label().clone_into(label);
-        (*format, *dropped_format) =
-            (self.passing.format_of(reads), self.dropping.and_then(|own| own.format_of(reads)));
-        (*kept, *counts) = (0, Counts { repeats: reads.repeats(), ..Counts::default() });
-        let shortest_k = self.sets.iter().map(|set| usize::from(set.k())).min().unwrap_or(0);
-        let mut masks = [Vec::new(), Vec::new()];
+        passed.records.iter_mut().chain(&mut passed.dropped).for_each(Vec::clear);
+        passed.blanks.clear();
+        reads.label().clone_into(&mut passed.label);
+        passed.format = self.passing.format_of(reads);
+        passed.dropped_format = self.dropping.and_then(|dropping| dropping.format_of(reads));
+        let renamed = passed.format.as_ref().filter(|_| self.renames);
+        let (mut counts, mut masks) =
+            (Counts { repeats: reads.repeats(), ..Counts::default() }, Masks::default());
+        let min_k = self.min_k().into();
         for fragment in fragments {
-            let (count, mut bases, mut longest, mut word) =
-                (fragment.reads.len() as u64, 0, 0, fragment.words.start);
-            for (index, mask) in fragment.reads.clone().zip(&mut masks) {
-                let letters = reads.get(index).letters();
-                (bases, longest) = (bases + letters.len() as u64, letters.len().max(longest));
-                mask.clear();
-                if self.rule.mask && fragment.matches != 0 {
-                    self.mask(
-                        hits_by_list,
-                        fragment.matches,
-                        word..word + words_for(letters),
-                        mask,
-                    );
-                    counts.bases_masked +=
-                        mask.iter().map(|bits| u64::from(bits.count_ones())).sum::<u64>();
-                    word += mask.len();
+            let is_kept = self.rule.keeps(fragment.matches != 0);
+            counts.add(reads, fragment, is_kept, min_k);
+            if self.rule.mask {
+                counts.bases_masked += self.mask(reads, fragment, hits_by_list, &mut masks);
+            }
+            if is_kept {
+                let blanks = renamed.map(|format| (format, &mut passed.blanks));
+                self.passing.append(reads, fragment, &masks, &mut passed.records, blanks)?;
+            } else {
+                // A read without a mate is an error under -O, whether it is kept or not.
+                self.passing.sides(reads, fragment)?;
+                if let Some(dropping) = self.dropping {
+                    dropping.append(reads, fragment, &masks, &mut passed.dropped, None)?;
                 }
             }
-            each(fragment.matches).for_each(|list| counts.reads_matching[list] += count);
-            counts.pairs += count - 1;
-            counts.reads += count;
-            counts.bases += bases;
-            counts.reads_too_short += if longest < shortest_k { count } else { 0 };
-            if self.rule.keeps(fragment.matches != 0) {
-                self.passing.append(
-                    reads,
-                    fragment,
-                    &masks,
-                    records,
-                    #[inline(always)]
-                    |output, side, mate, start| {
-                        if let Some(format) = format.as_ref().filter(|_| self.renames) {
-                            let is_second =
-                                (mate == 1) != reads.get(fragment.reads.start).is_flagged_second();
-                            let suffix: &[u8] = if count == 1 {
-                                b""
-                            } else {
-                                [b"/1", b"/2"][usize::from(is_second)]
-                            };
-                            blanks[side].push(Blank {
-                                at: numbers::cut_name(format, output, start, suffix),
-                                fragment: *kept,
-                            });
-                        }
-                    },
-                )?;
-                *kept += 1;
-                counts.reads_kept += count;
-                counts.bases_kept += bases;
-            } else {
-                self.passing.sides(reads, fragment)?;
-                self.dropping.map_or(Ok(()), |own| {
-                    own.append(reads, fragment, &masks, dropped, |_, _, _, _| {})
-                })?;
-            }
         }
-        Ok(records.iter().chain(&*dropped).map(Vec::len).sum())
+        passed.counts = counts;
+        Ok(passed.records.iter().chain(&passed.dropped).map(Vec::len).sum())
     }
 }
 
@@ -335,6 +303,25 @@ fn each(mut bits: u32) -> impl Iterator<Item = usize> {
         bits &= bits - 1;
         Some(lowest as usize)
     })
+}
+
+impl Counts {
+    #[inline(always)]
+    fn add(&mut self, reads: &Reads, fragment: &Fragment, is_kept: bool, min_k: usize) {
+        let lengths = fragment.reads.clone().map(|read| reads.get(read).letters().len());
+        let (bases, longest) =
+            lengths.fold((0, 0), |(bases, longest), own| (bases + own as u64, own.max(longest)));
+        let count = fragment.reads.len() as u64;
+        each(fragment.matches).for_each(|list| self.reads_matching[list] += count);
+        self.pairs += count - 1;
+        self.reads += count;
+        self.bases += bases;
+        self.reads_too_short += if longest < min_k { count } else { 0 };
+        if is_kept {
+            self.reads_kept += count;
+            self.bases_kept += bases;
+        }
+    }
 }
 
 impl AddAssign for Counts {

@@ -10,15 +10,61 @@ use crate::io::records::reads::ReadFormat;
 const BAM_LENGTH_BEFORE: usize = 36;
 const BAM_NAME_LENGTH_BEFORE: usize = 24;
 
-/// Where a name was cut out, and how many fragments its batch has kept before that one.
-pub struct Blank {
-    pub at: usize,
-    pub fragment: u64,
+/// Where the names of a batch were.
+#[derive(Default)]
+pub struct Blanks {
+    /// For each output: each place, and the number of its fragment within the batch.
+    places: [Vec<(usize, u64)>; 2],
+    fragments: u64,
+}
+
+impl Blanks {
+    pub fn clear(&mut self) {
+        self.places.iter_mut().for_each(Vec::clear);
+        self.fragments = 0;
+    }
+
+    pub fn next_fragment(&mut self) {
+        self.fragments += 1;
+    }
+
+    /// Calls [`cut_name`] on the `records` of the output on this `side`.
+    pub fn cut(
+        &mut self,
+        format: &ReadFormat,
+        side: usize,
+        records: &mut Vec<u8>,
+        start: usize,
+        suffix: &[u8],
+    ) {
+        self.places[side].push((cut_name(format, records, start, suffix), self.fragments));
+    }
+
+    /// Puts the numbers into `outputs`, counting on from `earlier` fragments. Returns how many it has used.
+    pub fn fill(&self, format: &ReadFormat, outputs: &mut [Vec<u8>; 2], earlier: u64) -> u64 {
+        for (records, places) in outputs.iter_mut().zip(&self.places) {
+            let (mut filled, mut copied) =
+                (Vec::with_capacity(records.len() + 12 * places.len()), 0);
+            for &(at, fragment) in places {
+                let mut digits = itoa::Buffer::new();
+                let number = digits.format(earlier + fragment);
+                if let ReadFormat::Bam(_) = format {
+                    resize_bam_name(records, at, number.len() as i32);
+                }
+                filled.extend_from_slice(&records[copied..at]);
+                filled.extend_from_slice(number.as_bytes());
+                copied = at;
+            }
+            filled.extend_from_slice(&records[copied..]);
+            *records = filled;
+        }
+        self.fragments
+    }
 }
 
 /// Cuts the name out of the record from `start` on, which is the last of `records`, and returns where it was. FASTA and
 /// FASTQ lose their whole header, which can name the run too, and get the `suffix` of a mate.
-pub fn cut_name(format: &ReadFormat, records: &mut Vec<u8>, start: usize, suffix: &[u8]) -> usize {
+fn cut_name(format: &ReadFormat, records: &mut Vec<u8>, start: usize, suffix: &[u8]) -> usize {
     let line_end =
         |records: &[u8], from: usize| from + memchr2(b'\n', b'\r', &records[from..]).unwrap_or(0);
     let (name, suffix) = match format {
@@ -39,23 +85,6 @@ pub fn cut_name(format: &ReadFormat, records: &mut Vec<u8>, start: usize, suffix
     }
     records.splice(name.clone(), suffix.iter().copied());
     name.start
-}
-
-/// Puts a number into each of the `blanks` of `records`, counting on from `earlier` fragments.
-pub fn fill(format: &ReadFormat, records: &mut Vec<u8>, blanks: &[Blank], earlier: u64) {
-    let (mut filled, mut copied) = (Vec::with_capacity(records.len() + 12 * blanks.len()), 0);
-    for &Blank { at, fragment } in blanks {
-        let mut digits = itoa::Buffer::new();
-        let number = digits.format(earlier + fragment + 1);
-        if let ReadFormat::Bam(_) = format {
-            resize_bam_name(records, at, number.len() as i32);
-        }
-        filled.extend_from_slice(&records[copied..at]);
-        filled.extend_from_slice(number.as_bytes());
-        copied = at;
-    }
-    filled.extend_from_slice(&records[copied..]);
-    *records = filled;
 }
 
 /// Changes the lengths that count the name `at` this place.

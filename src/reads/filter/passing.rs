@@ -3,8 +3,12 @@
 use anyhow::{Result, bail};
 
 use super::batch::Fragment;
+use super::numbers::Blanks;
 use crate::UsageError;
 use crate::io::records::reads::{Read, ReadFormat, Reads, TextFormat};
+
+/// For each mate a bit for each letter, or nothing.
+pub type Masks = [Vec<u32>; 2];
 
 #[derive(Clone, Copy, Default)]
 pub struct Passing {
@@ -42,18 +46,18 @@ impl Passing {
         Ok(if first.is_flagged_second() && !reads.has_two_files() { [1, 0] } else { [0, 1] })
     }
 
-    /// Appends the records of a fragment's reads. A read's mask has a bit for each letter, or is empty. After each
-    /// record, `appended` gets the output, its number, which mate that was, and where the record starts.
+    /// Appends the records of a fragment's reads. With `blanks`, their names are cut out.
     #[inline(always)]
     pub fn append(
         self,
         reads: &Reads,
         fragment: &Fragment,
-        masks: &[Vec<u32>; 2],
+        masks: &Masks,
         outputs: &mut [Vec<u8>; 2],
-        mut appended: impl FnMut(&mut Vec<u8>, usize, usize, usize),
+        mut blanks: Option<(&ReadFormat, &mut Blanks)>,
     ) -> Result<()> {
         let (sides, conversion) = (self.sides(reads, fragment)?, self.conversion(reads));
+        blanks.iter_mut().for_each(|(_, blanks)| blanks.next_fragment());
         let mut append = |record: &[u8], read: Read, mate: usize| {
             let (output, mask) = (&mut outputs[sides[mate]], &masks[mate][..]);
             let start = output.len();
@@ -64,7 +68,15 @@ impl Passing {
                 None if mask.is_empty() => output.extend_from_slice(record),
                 None => read.append_masked(record, output, is_masked)?,
             }
-            appended(output, sides[mate], mate, start);
+            if let Some((format, blanks)) = &mut blanks {
+                let is_second = (mate == 1) != reads.get(fragment.reads.start).is_flagged_second();
+                let suffix: &[u8] = if fragment.reads.len() == 1 {
+                    b""
+                } else {
+                    [b"/1", b"/2"][usize::from(is_second)]
+                };
+                blanks.cut(format, sides[mate], output, start, suffix);
+            }
             Ok(())
         };
         let mut mates = fragment.reads.clone().map(|index| reads.get(index)).enumerate();

@@ -98,7 +98,6 @@ pub fn reads(
     };
     let sets = options.blacklist.iter().map(read).collect::<Result<Vec<_>>>()?;
     let mut warnings = Vec::from_iter(sets.iter().filter_map(|set| set.warning.clone()));
-    let k = sets.iter().map(KmerSet::k).min().unwrap_or(MAX_K);
     let mut sets = sets.into_iter();
     let filter = Filter::new(sets.next().context("no list was given")?, rule);
     let filter = sets.try_fold(filter, Filter::or)?.parting_mates(mates_output.is_some());
@@ -107,6 +106,7 @@ pub fn reads(
         filter = filter.with_dropped(text_format(matches.named_format()));
     }
 
+    let k = filter.min_k();
     let mut kept = ReadWriter::new(output, mates_output.as_mut(), engine.threads());
     let mut dropped = matches.as_mut().map(|file| ReadWriter::new(file, None, engine.threads()));
     let counts = filter.run(engine, files, pairing, |passed| {

@@ -11,17 +11,15 @@ use anyhow::{Result, ensure};
 use indicatif::{HumanBytes, ProgressBar};
 use rayon::prelude::*;
 
-use super::join::Joiner;
-use super::lookup::{Place, Tables};
+use super::encode::{Encoded, Encoder, SetWriter};
+use super::lookup::Tables;
 use super::minimizers::{Finder, STEP_WORDS};
 use super::piece::Piece;
 use super::scheme::Scheme;
-use super::slice::{self, Record, SLICES, slice_of};
-use super::sort::{Grouped, Sorter};
-use super::stored::{Facts, KBL};
+use super::slice::{SLICES, slice_of};
+use super::sort::Grouped;
 use crate::UsageError;
 use crate::engine::simd::Simd;
-use crate::io::container::ContainerWriter;
 use crate::reads::blacklist::letters::Chunk;
 use crate::reads::blacklist::{Allowance, Identity, Letters};
 use crate::sequence::MAX_K;
@@ -33,8 +31,6 @@ const DIRECTORY_BYTES_PER_PIECE: u64 = 2;
 /// A pass is written while the next is made, so even with room a large set takes this many.
 const USUAL_PASSES: u64 = 3;
 const MIN_PIECES_PER_PASS: u64 = 1 << 20;
-/// The pieces of a minimizer that has more are scattered, so that no lookup has many to search.
-const MAX_PIECES_PER_KEY: usize = 32;
 
 /// How a set is built. None of this changes the file.
 #[derive(Clone, Copy, Debug)]
@@ -54,20 +50,15 @@ pub struct Built {
     pub passes: u64,
 }
 
-#[derive(Default)]
-struct Encoded {
-    directory: Vec<u64>,
-    records: Vec<u64>,
-    identity: Identity,
-}
-
-/// What a thread turns pieces into a slice with.
-#[derive(Default)]
-struct Encoder {
-    sorter: Sorter,
-    joiner: Joiner,
-    joined: Vec<Piece>,
-    records: Vec<Record>,
+struct Passes<'a> {
+    count: usize,
+    letters: &'a Letters,
+    others: &'a [Tables<'a>],
+    scheme: Scheme,
+    simd: Simd,
+    progress: &'a ProgressBar,
+    /// Each has the pieces of `count` chunks in one pass, by slice. They fit in the cache.
+    shares: Vec<Grouped>,
 }
 
 /// Fails unless a k-mer of this length can be listed.
@@ -121,72 +112,70 @@ impl Builder {
             |index| letters.chunk(index).unbroken(k).iter().any(|&windows| windows != 0);
         ensure!((0..letters.chunks()).any(has_window), "{label}: the list holds no {k}-mers");
         let scheme = Scheme::new(k);
+        let count = self.passes(letters, scheme);
+        let shares = (0..letters.chunks().div_ceil(count)).map(|_| Grouped::default()).collect();
+        let mut passes =
+            Passes { count, letters, others, scheme, simd: self.simd, progress, shares };
+
+        let mut writer = SetWriter::new(output)?;
+        let (mut encoded, mut unwritten) = (Vec::new(), Vec::new());
+        for slices in (0..count).map(|pass| SLICES * pass / count..SLICES * (pass + 1) / count) {
+            let encode = || {
+                passes.gather(slices.clone());
+                passes.encode(slices.len(), &mut encoded);
+            };
+            rayon::join(|| writer.write(&unwritten), encode).0?;
+            (encoded, unwritten) = (unwritten, encoded);
+        }
+        writer.write(&unwritten)?;
+        ensure!(writer.identity.kmers > 0, "{label}: --minus leaves no k-mer");
+        Ok(Built { identity: writer.finish(k)?, passes: count as u64 })
+    }
+
+    fn passes(self, letters: &Letters, scheme: Scheme) -> usize {
         let pieces = letters.pieces(2.0 / f64::from(scheme.w + 1));
         let held = letters.bytes() + pieces * DIRECTORY_BYTES_PER_PIECE;
         let room = self.memory.saturating_sub(held).max(self.memory / 4).max(8);
         let usual = (pieces / MIN_PIECES_PER_PASS).clamp(1, USUAL_PASSES);
-        let passes = (pieces * BYTES_PER_PIECE).div_ceil(room).clamp(usual, SLICES as u64) as usize;
+        (pieces * BYTES_PER_PIECE).div_ceil(room).clamp(usual, SLICES as u64) as usize
+    }
+}
 
-        let mut writer = ContainerWriter::new(output, &KBL)?;
-        let (mut places, mut directories, mut identity) =
-            (vec![Place::default()], Vec::new(), Identity::default());
-        let mut write = |slices: &[Encoded]| {
-            slices.iter().try_for_each(|slice| {
-                directories.extend_from_slice(&slice.directory);
-                let records = places[places.len() - 1].records + slice.records.len() as u64;
-                places.push(Place { records, directory: directories.len() as u64 });
-                identity = identity + slice.identity;
-                writer.write_all(bytemuck::cast_slice(&slice.records))
-            })
+impl Passes<'_> {
+    /// Fills the shares with the pieces of these `slices`.
+    fn gather(&mut self, slices: Range<usize>) {
+        let Self { count, letters, scheme, simd, .. } = *self;
+        let gather = |(finder, pieces): &mut (Box<Finder>, Vec<Piece>),
+                      (index, share): (usize, &mut Grouped)| {
+            pieces.clear();
+            for chunk in
+                (count * index..letters.chunks()).take(count).map(|index| letters.chunk(index))
+            {
+                simd.specialise(
+                    #[inline(always)]
+                    || collect(&chunk, scheme, finder, slices.clone(), pieces),
+                );
+            }
+            share.fill(once(&pieces[..]), slices.len(), |key| slice_of(key) - slices.start);
         };
-        // A share holds the pieces that some chunks have in one pass, by slice. They fit in the cache.
-        let mut shares =
-            Vec::from_iter((0..letters.chunks().div_ceil(passes)).map(|_| Grouped::default()));
-        let (mut encoded, mut unwritten) = (Vec::new(), Vec::new());
-        for slices in (0..passes).map(|pass| SLICES * pass / passes..SLICES * (pass + 1) / passes) {
-            encoded.resize_with(slices.len(), Encoded::default);
-            let encode = || {
-                let new = || (Finder::new(scheme), Vec::new());
-                shares.par_iter_mut().enumerate().for_each_init(
-                    new,
-                    |(finder, pieces), (index, share)| {
-                        pieces.clear();
-                        for chunk in passes * index..letters.chunks().min(passes * (index + 1)) {
-                            let chunk = letters.chunk(chunk);
-                            self.simd.specialise(
-                                #[inline(always)]
-                                || collect(&chunk, scheme, finder, slices.clone(), pieces),
-                            );
-                        }
-                        share.fill(once(&pieces[..]), slices.len(), |key| {
-                            slice_of(key) - slices.start
-                        });
-                    },
-                );
-                encoded.par_iter_mut().enumerate().for_each_init(
-                    Encoder::default,
-                    |encoder, (index, slice)| {
-                        let parts = shares.iter().map(|share| share.group(index));
-                        self.simd.specialise(
-                            #[inline(always)]
-                            || encoder.encode(parts, scheme, others, slice),
-                        );
-                        progress.inc(letters.letters / SLICES as u64);
-                    },
-                );
-            };
-            rayon::join(|| write(&unwritten), encode).0?;
-            (encoded, unwritten) = (unwritten, encoded);
-        }
-        write(&unwritten)?;
-        ensure!(identity.kmers > 0, "{label}: --minus leaves no k-mer");
-        writer.end_section()?;
-        writer.section::<u64>(&directories)?;
-        writer.section(&places)?;
-        let digest = bytemuck::cast(identity.digest);
-        writer.section(&[Facts { k: k.into(), kmers: identity.kmers, digest }])?;
-        writer.finish()?;
-        Ok(Built { identity, passes: passes as u64 })
+        self.shares
+            .par_iter_mut()
+            .enumerate()
+            .for_each_init(|| (Finder::new(scheme), Vec::new()), gather);
+    }
+
+    /// Makes `encoded` the so many `slices` that were gathered.
+    fn encode(&self, slices: usize, encoded: &mut Vec<Encoded>) {
+        let encode = |encoder: &mut Encoder, (index, slice)| {
+            let parts = self.shares.iter().map(|share| share.group(index));
+            self.simd.specialise(
+                #[inline(always)]
+                || encoder.encode(parts, self.scheme, self.others, slice),
+            );
+            self.progress.inc(self.letters.letters / SLICES as u64);
+        };
+        encoded.resize_with(slices, Encoded::default);
+        encoded.par_iter_mut().enumerate().for_each_init(Encoder::default, encode);
     }
 }
 
@@ -224,47 +213,4 @@ fn collect(
         own.dedup();
         pieces.extend(own);
     }
-}
-
-impl Encoder {
-    /// Makes `slice` of the k-mers that these `parts` have and `others` lack.
-    #[inline(always)]
-    fn encode<'a>(
-        &mut self,
-        parts: impl Iterator<Item = &'a [Piece]> + Clone,
-        scheme: Scheme,
-        others: &[Tables],
-        slice: &mut Encoded,
-    ) {
-        let pieces = self.sorter.distinct(parts);
-        others.iter().for_each(|other| subtract(pieces, *other));
-        self.records.clear();
-        slice.identity = Identity::default();
-        for alike in pieces.chunk_by(|a, b| a.key == b.key) {
-            self.joined.clear();
-            self.joiner.join(scheme, alike, &mut self.joined);
-            for piece in &self.joined {
-                slice.identity = slice.identity + Identity::of(scheme.k as u8, piece.kmers(scheme));
-            }
-            if self.joined.len() <= MAX_PIECES_PER_KEY {
-                self.records
-                    .extend(self.joined.iter().map(|&piece| Record { piece, is_scattered: false }));
-            } else {
-                let groups = self.joined.iter().flat_map(|piece| piece.groups(scheme));
-                self.records.push(Record::signpost(alike[0].key));
-                self.records.extend(groups.map(|piece| Record { piece, is_scattered: true }));
-            }
-        }
-        slice::encode(&self.records, &mut slice.directory, &mut slice.records);
-    }
-}
-
-/// Cuts the k-mers of `other` out of `pieces`, which stay in the order of their keys.
-fn subtract(pieces: &mut Vec<Piece>, other: Tables) {
-    let mut kept = Vec::from_iter(pieces.iter().map(|piece| piece.windows(other.scheme)));
-    let mut queries =
-        Vec::from_iter(pieces.iter().map(|&piece| Record { piece, is_scattered: false }).zip(0..));
-    other.find(&mut queries, |index: usize, listed| kept[index] &= !listed);
-    *pieces =
-        pieces.iter().zip(kept).flat_map(|(piece, kept)| piece.parts(other.scheme, kept)).collect();
 }

@@ -6,6 +6,7 @@
 
 mod build;
 mod cuda;
+mod encode;
 mod join;
 mod lookup;
 mod minimizers;
