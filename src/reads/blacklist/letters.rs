@@ -9,7 +9,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, bail, ensure};
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::lines;
@@ -62,8 +61,6 @@ pub(super) struct Chunk {
 pub struct Allowance {
     left: AtomicU64,
     refusal: String,
-    /// Counts those that were.
-    pub(super) progress: ProgressBar,
 }
 
 struct Packer<'a> {
@@ -76,7 +73,7 @@ struct Packer<'a> {
 impl Allowance {
     /// Room for this many letters.
     pub fn new(letters: u64, refusal: String) -> Self {
-        Self { left: letters.into(), refusal, progress: ProgressBar::hidden() }
+        Self { left: letters.into(), refusal }
     }
 }
 
@@ -311,8 +308,7 @@ impl<'a> Packer<'a> {
     fn end_chunk(&mut self) -> Result<()> {
         let tail = self.sequence.tail(OVERLAP).to_vec();
         let taken = 32 * self.sequence.end_piece().0.len() as u64;
-        let Allowance { left, refusal, progress } = self.allowance;
-        progress.inc(taken);
+        let Allowance { left, refusal } = self.allowance;
         let has_room = left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(taken)).is_ok();
         ensure!(has_room, "{}: {refusal}", self.label);
         let (codes, breaks) = self.sequence.words();

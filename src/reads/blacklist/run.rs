@@ -55,11 +55,9 @@ pub(crate) fn build_with(
 ) -> Result<Summary> {
     options.k.map_or(Ok(()), check_k)?;
     let builder = Builder { memory: options.memory, simd: engine.simd() };
-    let mut allowance = builder.allowance("raise --memory");
-    let letters = engine.show_progress("reading", None, |progress| {
-        allowance.progress = progress.clone();
-        Letters::of_files(files, |input| read(input, &allowance))
-    })?;
+    let allowance = builder.allowance("raise --memory");
+    let letters =
+        engine.show("reading", || Letters::of_files(files, |input| read(input, &allowance)))?;
     let k = letters.settle_k(options.k)?;
     let label = match files {
         [file] => paths::label(&file.path),
