@@ -24,18 +24,18 @@ TABLE_ROWS = {"markers": 5_000_000, "wide": 200_000}
 
 @dataclass(frozen=True)
 class Wgsim:
-    """The first mates of samtools' wgsim. An eleventh of the mutations are indels."""
+    """Reads of samtools' wgsim. An eleventh of the mutations are indels."""
 
     length: int
     mutation_rate: float
     seed: int
     count: int
 
-    def command(self, genome: str, target: str) -> str:
+    def command(self, genome: str, target: str, mates: str = "/dev/null") -> str:
         return (
             f"wgsim -N {self.count} -1 {self.length} -2 {self.length} -d {max(500, 2 * self.length)}"
             f" -e 0 -R 0.0909 -X 0.3 -A 0 -h -S {self.seed} -r {self.mutation_rate}"
-            f" {genome} {target} /dev/null > /dev/null 2>&1"
+            f" {genome} {target} {mates} > /dev/null 2>&1"
         )
 
 

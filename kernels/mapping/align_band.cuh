@@ -6,7 +6,7 @@
 
 constexpr u32 HALF_BAND = 15, BAND = 2 * HALF_BAND + 1;
 constexpr i32 MISMATCH_COST = 5, UNKNOWN_COST = 2, VOID_COST = 128, GAP_OPEN_COST = 6;
-constexpr i32 END_POINTS = 5, MIN_SCORE = 35;
+constexpr i32 END_POINTS = 5;
 constexpr u32 MAX_GAPLESS_EDITS = 1;
 constexpr u32 INSERTED = 1 << 5;
 
@@ -50,12 +50,12 @@ __device__ inline Gapless gapless(const u64* strand, u32 len, const u64* genome,
 // Calls `visit(base, cell, points)` for each cell with the best alignment that ends by aligning
 // that base, and `end_row(base)` after each row. Points below 0 count as 0.
 template <typename Visit, typename EndRow>
-__device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, const Locus& locus,
+__device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, i32 head_start, const Locus& locus,
                                  Visit visit, EndRow end_row) {
     constexpr u32 EACH_BYTE = 0x01010101;
     i32 above[BAND], inserting[BAND + 1] = {};
 #pragma unroll
-    for (u32 cell = 0; cell < BAND; ++cell) above[cell] = END_POINTS;
+    for (u32 cell = 0; cell < BAND; ++cell) above[cell] = END_POINTS + head_start;
     const u64 first = locus.position(0, 0);
     u64 left = codes_from(genome, first), right = codes_from(genome, first + CODES_PER_WORD);
     u64 read = 0, ahead = 0;
@@ -93,7 +93,7 @@ __device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, 
 
 // Completes `locus` with the best alignment in its band. Points are compared times 32, plus a
 // preference for the middle of the band; of equal rows the last wins.
-__device__ inline void score_band(const u64* strand, u32 len, const u64* genome, Locus& locus) {
+__device__ inline void score_band(const u64* strand, u32 len, const u64* genome, i32 head_start, Locus& locus) {
     constexpr i32 POINT = 32, NOTHING = POINT - 1;
     i32 most = NOTHING, best = 0, best_base = 0;
     const auto visit = [&](u32, u32 cell, i32 points) {
@@ -102,18 +102,19 @@ __device__ inline void score_band(const u64* strand, u32 len, const u64* genome,
     };
     const auto end_row = [&](u32 base) {
         if (base + 1 == len) most += END_POINTS * POINT;
-        if ((most | NOTHING) >= best) best = most, best_base = base;
+        const bool may_end = head_start == 0 || base + 1 == len;
+        if (may_end && (most | NOTHING) >= best) best = most, best_base = base;
         most = NOTHING;
     };
-    fill_band(strand, len, genome, locus, visit, end_row);
+    fill_band(strand, len, genome, head_start, locus, visit, end_row);
     const u32 rank = POINT - best % POINT;
-    locus.points = best / POINT;
+    locus.points = max(best / POINT - head_start, 0);
     locus.last_base = best_base;
     locus.last_cell = rank % 2 ? HALF_BAND + rank / 2 : HALF_BAND - rank / 2;
 }
 
 // `cells` has room for the band, at every `stride`-th item.
-__device__ inline Trace trace_back(const u64* strand, const u64* genome, const Locus& locus,
+__device__ inline Trace trace_back(const u64* strand, const u64* genome, i32 head_start, const Locus& locus,
                                    u16* cells, u32 stride, u16* gaps) {
     const auto aligned = [&](u32 base, u32 cell) -> u16& {
         return cells[(base * BAND + cell) * stride];
@@ -121,15 +122,15 @@ __device__ inline Trace trace_back(const u64* strand, const u64* genome, const L
     const auto visit = [&](u32 base, u32 cell, i32 points) {
         aligned(base, cell) = max(points, 0);
     };
-    fill_band(strand, locus.last_base + 1, genome, locus, visit, [](u32) {});
+    fill_band(strand, locus.last_base + 1, genome, head_start, locus, visit, [](u32) {});
 
     Trace trace = {0, 0, locus.last_base, 0, 0};
     u32 base = locus.last_base, cell = locus.last_cell;
     for (i32 points = aligned(base, cell);;) {
-        const u32 code = code_at(strand, base);
-        const bool is_equal = code == code_at(genome, locus.position(base, cell));
-        points += (is_equal ? 0 : code & UNKNOWN ? UNKNOWN_COST : MISMATCH_COST) - 1;
-        trace.edits += !is_equal;
+        const u32 code = code_at(strand, base), text = code_at(genome, locus.position(base, cell));
+        const i32 unequal_cost = code & UNKNOWN ? UNKNOWN_COST : MISMATCH_COST;
+        points += (text == VOID ? VOID_COST : code == text ? 0 : unequal_cost) - 1;
+        trace.edits += code != text;
         if (base == 0 || points == 0) break;
         if (aligned(--base, cell) == points) continue;
         points += GAP_OPEN_COST;

@@ -6,7 +6,7 @@
 
 constexpr u32 CODES_PER_WORD = 16;
 constexpr u64 EACH_CODE = 0x1111111111111111;
-constexpr u32 COMPLEMENT = 2, UNKNOWN = 4;
+constexpr u32 COMPLEMENT = 2, UNKNOWN = 4, VOID = 7;
 constexpr u32 BLOCK_ROWS = 128;
 
 __device__ inline u64 bits_from(const u64* words, u64 bit) {

@@ -5,16 +5,17 @@
 #include "align_band.cuh"
 #include "../sequence/kmer.cuh"
 
-constexpr u32 SLOTS_PER_WORD = 2, MAX_HITS = 100, KEPT = 4;
+constexpr u32 SLOTS_PER_WORD = 2, MAX_HITS = 100, KEPT = 6;
+constexpr u64 STRIDE = 0xfffffffb;
 constexpr i32 CERTAIN_LEAD = 3 * MISMATCH_COST;
-constexpr u32 LONGEST_SPLIT = 1000, SHORTEST_HALF = 20;
+constexpr u32 MAX_SPLIT = 1000, MIN_HALF = 20;
 
 enum Selection : u32 { RANDOM, ORDERED };
 
 struct Read {
     u64 key;
     u32 first_word;
-    u16 len, max_score;
+    u16 len, max_points;
 
     __device__ u32 strand_words() const { return (len + CODES_PER_WORD - 1) / CODES_PER_WORD; }
 
@@ -29,6 +30,10 @@ static_assert(sizeof(Read) == 16);
 struct Pass {
     u32 number, skipped_bases, seed_bases, narrow_rows, tries, max_draws;
     i32 enough_lead;
+
+    __device__ bool is_repeat(u32 bases, u64 rows) const {
+        return bases >= 2 * seed_bases && rows > 4 * narrow_rows;
+    }
 };
 static_assert(sizeof(Pass) == 28);
 
@@ -37,6 +42,7 @@ struct Draw {
     u16 offset;
     u8 strand;
     bool clears_seed, is_wide;
+    u8 doublings;
 };
 
 struct Hit {
@@ -53,9 +59,10 @@ struct Hit {
     }
 
     __device__ Draw take(u64 key, const Pass& pass) {
-        const u64 turned = __umul64hi(hash_kmer(first_row, key), rows) + taken++;
-        return {first_row + (turned < rows ? turned : turned - rows), offset, u8(strand),
-                taken == rows && is_uncleared, rows > pass.narrow_rows};
+        const u64 first = hash_kmer(first_row, key) >> 32, steps = taken++ * STRIDE;
+        const u8 doublings = max(__clz(pass.tries) - __clz(rows), 0);
+        return {first_row + (rows > 1 ? (first + steps) % rows : 0), offset, u8(strand),
+                taken == rows && is_uncleared, rows > pass.narrow_rows, doublings};
     }
 };
 static_assert(sizeof(Hit) == 32);
@@ -116,9 +123,10 @@ static_assert(sizeof(Deque) == 16);
 
 __device__ inline u64 diagonal(const Locus& locus) { return locus.start + locus.last_cell; }
 
-__device__ inline bool is_same_place(const Locus& a, const Locus& b) {
-    const bool is_half = u32(abs(a.last_base - b.last_base)) >= SHORTEST_HALF;
-    const u64 reach = is_half ? LONGEST_SPLIT : HALF_BAND;
+__device__ inline bool is_same_place(const Locus& a, const Locus& b, const Read& read) {
+    const bool is_gapless = min(i32(a.points), i32(b.points)) + MISMATCH_COST >= read.max_points;
+    const bool is_half = u32(abs(a.last_base - b.last_base)) >= MIN_HALF;
+    const u64 reach = is_gapless ? 0 : is_half ? MAX_SPLIT : HALF_BAND;
     return a.strand == b.strand && diagonal(a) - diagonal(b) + reach <= 2 * reach;
 }
 
@@ -131,6 +139,7 @@ __device__ inline bool outranks(const Locus& a, const Locus& b, u64 key) {
 struct Search {
     Locus kept[KEPT];
     Deque deque;
+    i32 crowd_points, crowd_doublings;
     u16 cleared[2], differences, failures;
 
     __device__ void count_differences() {
@@ -138,19 +147,21 @@ struct Search {
     }
 
     __device__ i32 unseen_points(const Read& read) const {
-        return read.max_score - differences * MISMATCH_COST;
+        return read.max_points - differences * MISMATCH_COST;
     }
 
     __device__ bool is_settled(const Read& read, i32 lead) const {
-        const i32 best = kept[0].points, rival = kept[1].points, unseen = unseen_points(read);
+        const i32 best = kept[0].points, rival = kept[1].points, last = kept[KEPT - 1].points;
+        const i32 unseen = unseen_points(read);
         return best > 0 &&
-               (best >= unseen + lead || rival > unseen || (rival == best && best >= unseen));
+               (best >= unseen + lead || rival > unseen || (last == best && best >= unseen));
     }
 
-    __device__ bool keep(const Locus& locus, u64 key) {
+    __device__ bool keep(const Locus& locus, const Read& read) {
+        const u64 key = read.key;
         if (locus.points == 0 || locus.points < kept[KEPT - 1].points) return false;
         u32 same = 0;
-        while (same < KEPT && !(kept[same].points > 0 && is_same_place(kept[same], locus))) ++same;
+        while (same < KEPT && !(kept[same].points > 0 && is_same_place(kept[same], locus, read))) ++same;
         u32 slot = min(same, KEPT - 1);
         const bool gains_points = locus.points > kept[slot].points;
         if (!gains_points && (same < KEPT || !outranks(locus, kept[slot], key))) return false;
@@ -162,10 +173,13 @@ struct Search {
 
     __device__ bool reduce(const Read& read, const Pass& pass, const Draw& draw,
                            const Locus& locus) {
-        const bool is_gain = keep(locus, read.key);
+        const bool is_gain = keep(locus, read);
+        if (draw.is_wide && locus.points + draw.doublings > crowd_points + crowd_doublings &&
+            !is_same_place(kept[0], locus, read))
+            crowd_points = locus.points, crowd_doublings = draw.doublings;
         if (draw.clears_seed) ++cleared[draw.strand], count_differences();
         failures = is_gain ? 0 : failures + draw.is_wide;
         return failures < pass.tries && !is_settled(read, CERTAIN_LEAD);
     }
 };
-static_assert(sizeof(Search) == 88);
+static_assert(sizeof(Search) == 128);

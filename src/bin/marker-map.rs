@@ -21,7 +21,7 @@ Examples:
   marker-map index genome.fa.gz -o genome.fmi
   marker-map align genome.fmi markers.tsv.gz -p popmap.tsv -d 5 --plot manhattan.svg
   assoc-signif markers.tsv.gz -p popmap.tsv -d 5 | marker-map align genome.fmi -p popmap.tsv
-  marker-map align genome.fmi reads.fq.gz --read-group fish1 | samtools sort -o fish1.bam";
+  marker-map align genome.fmi r_1.fq.gz -2 r_2.fq.gz --read-group fish1 | samtools sort -o fish1.bam";
 
 const INDEX_EXAMPLES: &str = "\
 Examples:
@@ -32,9 +32,10 @@ const ALIGN_EXAMPLES: &str = "\
 Examples:
   marker-map align genome.fmi markers.tsv.gz -p popmap.tsv -d 5 --plot manhattan.svg
   marker-map align genome.fmi markers.tsv.gz -p popmap.tsv --regions sex.bed --details sex.tsv
-  marker-map align genome.fmi reads.fq.gz --read-group fish1 -o fish1.bam";
+  marker-map align genome.fmi reads.fq.gz --read-group fish1 -o fish1.bam
+  marker-map align genome.fmi r_1.fq.gz -2 r_2.fq.gz --read-group '@RG\\tID:lane1\\tSM:fish1' -o fish1.bam";
 
-/// Place RAD-seq markers, or single reads, on a genome
+/// Place RAD-seq markers, or reads, on a genome
 #[derive(Parser)]
 #[command(name = "marker-map", version, propagate_version = true, after_help = EXAMPLES)]
 struct MarkerMap {
@@ -68,7 +69,7 @@ struct Align {
     /// Made by `marker-map index`
     index: PathBuf,
     /// FASTQ, FASTA, SAM or BAM files; or, with -p, a marker table [default: stdin]
-    #[arg(value_name = "INPUT")]
+    #[arg(value_name = "READS")]
     inputs: Vec<PathBuf>,
     /// The order in which the places of a read's seeds are tried
     #[arg(long, value_enum, default_value_t)]
@@ -76,16 +77,39 @@ struct Align {
     /// The mapping quality that a marker needs for a row, and a read to count as placed
     #[arg(long, value_name = "N", default_value_t = SamOptions::default().min_quality, value_parser = clap::value_parser!(u8).range(..=i64::from(align::MOST_QUALITY)))]
     min_quality: u8,
-    /// How to write alignments [default: bam if -o ends in .bam, else sam]
-    #[arg(long, value_enum, conflicts_with = "popmap", help_heading = "Reads")]
-    format: Option<Format>,
-    /// Put the reads into a group and a sample of this name
-    #[arg(long, value_name = "NAME", conflicts_with = "popmap", help_heading = "Reads")]
-    read_group: Option<String>,
+    /// Align every base of a read, and clip none
+    #[arg(long)]
+    end_to_end: bool,
+    #[command(flatten)]
+    reads: ReadOptions,
     #[command(flatten)]
     table: MarkerOptions,
     #[command(flatten)]
     test: TestOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reads")]
+#[group(conflicts_with = "popmap")]
+struct ReadOptions {
+    /// The second mates of READS. Give it once for each of those files
+    #[arg(short = '2', long, value_name = "MATES", conflicts_with = "interleaved")]
+    mates: Vec<PathBuf>,
+    /// Insist that each read is followed by its mate
+    #[arg(long)]
+    interleaved: bool,
+    /// Place every read alone. Otherwise mates are found: in two files, interleaved, or by their flags
+    #[arg(long, conflicts_with_all = ["mates", "interleaved"])]
+    single: bool,
+    /// How to write alignments [default: bam if -o ends in .bam, else sam]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Put the reads into a group and a sample of this name, or into the group of a line '@RG\tID:...'
+    #[arg(long, value_name = "GROUP")]
+    read_group: Option<String>,
+    /// List up to this many further places of a read in its XA tag
+    #[arg(long, value_name = "N", default_value_t = align::MAX_ALTERNATIVES as u8, value_parser = clap::value_parser!(u8).range(..=align::MAX_ALTERNATIVES as i64))]
+    alternatives: u8,
 }
 
 #[derive(Args)]
@@ -142,7 +166,7 @@ impl Program for MarkerMap {
     fn formats(&self) -> &'static [FileFormat] {
         match &self.command {
             Command::Index(_) => &[FileFormat::Fmi],
-            Command::Align(align) => match align.format {
+            Command::Align(align) => match align.reads.format {
                 _ if align.table.popmap.is_some() => &[],
                 Some(Format::Sam) => &[FileFormat::Sam],
                 Some(Format::Bam) => &[FileFormat::Bam],
@@ -157,7 +181,8 @@ impl Program for MarkerMap {
             Command::Align(align) if align.table.popmap.is_some() => align.map_markers(session),
             Command::Align(align) => {
                 let is_bam = FileFormat::named_by(&self.shared.output) == Some(FileFormat::Bam);
-                let format = align.format.unwrap_or(if is_bam { Format::Bam } else { Format::Sam });
+                let format =
+                    align.reads.format.unwrap_or(if is_bam { Format::Bam } else { Format::Sam });
                 align.map_reads(format, session)
             }
         }
@@ -177,7 +202,11 @@ impl Align {
         session.watch(&self.index);
         Ok(Mapper {
             index: Index::open(&self.index)?,
-            settings: Settings { selection: self.select, rows_per_round: None },
+            settings: Settings {
+                selection: self.select,
+                end_to_end: self.end_to_end,
+                rows_per_round: None,
+            },
             seed: self.test.seed,
             simd: session.engine.simd(),
         })
@@ -185,10 +214,23 @@ impl Align {
 
     fn map_reads(self, format: Format, session: &mut Session) -> Result<Summary> {
         let files = session.inputs(&self.inputs, None)?;
-        align::expect_reads(session.engine, &files);
+        let seconds = match &self.reads.mates[..] {
+            [] => Vec::new(),
+            mates => session.inputs(mates, None)?,
+        };
+        align::expect_reads(session.engine, &[&files[..], &seconds].concat());
         let mapper = self.mapper(session)?;
-        let options =
-            SamOptions { format, read_group: self.read_group, min_quality: self.min_quality };
+        let ReadOptions { mates, interleaved, single, read_group, alternatives, .. } = self.reads;
+        let (min_quality, alternatives) = (self.min_quality, alternatives.into());
+        let options = SamOptions {
+            format,
+            read_group,
+            min_quality,
+            alternatives,
+            mates,
+            interleaved,
+            single,
+        };
         let mapped = align::reads(session.engine, mapper, &files, &options, &mut session.output);
         mapped.map_err(|error| match error.downcast_ref::<IsMarkerTable>() {
             Some(table) => UsageError(format!("{table}, which needs -p POPMAP")).into(),

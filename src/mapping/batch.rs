@@ -1,11 +1,16 @@
 //! Reads packed for either back end, and their results.
 
+use std::iter;
+use std::ops::Range;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::codes::{self, EACH, PER_WORD, UNKNOWN};
+use super::inserts::Inserts;
 use super::placement::{Gap, Placement};
+use super::results::Results;
 use super::scoring::{END_POINTS, UNKNOWN_COST};
-use super::strand::{Read, SLOTS_PER_WORD};
+use super::strand::{Read, SLOTS_PER_WORD, Strand};
 use super::{FEWEST_BASES, MOST_BASES};
 use crate::engine::simd::Simd;
 
@@ -14,9 +19,13 @@ pub struct Batch {
     pub(super) reads: Vec<Read>,
     /// The strands of the reads, and a spare word.
     pub(super) words: Vec<u64>,
-    pub(super) placements: Vec<Placement>,
-    /// Each read's, from last to first.
-    pub(super) gaps: Vec<Gap>,
+    /// The reads that are followed by their mates.
+    first_mates: Vec<u32>,
+    /// How mates are expected to lie.
+    pub inserts: Inserts,
+    /// How many further places of a read are wanted.
+    pub max_alternatives: usize,
+    pub(super) results: Results,
     seed: u64,
     simd: Simd,
 }
@@ -24,13 +33,24 @@ pub struct Batch {
 impl Batch {
     /// An empty batch. `seed` enters every random choice for its reads.
     pub fn new(seed: u64, simd: Simd) -> Self {
-        Self { reads: vec![], words: vec![0], placements: vec![], gaps: vec![], seed, simd }
+        let (reads, first_mates, inserts, results) = Default::default();
+        Self {
+            reads,
+            words: vec![0],
+            first_mates,
+            inserts,
+            max_alternatives: 0,
+            results,
+            seed,
+            simd,
+        }
     }
 
     /// Drops the reads.
     pub fn clear(&mut self) {
         self.reads.clear();
         self.words.truncate(1);
+        self.first_mates.clear();
     }
 
     /// Adds a read. One that is too short or too long will be unmapped.
@@ -53,6 +73,23 @@ impl Batch {
         self.reads.push(read);
     }
 
+    /// Adds two mates, which are placed together.
+    pub fn push_pair(&mut self, first: &[u8], second: &[u8]) {
+        self.first_mates.push(self.reads.len() as u32);
+        self.push(first);
+        self.push(second);
+    }
+
+    /// The indices of each single read, and of each two mates.
+    pub fn fragments(&self) -> impl Iterator<Item = Range<usize>> {
+        let (mut first_mates, mut end) = (self.first_mates.iter().peekable(), 0);
+        iter::from_fn(move || {
+            let start = end;
+            end += 1 + usize::from(first_mates.next_if_eq(&&(start as u32)).is_some());
+            (start < self.len()).then_some(start..end)
+        })
+    }
+
     /// The number of reads.
     pub fn len(&self) -> usize {
         self.reads.len()
@@ -65,23 +102,33 @@ impl Batch {
 
     /// The result for each read.
     pub fn placements(&self) -> &[Placement] {
-        &self.placements
+        &self.results.placements
     }
 
     /// The gaps of read `index`, along the genome.
-    pub fn gaps(&self, index: usize) -> impl Iterator<Item = Gap> {
-        let count = usize::from(self.placements[index].trace.gaps);
-        self.gaps[self.reads[index].first_slot()..][..count].iter().rev().copied()
+    pub fn gaps(&self, index: usize) -> impl Iterator<Item = Gap> + Clone {
+        self.results.gaps(self.results.first_gaps[index], &self.results.placements[index])
     }
 
-    /// The hits, or the gaps, that the batch needs room for.
+    /// Its further places that score at least four fifths as much, best first, each with its gaps.
+    pub fn alternatives(
+        &self,
+        index: usize,
+    ) -> impl Iterator<Item = (&Placement, impl Iterator<Item = Gap> + Clone)> {
+        let all = &self.results.alternatives;
+        let later = &all[all.partition_point(|other| (other.read as usize) < index)..];
+        let own = later.iter().take_while(move |other| other.read as usize == index);
+        own.map(|own| (&own.placement, self.results.gaps(own.first_gap, &own.placement)))
+    }
+
+    #[inline(always)]
+    pub(super) fn strand(&self, read: u32, strand: u16) -> Strand<'_> {
+        self.reads[read as usize].strand(&self.words, strand)
+    }
+
+    /// The hits that the batch needs room for.
     pub(super) fn slots(&self) -> usize {
         self.words.len() * SLOTS_PER_WORD
-    }
-
-    pub(super) fn make_room_for_results(&mut self) {
-        self.placements.resize(self.reads.len(), Placement::default());
-        self.gaps.resize(self.slots(), Gap::default());
     }
 }
 

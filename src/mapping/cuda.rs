@@ -8,13 +8,16 @@ use cudarc::driver::{CudaFunction, PushKernelArg};
 use indicatif::HumanBytes;
 
 use super::deque::{Deque, Hit};
-use super::index::{Block, Fm, MAX_SAMPLING_SHIFT, Numbers, Shape};
+use super::index::{Block, MAX_SAMPLING_SHIFT, Numbers, Shape};
 use super::pass::Pass;
-use super::placement::Trace;
-use super::scoring::BAND;
+use super::placement::{Gap, Trace};
+use super::results::Tracing;
+use super::scoring::{BAND, head_start};
 use super::search::{Locus, Search};
+use super::steps::{self, Steps};
 use super::strand::Read;
-use super::{Batch, Index, Placement, Settings};
+use super::window::Window;
+use super::{Batch, Contigs, Index, Settings};
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, assert_size, kernels, lend};
 
 /// A round has room for this many rows for each read of the batch. As the queue shrinks, the reads
@@ -26,15 +29,16 @@ const TRACE_BYTES: usize = 48 << 20;
 const STREAM_BYTES: usize = 192 << 20;
 /// Small blocks spread a short queue over all multiprocessors.
 const BLOCK_THREADS: usize = 64;
+const WARP: usize = 32;
 /// `Candidate` in the kernels.
 type Candidate = [u64; 4];
 /// `Fm` in the kernels: the addresses of four sections, and their shape.
 type FmView = [u64; 9];
-/// `Work` in the kernels: the addresses of a batch's buffers.
-type WorkView = [u64; 12];
+/// `Work` in the kernels: the addresses of a batch's buffers, and an alignment's head start.
+type WorkView = [u64; 13];
 
 assert_size!(FmView, 72);
-assert_size!(WorkView, 96);
+assert_size!(WorkView, 104);
 assert_size!(Block, 64);
 assert_size!(Locus, 16);
 assert_size!(Trace, 16);
@@ -42,29 +46,33 @@ assert_size!(Read, 16);
 assert_size!(Pass, 28);
 assert_size!(Hit, 32);
 assert_size!(Deque, 16);
-assert_size!(Search, 88);
+assert_size!(Search, 128);
 assert_size!(Candidate, 32);
-assert_size!(Placement, 32);
+assert_size!(Window, 56);
+assert_size!(Tracing, 40);
 
 /// An index on the device, and the kernels.
 struct DeviceIndex {
     fm: FmView,
     _sections: [DeviceBuffer<u64>; 4],
-    passes: [Pass; 3],
+    contigs: Contigs,
+    passes: [Pass; 4],
     seed: CudaFunction,
     select: CudaFunction,
     locate: CudaFunction,
     sift: CudaFunction,
     score: CudaFunction,
     reduce: CudaFunction,
-    place: CudaFunction,
+    scan: CudaFunction,
+    score_windows: CudaFunction,
+    trace_gapless: CudaFunction,
     trace: CudaFunction,
 }
 
 impl DeviceIndex {
     /// Leaves out as much of the suffix array as it takes to fit into `room` bytes.
-    fn upload(gpu: &Gpu, fm: Fm, room: usize) -> Result<Self> {
-        let module = gpu.load(kernels!("align"))?;
+    fn upload(gpu: &Gpu, index: &Index, room: usize) -> Result<Self> {
+        let (module, fm) = (gpu.load(kernels!("align"))?, index.fm());
         let fixed =
             size_of_val(fm.genome) + size_of_val(fm.blocks) + size_of_val(fm.prefixes.words);
         let stored = fm.shape.sampling_shift;
@@ -106,6 +114,7 @@ impl DeviceIndex {
         Ok(Self {
             fm,
             _sections: sections,
+            contigs: index.contigs().clone(),
             passes: Pass::all(shape.rows),
             seed: module.load_function("seed")?,
             select: module.load_function("select_rows")?,
@@ -113,7 +122,9 @@ impl DeviceIndex {
             sift: module.load_function("sift")?,
             score: module.load_function("score")?,
             reduce: module.load_function("reduce")?,
-            place: module.load_function("place")?,
+            scan: module.load_function("scan")?,
+            score_windows: module.load_function("score_windows")?,
+            trace_gapless: module.load_function("trace_gapless")?,
             trace: module.load_function("trace")?,
         })
     }
@@ -126,7 +137,8 @@ pub struct CudaAligner {
     stream: Stream,
     reads: DeviceBuffer<u8>,
     words: DeviceBuffer<u64>,
-    searches: DeviceBuffer<u8>,
+    searches: Mirror<u64>,
+    active: DeviceBuffer<u32>,
     hits: DeviceBuffer<u8>,
     candidates: DeviceBuffer<Candidate>,
     taken: DeviceBuffer<u32>,
@@ -137,7 +149,8 @@ pub struct CudaAligner {
     queues: [DeviceBuffer<u32>; 2],
     next_len: Mirror<u32>,
     cells: DeviceBuffer<u16>,
-    placements: Mirror<u8>,
+    /// Windows, or tracings.
+    requests: Mirror<u64>,
     gaps: Mirror<u16>,
 }
 
@@ -145,7 +158,7 @@ pub struct CudaAligner {
 macro_rules! launch {
     ($aligner:ident.$kernel:ident, $threads:expr, $($argument:expr),+) => {{
         let shape = Stream::shape((usize::div_ceil($threads, BLOCK_THREADS), 1), BLOCK_THREADS as u32, 0);
-        // SAFETY: the arguments are the kernel's, `reserve` has sized every buffer for the batch,
+        // SAFETY: the arguments are the kernel's, `start` and each step have sized every buffer for the batch,
         // and every band of the index's text lies within its codes.
         unsafe { $aligner.stream.kernel(&$aligner.index.$kernel)?$(.arg($argument))+.launch(shape) }?;
     }};
@@ -170,7 +183,7 @@ impl CudaAligner {
         streams: usize,
         room: usize,
     ) -> Result<Vec<Self>> {
-        let index = Arc::new(DeviceIndex::upload(gpu, index.fm(), room)?);
+        let index = Arc::new(DeviceIndex::upload(gpu, index, room)?);
         let new = |_| {
             let stream = Stream::new(gpu)?;
             Ok(Self {
@@ -178,7 +191,8 @@ impl CudaAligner {
                 settings,
                 reads: stream.allocate(0)?,
                 words: stream.allocate(0)?,
-                searches: stream.allocate(0)?,
+                searches: stream.mirror()?,
+                active: stream.allocate(0)?,
                 hits: stream.allocate(0)?,
                 candidates: stream.allocate(0)?,
                 taken: stream.allocate(0)?,
@@ -188,7 +202,7 @@ impl CudaAligner {
                 queues: [stream.allocate(0)?, stream.allocate(0)?],
                 next_len: stream.mirror()?,
                 cells: stream.allocate(0)?,
-                placements: stream.mirror()?,
+                requests: stream.mirror()?,
                 gaps: stream.mirror()?,
                 stream,
             })
@@ -198,39 +212,20 @@ impl CudaAligner {
 
     /// Places every read of `batch`.
     pub fn align(&mut self, batch: &mut Batch) -> Result<()> {
-        batch.make_room_for_results();
-        if batch.is_empty() {
-            return Ok(());
-        }
-        let (index, reads) = (Arc::clone(&self.index), batch.len());
-        let room = reads * self.settings.rows_per_round.map_or(ROWS_PER_READ, Into::into);
-        self.reserve(batch, room)?;
-        lend(|loan| {
-            self.stream.upload_lent(loan, cast_slice(&batch.reads), &mut self.reads)?;
-            self.stream.upload_lent(loan, &batch.words, &mut self.words)?;
-            index.passes.iter().try_for_each(|pass| self.run_pass(pass, reads, room))
-        })?;
-        self.trace(batch)
+        let index = Arc::clone(&self.index);
+        steps::align(self, &index.passes, &index.contigs, batch)
     }
 
-    fn reserve(&mut self, batch: &Batch, room: usize) -> Result<()> {
-        let (stream, reads) = (&mut self.stream, batch.len());
-        stream.zero(&mut self.searches, reads * size_of::<Search>())?;
-        stream.reserve(&mut self.hits, batch.slots() * size_of::<Hit>())?;
-        stream.reserve(&mut self.candidates, room)?;
-        stream.reserve(&mut self.taken, reads)?;
-        stream.reserve(&mut self.twins, room)?;
-        stream.reserve(&mut self.banded, room)?;
-        self.queues.iter_mut().try_for_each(|queue| stream.reserve(queue, reads))?;
-        stream.reserve(&mut self.placements.device, size_of_val(batch.placements()))?;
-        stream.zero(&mut self.gaps.device, batch.slots())
+    /// The candidates that a round has room for.
+    fn room(&self, batch: &Batch) -> usize {
+        batch.len() * self.settings.rows_per_round.map_or(ROWS_PER_READ, Into::into)
     }
 
     fn work(&self) -> WorkView {
         [
             address(&self.reads),
             address(&self.words),
-            address(&self.searches),
+            address(&self.searches.device),
             address(&self.hits),
             address(&self.candidates),
             address(&self.taken),
@@ -240,15 +235,17 @@ impl CudaAligner {
             address(&self.queues[0]),
             address(&self.queues[1]),
             address(&self.next_len.device),
+            head_start(self.settings.end_to_end).into(),
         ]
     }
 
+    /// For the first `reads` of those that are active.
     fn run_pass(&mut self, pass: &Pass, reads: usize, room: usize) -> Result<()> {
         let (fm, rules) = (self.index.fm, bytemuck::cast::<Pass, [u32; 7]>(*pass));
         let order = self.settings.selection as u32;
         self.stream.zero(&mut self.next_len.device, 1)?;
         let work = self.work();
-        launch!(self.seed, 2 * reads, &fm, &work, &rules, &(reads as u32));
+        launch!(self.seed, 2 * reads, &fm, &work, &rules, &self.active, &(reads as u32));
         while let active @ 1.. = self.next_round()? {
             let share = (room / active).min(pass.max_draws as usize);
             let rows = self.settings.rows_per_round.map_or(share, Into::into);
@@ -269,30 +266,83 @@ impl CudaAligner {
         self.queues.swap(0, 1);
         Ok(self.next_len.host()[0] as usize)
     }
+}
 
-    fn trace(&mut self, batch: &mut Batch) -> Result<()> {
-        let band = BAND * batch.reads.iter().map(|read| read.len()).fold(1, usize::max);
-        let threads = (TRACE_BYTES / size_of::<u16>() / band)
-            .min(batch.len())
-            .next_multiple_of(BLOCK_THREADS);
+impl Steps for CudaAligner {
+    fn start(&mut self, batch: &Batch) -> Result<()> {
+        let (room, reads, stream) = (self.room(batch), batch.len(), &mut self.stream);
+        stream.zero(&mut self.searches.device, reads * size_of::<Search>() / size_of::<u64>())?;
+        stream.reserve(&mut self.hits, batch.slots() * size_of::<Hit>())?;
+        stream.reserve(&mut self.candidates, room)?;
+        stream.reserve(&mut self.taken, reads)?;
+        stream.reserve(&mut self.twins, room)?;
+        stream.reserve(&mut self.banded, room)?;
+        self.queues.iter_mut().try_for_each(|queue| stream.reserve(queue, reads))?;
+        lend(|loan| {
+            stream.upload_lent(loan, cast_slice(&batch.reads), &mut self.reads)?;
+            stream.upload_lent(loan, &batch.words, &mut self.words)?;
+            stream.wait()
+        })
+    }
+
+    fn search(&mut self, batch: &Batch, active: &[u32], passes: &[Pass]) -> Result<()> {
+        self.stream.upload(active, &mut self.active)?;
+        passes.iter().try_for_each(|pass| self.run_pass(pass, active.len(), self.room(batch)))?;
+        self.stream
+            .fetch(&mut self.searches, batch.len() * size_of::<Search>() / size_of::<u64>())?;
+        self.stream.wait()
+    }
+
+    fn searches(&self) -> &[Search] {
+        cast_slice(self.searches.host())
+    }
+
+    fn rescue(&mut self, _: &Batch, windows: &mut [Window]) -> Result<()> {
+        let (fm, work, count) = (self.index.fm, self.work(), windows.len());
+        let words: &mut [u64] = cast_slice_mut(windows);
+        self.stream.upload(words, &mut self.requests.device)?;
+        launch!(self.scan, WARP * count, &fm, &work, &mut self.requests.device, &(count as u32));
+        launch!(
+            self.score_windows,
+            2 * count,
+            &fm,
+            &work,
+            &mut self.requests.device,
+            &(count as u32)
+        );
+        self.stream.fetch(&mut self.requests, words.len())?;
+        self.stream.wait()?;
+        words.copy_from_slice(self.requests.host());
+        Ok(())
+    }
+
+    fn trace(&mut self, batch: &Batch, tracings: &mut [Tracing], gaps: &mut [Gap]) -> Result<()> {
+        let (count, band) =
+            (tracings.len(), BAND * batch.reads.iter().map(Read::len).fold(1, usize::max));
+        let threads =
+            (TRACE_BYTES / size_of::<u16>() / band).min(count).next_multiple_of(BLOCK_THREADS);
+        let words: &mut [u64] = cast_slice_mut(tracings);
         self.stream.reserve(&mut self.cells, threads * band)?;
+        self.stream.reserve(&mut self.banded, count)?;
         self.stream.zero(&mut self.banded_len, 1)?;
-        let (fm, work, reads) = (self.index.fm, self.work(), batch.len());
-        launch!(self.place, reads, &fm, &work, &(reads as u32), &mut self.placements.device);
+        self.stream.zero(&mut self.gaps.device, gaps.len())?;
+        self.stream.upload(words, &mut self.requests.device)?;
+        let (fm, work) = (self.index.fm, self.work());
+        launch!(self.trace_gapless, count, &fm, &work, &mut self.requests.device, &(count as u32));
         launch!(
             self.trace,
             threads,
             &fm,
             &work,
             &mut self.cells,
-            &mut self.placements.device,
+            &mut self.requests.device,
             &mut self.gaps.device
         );
-        self.stream.fetch(&mut self.placements, reads * size_of::<Placement>())?;
-        self.stream.fetch(&mut self.gaps, batch.slots())?;
+        self.stream.fetch(&mut self.requests, words.len())?;
+        self.stream.fetch(&mut self.gaps, gaps.len())?;
         self.stream.wait()?;
-        cast_slice_mut(&mut batch.placements).copy_from_slice(self.placements.host());
-        cast_slice_mut(&mut batch.gaps).copy_from_slice(self.gaps.host());
+        words.copy_from_slice(self.requests.host());
+        cast_slice_mut(gaps).copy_from_slice(self.gaps.host());
         Ok(())
     }
 }

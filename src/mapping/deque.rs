@@ -11,6 +11,8 @@ use crate::sequence::hash;
 
 /// The narrowest of a read's hits are kept.
 pub const MAX_HITS: usize = 100;
+/// A prime, so that steps of this size visit every row of a hit.
+const STRIDE: u64 = 0xffff_fffb;
 
 /// The rows at which a seed occurs.
 #[repr(C)]
@@ -24,7 +26,7 @@ pub struct Hit {
     /// Of the seed's first base in its strand.
     pub offset: u16,
     pub strand: u16,
-    /// 1 unless the seed counts as cleared already, because one more base made it occur nowhere.
+    /// 0 if taking all its rows clears no seed: one more base has made it rare or made it occur nowhere.
     pub is_uncleared: u32,
 }
 
@@ -39,18 +41,20 @@ impl Hit {
         (1 << 48) / u64::from(self.rows.min(1 << 24)).pow(2)
     }
 
-    /// Takes the next row. They start at a hashed one, or a repeat would always show the same copies.
+    /// Takes the next row. They start at a hashed one and go in long steps, so that a few are a fair sample:
+    /// in a tandem array, neighbouring rows are neighbouring places.
     #[inline]
     pub fn take(&mut self, key: u64, pass: &Pass) -> Draw {
-        let rows = u64::from(self.rows);
-        let turned = below(hash(self.first_row, key), rows) + u64::from(self.taken);
+        let (first, steps) = (hash(self.first_row, key) >> 32, u64::from(self.taken) * STRIDE);
         self.taken += 1;
         Draw {
-            row: self.first_row + if turned < rows { turned } else { turned - rows },
+            row: self.first_row
+                + if self.rows > 1 { (first + steps) % u64::from(self.rows) } else { 0 },
             offset: self.offset,
             strand: self.strand,
             clears_seed: self.taken == self.rows && self.is_uncleared != 0,
             is_wide: self.rows > pass.narrow_rows,
+            doublings: (self.rows.ilog2().saturating_sub(pass.tries.ilog2())) as u8,
         }
     }
 }
@@ -64,6 +68,8 @@ pub struct Draw {
     /// Whether the seed is cleared once this row is scored.
     pub clears_seed: bool,
     pub is_wide: bool,
+    /// If so, only some of the seed's rows are tried, and this one stands for 2^this of them.
+    pub doublings: u8,
 }
 
 /// How far selection has come through a read's hits, which lie in a buffer of their own.

@@ -3,6 +3,7 @@
 //!
 //! A read's result is defined by a loop that takes one row of the index at a time, which `plain`
 //! spells out. The aligners run that loop for many reads in rounds: select, locate, score, reduce.
+//! Mates are then sought beside each other, and placed together. `steps` has the order of all this.
 
 mod batch;
 mod codes;
@@ -11,19 +12,27 @@ mod cuda;
 mod deque;
 mod index;
 mod indexing;
+mod inserts;
 mod mapper;
+mod pair;
 mod pass;
 mod placement;
 #[cfg(test)]
 mod plain;
+mod quality;
 mod reads;
+mod results;
 mod sam;
 mod scoring;
 mod search;
+mod source;
+mod steps;
 mod strand;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod window;
 
 use std::num::NonZero;
 
@@ -32,11 +41,12 @@ pub use cpu::CpuAligner;
 pub use cuda::CudaAligner;
 pub use index::{Contig, Contigs, Genome, Index};
 pub use indexing::{IndexOptions, index};
+pub use inserts::Inserts;
 pub use mapper::Mapper;
 pub(crate) use mapper::{Outcomes, Records, check_min_quality};
 pub use placement::{Gap, MOST_QUALITY, Placement, Trace};
-pub use reads::{expect_reads, reads};
-pub use sam::{Format, SamOptions};
+pub use reads::{MAX_ALTERNATIVES, SamOptions, expect_reads, reads};
+pub use sam::Format;
 
 /// A shorter read is unmapped.
 pub const FEWEST_BASES: usize = 30;
@@ -60,6 +70,8 @@ pub enum Selection {
 pub struct Settings {
     /// The order of the rows.
     pub selection: Selection,
+    /// Whether a read has to align from end to end, and is never clipped.
+    pub end_to_end: bool,
     /// The rows that each read takes in a round, if not the aligner's choice. Results are the same.
     pub rows_per_round: Option<NonZero<usize>>,
 }

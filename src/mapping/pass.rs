@@ -24,8 +24,9 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// The passes for a text of `rows`. Each takes more rows than the last, for fewer reads.
-    pub fn all(rows: u64) -> [Self; 3] {
+    /// The passes for a text of `rows`. Each takes more rows than the last, for fewer reads. The
+    /// fourth is only for pairs that are still in doubt.
+    pub fn all(rows: u64) -> [Self; 4] {
         // At this length a seed occurs by chance once in 30 times or less.
         let bases = (rows.ilog2().div_ceil(2) + 3).max(14);
         let pass = |number, skipped_bases, seed_bases, narrow_rows, tries, enough_lead| Self {
@@ -41,6 +42,15 @@ impl Pass {
             pass(0, 0, bases, 3, 2, 10),
             pass(1, 8, bases, 16, 6, 10),
             pass(2, 4, bases - 2, 64, 16, 5),
+            pass(3, 0, bases - 4, 256, 64, 5),
         ]
+    }
+
+    /// Whether a seed of so many `bases` and `rows` is a hit of its own, although one more base makes it
+    /// narrow. That base may be an error which one copy of a repeat happens to share, and the other copies
+    /// are then the read's rivals.
+    #[inline(always)]
+    pub fn is_repeat(&self, bases: usize, rows: u64) -> bool {
+        bases >= 2 * self.seed_bases as usize && rows > 4 * u64::from(self.narrow_rows)
     }
 }

@@ -2,19 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::scoring::{END_POINTS, MIN_SCORE, MISMATCH_COST};
-use super::search::{KEPT, Search};
-use super::strand::Read;
+use super::scoring::{END_POINTS, MIN_SCORE};
 
 /// The highest mapping quality.
 pub const MOST_QUALITY: u8 = 60;
-const MISMATCH: i32 = MISMATCH_COST as i32;
-/// What an unrelated place can reach, and so the rival of a read that has no other.
-const CHANCE_POINTS: i32 = 28;
-// Fitted to simulated reads of human chromosome X: see docs/accuracy.md.
-const QUALITY_PER_POINT: i32 = 3;
-const QUALITY_PER_RIVAL: i32 = 2;
-const MAX_DOUBT: i32 = 30;
 
 /// An insertion or a deletion.
 #[repr(transparent)]
@@ -72,66 +63,62 @@ impl Trace {
     }
 }
 
-/// The result for a read.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+/// The result for a read, or one of its further places.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Placement {
     /// Only if the read is mapped.
     pub trace: Trace,
-    /// Of the best places found, in order.
-    pub(super) points: [u16; KEPT],
-    /// The most that any other place can have.
-    pub(super) unseen_points: i32,
-    pub(super) strand: u32,
+    pub(super) points: u16,
+    /// Those of the best other place that was found.
+    pub(super) rival_points: u16,
+    pub(super) quality: u8,
+    pub(super) is_reverse: bool,
+    pub(super) is_tied: bool,
+    pub(super) is_proper: bool,
 }
 
 impl Placement {
-    /// What a finished search has found, still without its trace.
-    pub(super) fn of(search: &Search, read: &Read) -> Self {
-        Self {
-            trace: Trace::default(),
-            points: search.kept.map(|locus| locus.points),
-            unseen_points: search.unseen_points(read),
-            strand: search.kept[0].strand.into(),
-        }
-    }
-
     /// Whether the read has a place.
     pub fn is_mapped(&self) -> bool {
-        self.points[0] >= MIN_SCORE
+        self.points >= MIN_SCORE
     }
 
     /// Whether it is the read's reverse complement that matches.
     pub fn is_reverse(&self) -> bool {
-        self.strand != 0
+        self.is_reverse
     }
 
-    /// Whether another place is as good.
+    /// Whether another place is as good, its mate's evidence included.
     pub fn is_tied(&self) -> bool {
-        self.points[0] == self.points[1]
+        self.is_tied
+    }
+
+    /// Whether it lies to its mate as the pairs of its library do.
+    pub fn is_proper(&self) -> bool {
+        self.is_proper
     }
 
     /// Matches, less the costs of mismatches, gaps and clipped ends.
     pub fn score(&self) -> u16 {
-        self.points[0].saturating_sub(2 * END_POINTS)
+        self.points.saturating_sub(2 * END_POINTS)
     }
 
-    /// The same for the next best place that was found, or 0.
+    /// The same for the best other place that was found, or 0.
     pub fn rival_score(&self) -> u16 {
-        self.points[1].saturating_sub(2 * END_POINTS)
+        self.rival_points.saturating_sub(2 * END_POINTS)
     }
 
     /// The mapping quality: the Phred-scaled chance that the place is wrong, up to 60.
-    ///
-    /// It grows with the lead over the next best place, whatever the read's divergence. Further
-    /// places as close lower it, and so does a search that could have missed a place as good.
     pub fn quality(&self) -> u8 {
-        let [best, rivals @ ..] = self.points.map(i32::from);
-        let rival = rivals[0].max(CHANCE_POINTS);
-        let is_close = |&&other: &&i32| other > CHANCE_POINTS && other + MISMATCH > rival;
-        let crowd = rivals[1..].iter().filter(is_close).count() as i32;
-        let doubt = (self.unseen_points + MISMATCH - best).clamp(0, MAX_DOUBT);
-        let quality = QUALITY_PER_POINT * (best - rival) - QUALITY_PER_RIVAL * crowd - doubt;
-        if self.is_mapped() { quality.clamp(0, MOST_QUALITY.into()) as u8 } else { 0 }
+        self.quality
+    }
+
+    /// The bases of the genome that it covers, given its `gaps`.
+    pub fn span(&self, gaps: impl Iterator<Item = Gap>) -> u64 {
+        let cover = |span: u64, gap: Gap| match gap.is_insertion() {
+            true => span - gap.bases() as u64,
+            false => span + gap.bases() as u64,
+        };
+        gaps.fold(u64::from(self.trace.last_base - self.trace.first_base) + 1, cover)
     }
 }

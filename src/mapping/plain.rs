@@ -2,19 +2,26 @@
 
 use std::ops::Range;
 
+use anyhow::Result;
+
 use super::batch::Batch;
-use super::codes::{self, COMPLEMENT, UNKNOWN, VOID};
+use super::codes::{self, UNKNOWN, VOID};
 use super::deque::{Hit, MAX_HITS, random_weight};
 use super::index::{Fm, fill_with_bases};
 use super::pass::Pass;
+use super::results::Tracing;
 use super::scoring::{self, BAND, END_POINTS, GAP_OPEN_COST, HALF_BAND, MAX_GAPLESS_EDITS};
 use super::search::{Locus, Search};
+use super::steps::{self, Steps};
 use super::strand::Read;
-use super::trace;
-use super::{Index, Placement, Selection, Trace};
+use super::window::Window;
+use super::{Gap, Index, Selection, Settings, Trace, trace};
 
 pub struct PlainAligner<'a> {
+    index: &'a Index,
     fm: Fm<'a>,
+    pub settings: Settings,
+    searches: Vec<Search>,
     genome: Vec<u8>,
     /// The genome with bases for its Ns and its void.
     text: Vec<u8>,
@@ -22,63 +29,23 @@ pub struct PlainAligner<'a> {
 }
 
 impl<'a> PlainAligner<'a> {
-    /// Takes from `index` only the genome and the length of prefixes.
-    pub fn new(index: &'a Index) -> Self {
+    /// Takes from `index` only the contigs, the genome and the length of prefixes.
+    pub fn new(index: &'a Index, settings: Settings) -> Self {
         let fm = index.fm();
         let genome = unpack(fm.genome, fm.genome.len() * codes::PER_WORD);
         let mut text = genome[..fm.shape.rows as usize - 1].to_vec();
         fill_with_bases(&mut text);
         let mut suffixes = Vec::from_iter(0..=text.len());
         suffixes.sort_by_key(|&start| &text[start..]);
-        Self { fm, genome, text, suffixes }
+        Self { index, fm, settings, searches: Vec::new(), genome, text, suffixes }
     }
 
-    pub fn align(&self, batch: &mut Batch, selection: Selection) {
-        batch.make_room_for_results();
-        for (read, placement) in batch.reads.iter().zip(&mut batch.placements) {
-            let forward = unpack(read.strand(&batch.words, 0).words, read.len());
-            let reverse = Vec::from_iter(forward.iter().rev().map(|code| code ^ COMPLEMENT));
-            let (strands, mut search) = ([forward, reverse], Search::default());
-            for pass in Pass::all(self.fm.shape.rows) {
-                if !search.is_settled(read, pass.enough_lead) {
-                    self.run_pass(&pass, read, &strands, selection, &mut search);
-                }
-            }
-            *placement = Placement::of(&search, read);
-            if !placement.is_mapped() {
-                continue;
-            }
-            let best = &search.kept[0];
-            let strand = &strands[usize::from(best.strand)];
-            let start = trace::position(best, 0, best.last_cell.into());
-            placement.trace = match self.gapless(strand, start) {
-                Some((points, edits)) if points == i32::from(best.points) => {
-                    Trace::gapless(start, read.len(), edits)
-                }
-                _ => {
-                    let (band, gaps) =
-                        (self.band(strand, best), &mut batch.gaps[read.first_slot()..]);
-                    let aligned = |base: usize, cell: usize| band[base][cell] as u16;
-                    trace::trace_back(
-                        read.strand(&batch.words, best.strand),
-                        self.fm.genome,
-                        best,
-                        aligned,
-                        gaps,
-                    )
-                }
-            };
-        }
+    pub fn align(&mut self, batch: &mut Batch) {
+        let (passes, contigs) = (Pass::all(self.fm.shape.rows), self.index.contigs());
+        steps::align(self, &passes, contigs, batch).unwrap();
     }
 
-    fn run_pass(
-        &self,
-        pass: &Pass,
-        read: &Read,
-        strands: &[Vec<u8>; 2],
-        selection: Selection,
-        search: &mut Search,
-    ) {
+    fn run_pass(&self, pass: &Pass, read: &Read, strands: &[Vec<u8>; 2], search: &mut Search) {
         search.start_pass();
         let mut hits = Vec::new();
         for (strand, codes) in (0..).zip(strands) {
@@ -94,7 +61,7 @@ impl<'a> PlainAligner<'a> {
             let sums = Vec::from_iter(
                 (1..=hits.len()).map(|len| hits[..len].iter().map(Hit::weight).sum::<u64>()),
             );
-            let target = match selection {
+            let target = match self.settings.selection {
                 Selection::Ordered => 0,
                 Selection::Random => random_weight(read.key, pass, number, sums[sums.len() - 1]),
             };
@@ -136,16 +103,22 @@ impl<'a> PlainAligner<'a> {
             if !occurs {
                 search.clear_seed(strand);
             }
+            let hit = |first: usize, is_uncleared: bool| Hit {
+                first_row: rows(first).start as u64,
+                rows: rows(first).len() as u32,
+                offset: first as u16,
+                strand,
+                is_uncleared: is_uncleared.into(),
+                ..Hit::default()
+            };
+            if occurs
+                && is_narrow(start)
+                && pass.is_repeat(end - start - 1, rows(start + 1).len() as u64)
+            {
+                hits.push(hit(start + 1, false));
+            }
             if is_long(first) {
-                let (first_row, rows) = (rows(first).start as u64, rows(first).len() as u32);
-                hits.push(Hit {
-                    first_row,
-                    rows,
-                    offset: first as u16,
-                    strand,
-                    is_uncleared: occurs.into(),
-                    ..Hit::default()
-                });
+                hits.push(hit(first, occurs));
             }
             end = start;
         }
@@ -167,22 +140,29 @@ impl<'a> PlainAligner<'a> {
     }
 
     fn score(&self, strand: &[u8], locus: Locus) -> Locus {
-        let last = strand.len() - 1;
-        let (points, base, cell) = match self.gapless(strand, locus.start as usize) {
-            Some((points, edits)) if edits <= MAX_GAPLESS_EDITS => (points, last, HALF_BAND),
-            _ => {
-                let band = self.band(strand, &locus);
-                let cells = (0..=last).flat_map(|base| (0..BAND).map(move |cell| (base, cell)));
-                let ended = |(base, cell): (usize, usize)| {
-                    (band[base][cell] + i32::from(base == last) * i32::from(END_POINTS), base, cell)
-                };
-                let preference = |&(points, base, cell): &(i32, usize, usize)| {
-                    (points, base, BAND - cell.abs_diff(HALF_BAND), BAND - cell)
-                };
-                cells.map(ended).max_by_key(preference).unwrap()
+        match self.gapless(strand, locus.start as usize) {
+            Some((points, edits)) if edits <= MAX_GAPLESS_EDITS => {
+                let (last_base, last_cell) = (strand.len() as u16 - 1, HALF_BAND as u16);
+                Locus { points: points as u16, last_base, last_cell, ..locus }
             }
+            _ => self.score_band(strand, locus),
+        }
+    }
+
+    fn score_band(&self, strand: &[u8], locus: Locus) -> Locus {
+        let (band, last, end_to_end) =
+            (self.band(strand, &locus), strand.len() - 1, self.settings.end_to_end);
+        let bases = if end_to_end { last } else { 0 }..=last;
+        let cells = bases.flat_map(|base| (0..BAND).map(move |cell| (base, cell)));
+        let ended = |(base, cell): (usize, usize)| {
+            (band[base][cell] + i32::from(base == last) * i32::from(END_POINTS), base, cell)
         };
-        Locus { points: points as u16, last_base: base as u16, last_cell: cell as u16, ..locus }
+        let preference = |&(points, base, cell): &(i32, usize, usize)| {
+            (points, base, BAND - cell.abs_diff(HALF_BAND), BAND - cell)
+        };
+        let (points, base, cell) = cells.map(ended).max_by_key(preference).unwrap();
+        let points = (points as u16).saturating_sub(scoring::head_start(end_to_end));
+        Locus { points, last_base: base as u16, last_cell: cell as u16, ..locus }
     }
 
     /// Gotoh's matrices. Returns the one for alignments that end by aligning a base.
@@ -190,9 +170,10 @@ impl<'a> PlainAligner<'a> {
         let [mut aligned, mut inserted, mut deleted] =
             [(); 3].map(|()| vec![[0; BAND]; strand.len()]);
         let gap = |aligned: i32, open: i32| (aligned - i32::from(GAP_OPEN_COST)).max(open) - 1;
+        let start = END_POINTS + scoring::head_start(self.settings.end_to_end);
         for (base, &code) in strand.iter().enumerate() {
             for cell in 0..BAND {
-                let before = base.checked_sub(1).map_or(END_POINTS.into(), |above| {
+                let before = base.checked_sub(1).map_or(start.into(), |above| {
                     aligned[above][cell].max(inserted[above][cell]).max(deleted[above][cell])
                 });
                 let cost = scoring::cost(code, self.genome[trace::position(locus, base, cell)]);
@@ -208,6 +189,79 @@ impl<'a> PlainAligner<'a> {
         }
         aligned
     }
+}
+
+impl Steps for PlainAligner<'_> {
+    fn start(&mut self, batch: &Batch) -> Result<()> {
+        self.searches = vec![Search::default(); batch.len()];
+        Ok(())
+    }
+
+    fn search(&mut self, batch: &Batch, active: &[u32], passes: &[Pass]) -> Result<()> {
+        for &index in active {
+            let (read, mut search) = (&batch.reads[index as usize], self.searches[index as usize]);
+            let forward = codes_of(batch, index, 0);
+            let reverse = Vec::from_iter(forward.iter().rev().map(|code| code ^ codes::COMPLEMENT));
+            let strands = [forward, reverse];
+            for pass in passes {
+                if !search.is_settled(read, pass.enough_lead) {
+                    self.run_pass(pass, read, &strands, &mut search);
+                }
+            }
+            self.searches[index as usize] = search;
+        }
+        Ok(())
+    }
+
+    fn searches(&self) -> &[Search] {
+        &self.searches
+    }
+
+    fn rescue(&mut self, batch: &Batch, windows: &mut [Window]) -> Result<()> {
+        for window in windows {
+            let strand = codes_of(batch, window.read, window.strand as u16);
+            let matches = |start: usize| {
+                let text = &self.genome[window.first as usize + start..];
+                window.scanned(strand.len()).filter(|&base| strand[base] == text[base]).count()
+                    as u8
+            };
+            let bands = window
+                .bands(&Vec::from_iter((0..window.starts as usize).map(matches)), strand.len());
+            window.found = bands
+                .map(|band| band.map(|band| self.score_band(&strand, band)).unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    fn trace(&mut self, batch: &Batch, tracings: &mut [Tracing], gaps: &mut [Gap]) -> Result<()> {
+        for Tracing { locus, trace, read, first_gap } in tracings {
+            let strand = codes_of(batch, *read, locus.strand);
+            let start = trace::position(locus, 0, locus.last_cell.into());
+            *trace = match self.gapless(&strand, start) {
+                Some((points, edits)) if points == i32::from(locus.points) => {
+                    Trace::gapless(start, strand.len(), edits)
+                }
+                _ => {
+                    let (band, packed) =
+                        (self.band(&strand, locus), batch.strand(*read, locus.strand));
+                    let aligned = |base: usize, cell: usize| band[base][cell] as u16;
+                    trace::trace_back(
+                        packed,
+                        self.fm.genome,
+                        locus,
+                        aligned,
+                        &mut gaps[*first_gap as usize..],
+                    )
+                }
+            };
+        }
+        Ok(())
+    }
+}
+
+fn codes_of(batch: &Batch, read: u32, strand: u16) -> Vec<u8> {
+    let strand = batch.strand(read, strand);
+    unpack(strand.words, strand.len)
 }
 
 fn unpack(words: &[u64], len: usize) -> Vec<u8> {

@@ -9,12 +9,12 @@ use bytemuck::{Pod, Zeroable};
 
 use super::deque::{Deque, Draw};
 use super::pass::Pass;
-use super::scoring::{HALF_BAND, MISMATCH_COST};
+use super::scoring::{CHANCE_POINTS, HALF_BAND, MISMATCH_COST};
 use super::strand::Read;
 use crate::sequence::hash;
 
 /// The best place, and the rivals that set its mapping quality.
-pub const KEPT: usize = 4;
+pub const KEPT: usize = 6;
 /// A lead over every place not yet found that ends a pass at once.
 const CERTAIN_LEAD: i32 = 3 * MISMATCH_COST as i32;
 /// Two alignments this near that end this far apart in the read are halves of one.
@@ -53,13 +53,22 @@ impl Locus {
     }
 
     /// The diagonal on which the alignment ends. It does not depend on the seed that found it.
-    fn diagonal(&self) -> u64 {
+    pub fn diagonal(&self) -> u64 {
         self.start + u64::from(self.last_cell)
     }
 
-    fn is_same_place(&self, other: &Self) -> bool {
-        let is_half = self.last_base.abs_diff(other.last_base) >= MIN_HALF;
-        let reach = if is_half { MAX_SPLIT } else { HALF_BAND as u64 };
+    /// The position of its last aligned base.
+    pub fn end(&self) -> u64 {
+        self.diagonal() + u64::from(self.last_base) - HALF_BAND as u64
+    }
+
+    pub fn is_same_place(&self, other: &Self, read: &Read) -> bool {
+        let reach = match self.last_base.abs_diff(other.last_base) {
+            // Neither can have a gap, so these are shifts along a tandem repeat.
+            _ if self.points.min(other.points) + MISMATCH_COST >= read.max_points => 0,
+            MIN_HALF.. => MAX_SPLIT,
+            _ => HALF_BAND as u64,
+        };
         self.strand == other.strand && self.diagonal().abs_diff(other.diagonal()) <= reach
     }
 
@@ -70,6 +79,15 @@ impl Locus {
     }
 }
 
+/// Places that were not tried, as a sample of their seed's rows shows them.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Crowd {
+    pub points: i32,
+    /// There are about 2^this. Twice as many weigh as much as a point more.
+    pub doublings: i32,
+}
+
 /// The state of one read.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -77,6 +95,8 @@ pub struct Search {
     /// Distinct places, best first.
     pub kept: [Locus; KEPT],
     pub deque: Deque,
+    /// The weightiest of this pass, which samples more than the last.
+    crowd: Crowd,
     /// The seeds of each strand that this pass has cleared.
     pub cleared: [u16; 2],
     /// The most seeds that any pass has cleared on both strands.
@@ -87,7 +107,7 @@ pub struct Search {
 
 impl Search {
     pub fn start_pass(&mut self) {
-        (self.deque, self.cleared, self.failures) = Default::default();
+        (self.deque, self.crowd, self.cleared, self.failures) = Default::default();
     }
 
     pub fn clear_seed(&mut self, strand: u16) {
@@ -98,7 +118,14 @@ impl Search {
     /// Takes in a row's alignment. Returns whether the pass goes on.
     #[inline]
     pub fn reduce(&mut self, read: &Read, pass: &Pass, draw: &Draw, locus: &Locus) -> bool {
-        let is_gain = self.keep(locus, read.key);
+        let is_gain = self.keep(locus, read);
+        let crowd = Crowd { points: locus.points.into(), doublings: draw.doublings.into() };
+        if draw.is_wide
+            && crowd.points + crowd.doublings > self.crowd.points + self.crowd.doublings
+            && !self.kept[0].is_same_place(locus, read)
+        {
+            self.crowd = crowd;
+        }
         if draw.clears_seed {
             self.clear_seed(draw.strand);
         }
@@ -111,20 +138,29 @@ impl Search {
         i32::from(read.max_points) - i32::from(self.differences) * i32::from(MISMATCH_COST)
     }
 
-    /// Whether no place not yet found can come within `lead` of the best, or can do better than the
-    /// first rival.
+    /// The likely best of the places that are not [`kept`](Self::kept). Without a sample, that is chance.
+    pub fn crowd(&self, read: &Read) -> Crowd {
+        match self.crowd.points.min(self.unseen_points(read)) {
+            ..=CHANCE_POINTS => Crowd { points: CHANCE_POINTS, doublings: 0 },
+            points => Crowd { points, ..self.crowd },
+        }
+    }
+
+    /// Whether no place not yet found can come within `lead` of the best, can do better than the first
+    /// rival, or can do more than add to a full list of ties.
     pub fn is_settled(&self, read: &Read, lead: i32) -> bool {
-        let [best, rival] = [0, 1].map(|rank| i32::from(self.kept[rank].points));
+        let [best, rival, last] = [0, 1, KEPT - 1].map(|rank| i32::from(self.kept[rank].points));
         let unseen = self.unseen_points(read);
-        best > 0 && (best >= unseen + lead || rival > unseen || (rival == best && best >= unseen))
+        best > 0 && (best >= unseen + lead || rival > unseen || (last == best && best >= unseen))
     }
 
     #[inline]
-    fn keep(&mut self, locus: &Locus, key: u64) -> bool {
+    fn keep(&mut self, locus: &Locus, read: &Read) -> bool {
         if locus.points == 0 || locus.points < self.kept[KEPT - 1].points {
             return false;
         }
-        let same = self.kept.iter().position(|kept| kept.points > 0 && kept.is_same_place(locus));
+        let is_same = |kept: &Locus| kept.points > 0 && kept.is_same_place(locus, read);
+        let (same, key) = (self.kept.iter().position(is_same), read.key);
         let mut slot = same.unwrap_or(KEPT - 1);
         let gains_points = locus.points > self.kept[slot].points;
         if !gains_points && (same.is_some() || !locus.outranks(&self.kept[slot], key)) {

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::codes::PER_WORD;
 
-/// A read has at most this many hits, and gaps, for each word of its two strands.
+/// A read has at most this many hits for each word of its two strands.
 pub const SLOTS_PER_WORD: usize = 2;
 
 /// A read of a batch.
@@ -38,7 +38,7 @@ impl Read {
         Strand { words: &words[self.first_word_of(strand) as usize..], len: self.len() }
     }
 
-    /// Where its hits, or its gaps, start among those of the batch.
+    /// Where its hits start among those of the batch.
     #[inline(always)]
     pub fn first_slot(&self) -> usize {
         self.first_word as usize * SLOTS_PER_WORD

@@ -12,7 +12,10 @@ use crate::engine::simd::Simd;
 use crate::io::Input;
 use crate::simulate::{bases, messy_letters};
 
-const SELECTIONS: [Selection; 2] = [Selection::Random, Selection::Ordered];
+const MODES: [Settings; 2] = [
+    Settings { selection: Selection::Random, end_to_end: false, rows_per_round: None },
+    Settings { selection: Selection::Ordered, end_to_end: true, rows_per_round: None },
+];
 const ROWS_PER_ROUND: [usize; 5] = [0, 1, 2, 7, 400];
 
 fn genome(contigs: &[Vec<u8>]) -> Genome {
@@ -90,35 +93,74 @@ fn hard_reads(rng: &mut Rng, contigs: &[Vec<u8>], count: usize) -> Vec<Vec<u8>> 
     (0..count).map(read).chain(odd).collect()
 }
 
-type Aligned = (Placement, Vec<Gap>);
+/// Single reads and pairs in turn. Some pairs are too far apart, or have a mate from elsewhere.
+fn hard_fragments(rng: &mut Rng, contigs: &[Vec<u8>], count: usize) -> Vec<Vec<Vec<u8>>> {
+    let (joined, singles) = (contigs.concat(), hard_reads(rng, contigs, count / 2));
+    let mut fragments = Vec::new();
+    for (number, single) in singles.into_iter().enumerate() {
+        let insert =
+            &joined[rng.usize(..joined.len() - 1100)..][..rng.usize(40..[400, 1100][number % 2])];
+        let mut pair = Vec::from([insert, &reverse_complement(insert)].map(|strand| {
+            let len = rng.usize(40..if number % 9 == 0 { 300 } else { 100 }).min(strand.len());
+            let rate = rng.choice([0.0, 0.03, 0.12]).unwrap();
+            mutate(rng, &strand[..len], rate)
+        }));
+        if number % 5 == 0 {
+            pair[1] = single.clone();
+        }
+        rng.shuffle(&mut pair);
+        fragments.extend([vec![single], pair]);
+    }
+    fragments
+}
 
-/// Aligns `reads` in one reused batch, `at_once` at a time.
+/// A read's place and then its further ones, each with its gaps.
+type Aligned = Vec<(Placement, Vec<Gap>)>;
+
+/// Aligns `fragments` in one reused batch, `at_once` at a time.
 fn results(
-    reads: &[Vec<u8>],
+    fragments: &[Vec<Vec<u8>>],
     at_once: usize,
     simd: Simd,
     mut align: impl FnMut(&mut Batch),
 ) -> Vec<Aligned> {
     let (mut batch, mut results) = (Batch::new(1, simd), Vec::new());
-    for some in reads.chunks(at_once) {
+    batch.max_alternatives = MAX_ALTERNATIVES;
+    for some in fragments.chunks(at_once) {
         batch.clear();
-        some.iter().for_each(|read| batch.push(read));
+        for reads in some {
+            match &reads[..] {
+                [first, second] => batch.push_pair(first, second),
+                _ => batch.push(&reads[0]),
+            }
+        }
         align(&mut batch);
-        results.extend(
-            (0..some.len()).map(|read| (batch.placements()[read], batch.gaps(read).collect())),
-        );
+        for (read, placement) in batch.placements().iter().enumerate() {
+            let mut places = vec![(*placement, batch.gaps(read).collect())];
+            places.extend(batch.alternatives(read).map(|(other, gaps)| (*other, gaps.collect())));
+            results.push(places);
+        }
     }
     results
 }
 
-fn on_cpu(index: &Index, reads: &[Vec<u8>], settings: Settings) -> Vec<Aligned> {
+fn on_cpu(index: &Index, fragments: &[Vec<Vec<u8>>], settings: Settings) -> Vec<Aligned> {
     let mut aligner = CpuAligner::new(index, settings, Simd::best());
-    results(reads, usize::MAX, Simd::best(), |batch| aligner.align(batch))
+    results(fragments, usize::MAX, Simd::best(), |batch| aligner.align(batch))
 }
 
-fn plainly(index: &Index, reads: &[Vec<u8>], selection: Selection) -> Vec<Aligned> {
-    let plain = PlainAligner::new(index);
-    results(reads, usize::MAX, Simd::best(), |batch| plain.align(batch, selection))
+/// The best place of each read, when `each` of them make a fragment.
+fn place(index: &Index, reads: &[Vec<u8>], each: usize) -> Vec<(Placement, Vec<Gap>)> {
+    let fragments = Vec::from_iter(reads.chunks(each).map(Vec::from));
+    on_cpu(index, &fragments, Settings::default())
+        .into_iter()
+        .map(|mut places| places.remove(0))
+        .collect()
+}
+
+fn plainly(index: &Index, fragments: &[Vec<Vec<u8>>], settings: Settings) -> Vec<Aligned> {
+    let mut plain = PlainAligner::new(index, settings);
+    results(fragments, usize::MAX, Simd::best(), |batch| plain.align(batch))
 }
 
 #[track_caller]
@@ -138,7 +180,7 @@ fn every_row_is_located_at_any_sampling() {
         let index = Index::new(genome(&contigs), shift).unwrap();
         let located =
             Vec::from_iter((0..index.fm().shape.rows).map(|row| index.fm().locate(row) as usize));
-        assert_eq!(located, PlainAligner::new(&index).suffixes);
+        assert_eq!(located, PlainAligner::new(&index, Settings::default()).suffixes);
     }
 }
 
@@ -146,65 +188,65 @@ fn every_row_is_located_at_any_sampling() {
 fn the_cpu_agrees_with_the_plain_loop_however_it_is_run() {
     let mut rng = Rng::with_seed(2);
     let contigs = hard_genome(&mut rng, 90);
-    let reads = hard_reads(&mut rng, &contigs, 300);
+    let fragments = hard_fragments(&mut rng, &contigs, 200);
     let indexes = [0, 3].map(|shift| Index::new(genome(&contigs), shift).unwrap());
-    let expected = SELECTIONS.map(|selection| plainly(&indexes[0], &reads, selection));
-    assert!(expected[0] != expected[1]);
     // Small rounds and batches leave most lanes empty, and so get few reads.
-    let sizes = [(305, 305), (20, 20), (40, 40), (4, 1), (305, 100)];
-    for (selection, expected) in SELECTIONS.into_iter().zip(&expected) {
+    let sizes = [(210, 210), (14, 14), (26, 26), (4, 1), (210, 70)];
+    for mode in MODES {
+        let expected = plainly(&indexes[0], &fragments, mode);
+        assert!(expected.iter().filter(|places| places[0].0.is_proper()).count() > 50);
         for (case, (rows, (count, at_once))) in ROWS_PER_ROUND.into_iter().zip(sizes).enumerate() {
             let simd = Simd::available()[case % Simd::available().len()];
-            let settings = Settings { selection, rows_per_round: NonZero::new(rows) };
+            let settings = Settings { rows_per_round: NonZero::new(rows), ..mode };
             let mut aligner = CpuAligner::new(&indexes[case % 2], settings, simd);
-            let found = results(&reads[..count], at_once, simd, |batch| aligner.align(batch));
-            assert_same(&found, &expected[..count], (settings, simd));
+            let found = results(&fragments[..count], at_once, simd, |batch| aligner.align(batch));
+            assert_same(&found, &expected[..count / 2 * 3], (settings, simd));
         }
     }
+}
+
+/// Recounts the score and the edits of an alignment from its contig, and returns its clipped ends.
+fn recount(read: &[u8], contig: &[u8], offset: u64, placement: &Placement, gaps: &[Gap]) -> i32 {
+    let Trace { first_base, last_base, edits, .. } = placement.trace;
+    let strand = if placement.is_reverse() { reverse_complement(read) } else { read.into() };
+    let (mut base, mut place) = (usize::from(first_base), offset as usize);
+    let clips = i32::from(first_base > 0) + i32::from(usize::from(last_base) + 1 < read.len());
+    let (mut score, mut differences, mut gaps) = (-5 * clips, 0, gaps.iter().peekable());
+    while base <= last_base.into() {
+        if let Some(gap) = gaps.next_if(|gap| gap.bases_before() == base) {
+            *if gap.is_insertion() { &mut base } else { &mut place } += gap.bases();
+            (score, differences) = (score - 6 - gap.bases() as i32, differences + gap.bases());
+        }
+        let points = match [strand[base], contig[place]].map(crate::sequence::code) {
+            [None, _] => -1,
+            [own, other] if own == other => 1,
+            _ => -4,
+        };
+        (score, differences) = (score + points, differences + usize::from(points < 0));
+        (base, place) = (base + 1, place + 1);
+    }
+    assert_eq!((score, differences, gaps.next()), (placement.score().into(), edits.into(), None));
+    clips
 }
 
 #[test]
 fn an_alignment_lies_in_one_contig_and_has_its_score_and_edits() {
     let mut rng = Rng::with_seed(3);
     let contigs = hard_genome(&mut rng, 60);
-    let (index, reads) = (index(&contigs), hard_reads(&mut rng, &contigs, 700));
-    let (mut gapped, mut clipped) = (0, 0);
-    for (read, (placement, gaps)) in reads.iter().zip(on_cpu(&index, &reads, Settings::default())) {
-        if !placement.is_mapped() {
-            continue;
-        }
-        let Trace { position, first_base, last_base, edits, .. } = placement.trace;
-        let strand = if placement.is_reverse() { reverse_complement(read) } else { read.clone() };
-        let (contig, offset) = index.contigs().find(position);
-        let (mut base, mut place) = (usize::from(first_base), offset as usize);
-        let clips = i32::from(first_base > 0) + i32::from(usize::from(last_base) + 1 < read.len());
-        let (mut score, mut differences, mut gaps) = (-5 * clips, 0, gaps.iter().peekable());
-        while base <= last_base.into() {
-            if let Some(gap) = gaps.next_if(|gap| gap.bases_before() == base) {
-                *if gap.is_insertion() { &mut base } else { &mut place } += gap.bases();
-                (score, differences) = (score - 6 - gap.bases() as i32, differences + gap.bases());
-                gapped += 1;
+    let (index, fragments) = (index(&contigs), hard_fragments(&mut rng, &contigs, 500));
+    for mode in MODES {
+        let (mut gapped, mut clipped, mut further) = (0, 0, 0);
+        for (read, places) in fragments.iter().flatten().zip(on_cpu(&index, &fragments, mode)) {
+            further += places.len() - 1;
+            for (placement, gaps) in places.iter().filter(|(placement, _)| placement.is_mapped()) {
+                let (contig, offset) = index.contigs().find(placement.trace.position);
+                clipped += recount(read, &contigs[contig], offset, placement, gaps);
+                gapped += gaps.len();
             }
-            let points = match [strand[base], contigs[contig][place]].map(crate::sequence::code) {
-                [None, _] => -1,
-                [own, other] => {
-                    if own == other {
-                        1
-                    } else {
-                        -4
-                    }
-                }
-            };
-            (score, differences) = (score + points, differences + usize::from(points < 0));
-            (base, place) = (base + 1, place + 1);
         }
-        assert_eq!(
-            (score, differences, gaps.next()),
-            (placement.score().into(), edits.into(), None)
-        );
-        clipped += clips;
+        assert!(gapped > 100 && further > 100, "{gapped} {further}");
+        assert!(if mode.end_to_end { clipped == 0 } else { clipped > 100 }, "{clipped}");
     }
-    assert!(gapped > 100 && clipped > 100, "{gapped} {clipped}");
 }
 
 #[test]
@@ -213,8 +255,7 @@ fn reads_of_each_length_come_home_and_others_do_not() {
     let contigs = [bases(&mut rng, 3000), bases(&mut rng, 1001)];
     let index = index(&contigs);
     let reads = Vec::from_iter((0..=1001).map(|len| contigs[1][1001 - len..].to_vec()));
-    for (len, (placement, _)) in on_cpu(&index, &reads, Settings::default()).into_iter().enumerate()
-    {
+    for (len, (placement, _)) in place(&index, &reads, 1).into_iter().enumerate() {
         assert_eq!(placement.is_mapped(), (FEWEST_BASES..=MOST_BASES).contains(&len));
         if placement.is_mapped() {
             assert_eq!(index.contigs().find(placement.trace.position), (1, 1001 - len as u64));
@@ -222,11 +263,7 @@ fn reads_of_each_length_come_home_and_others_do_not() {
         }
     }
     let foreign = Vec::from_iter((30..500).map(|len| bases(&mut rng, len)));
-    assert!(
-        on_cpu(&index, &foreign, Settings::default())
-            .iter()
-            .all(|(placement, _)| !placement.is_mapped())
-    );
+    assert!(place(&index, &foreign, 1).iter().all(|(placement, _)| !placement.is_mapped()));
 }
 
 #[test]
@@ -245,9 +282,7 @@ fn quality_follows_the_rival_and_ties_spread_over_the_copies() {
         paralog,
     ]);
     let place = |reads: &[Vec<u8>]| {
-        Vec::from_iter(
-            on_cpu(&index, reads, Settings::default()).into_iter().map(|(placement, _)| placement),
-        )
+        Vec::from_iter(place(&index, reads, 1).into_iter().map(|(placement, _)| placement))
     };
 
     let mut per_copy = [0; 3];
@@ -266,14 +301,71 @@ fn gaps_lie_leftmost_and_a_long_one_is_no_rival() {
     let (left, middle, right) = (bases(&mut rng, 60), bases(&mut rng, 80), bases(&mut rng, 60));
     let with = |inner: &[u8]| [&left, &b"G"[..], inner, b"G", &right].concat();
     let (reads, index) = ([with(b"CACA"), with(b"CACACACA")], index(&[with(b"CACACA")]));
-    let gaps = on_cpu(&index, &reads, Settings::default()).into_iter().flat_map(|(_, gaps)| gaps);
+    let gaps = place(&index, &reads, 1).into_iter().flat_map(|(_, gaps)| gaps);
     assert_eq!(Vec::from_iter(gaps), [Gap::deletion(61, 2), Gap::insertion(61, 2)]);
-    let [(split, _)] =
-        &on_cpu(&self::index(&[with(&middle)]), &[with(b"")], Settings::default())[..]
-    else {
+    let [(split, _)] = &place(&self::index(&[with(&middle)]), &[with(b"")], 1)[..] else {
         panic!()
     };
     assert!(split.quality() >= 20);
+}
+
+fn substitute(rng: &mut Rng, letters: &[u8], rate: f64) -> Vec<u8> {
+    letters.iter().map(|&letter| if rng.f64() < rate { bases(rng, 1)[0] } else { letter }).collect()
+}
+
+#[test]
+fn reads_in_tandem_arrays_are_not_placed_surely_and_wrongly() {
+    let mut rng = Rng::with_seed(9);
+    let unit = bases(&mut rng, 171);
+    for array in
+        [vec![b'A'; 1000], b"CA".repeat(1000), substitute(&mut rng, &unit.repeat(600), 0.003)]
+    {
+        let index =
+            index(&[[bases(&mut rng, 2000), array.clone(), bases(&mut rng, 2000)].concat()]);
+        let starts = Vec::from_iter((0..100).map(|_| rng.usize(..array.len() - 400)));
+        let starts = Vec::from_iter(starts.iter().flat_map(|&start| [start, start + 250]));
+        let read = |(number, &start): (usize, &usize)| {
+            let read = substitute(&mut rng, &array[start..start + 150], 0.005);
+            if number % 2 == 0 { read } else { reverse_complement(&read) }
+        };
+        let reads = Vec::from_iter(starts.iter().enumerate().map(read));
+        for each in [1, 2] {
+            for (start, (placement, _)) in starts.iter().zip(place(&index, &reads, each)) {
+                let offset = index.contigs().find(placement.trace.position).1 as usize;
+                assert!(placement.is_mapped());
+                assert!(
+                    placement.quality() < 20 || offset == 2000 + start,
+                    "{start} {placement:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_sure_mate_places_one_in_a_repeat_or_without_a_seed_but_not_one_from_elsewhere() {
+    let mut rng = Rng::with_seed(10);
+    let (repeat, unique, far) = (bases(&mut rng, 100), bases(&mut rng, 600), bases(&mut rng, 100));
+    let copies =
+        Vec::from_iter((0..300).flat_map(|_| [repeat.clone(), bases(&mut rng, 20)].concat()));
+    let index = index(&[[&unique[..], &repeat].concat(), copies, far.clone()]);
+    let mut seedless = unique[500..600].to_vec();
+    (5..100).step_by(9).for_each(|base| seedless[base] = reverse_complement(&[seedless[base]])[0]);
+    let mates = [repeat, seedless, far, bases(&mut rng, 100)].map(|mate| reverse_complement(&mate));
+    let reads =
+        Vec::from_iter(mates.into_iter().flat_map(|mate| [unique[200..300].to_vec(), mate]));
+    let outcome = |each| {
+        let mates = place(&index, &reads, each).into_iter().skip(1).step_by(2);
+        Vec::from_iter(mates.map(|(own, _)| {
+            (own.quality() >= 20)
+                .then(|| (index.contigs().find(own.trace.position), own.is_proper()))
+        }))
+    };
+    assert_eq!(outcome(1), [None, None, Some(((2, 0), false)), None]);
+    assert_eq!(
+        outcome(2),
+        [Some(((0, 600), true)), Some(((0, 500), true)), Some(((2, 0), false)), None]
+    );
 }
 
 #[test]
@@ -281,13 +373,13 @@ fn gaps_lie_leftmost_and_a_long_one_is_no_rival() {
 fn the_gpu_agrees_with_the_plain_loop_in_small_cases() {
     let (gpu, mut rng) = (Gpu::open(0).unwrap(), Rng::with_seed(7));
     let contigs = hard_genome(&mut rng, 40);
-    let (index, reads) = (index(&contigs), hard_reads(&mut rng, &contigs, 60));
-    for (selection, rows) in [(Selection::Random, 0), (Selection::Ordered, 7)] {
-        let settings = Settings { selection, rows_per_round: NonZero::new(rows) };
+    let (index, reads) = (index(&contigs), hard_fragments(&mut rng, &contigs, 50));
+    for (mode, rows) in MODES.into_iter().zip([0, 7]) {
+        let settings = Settings { rows_per_round: NonZero::new(rows), ..mode };
         let aligner = &mut CudaAligner::for_streams(&gpu, &index, settings, 1).unwrap()[0];
         aligner.align(&mut Batch::new(1, Simd::best())).unwrap();
-        let found = results(&reads, 64, Simd::best(), |batch| aligner.align(batch).unwrap());
-        assert_same(&found, &plainly(&index, &reads, selection), settings);
+        let found = results(&reads, 59, Simd::best(), |batch| aligner.align(batch).unwrap());
+        assert_same(&found, &plainly(&index, &reads, mode), settings);
     }
 }
 
@@ -296,12 +388,12 @@ fn the_gpu_agrees_with_the_plain_loop_in_small_cases() {
 fn the_gpu_agrees_with_the_cpu_in_large_cases_and_little_memory() {
     let (gpu, mut rng) = (Gpu::open(0).unwrap(), Rng::with_seed(8));
     let contigs = hard_genome(&mut rng, 400);
-    let (index, reads) = (index(&contigs), hard_reads(&mut rng, &contigs, 3000));
+    let (index, reads) = (index(&contigs), hard_fragments(&mut rng, &contigs, 3000));
     let whole = size_of_val(index.fm().samples.words);
-    for selection in SELECTIONS {
-        let expected = on_cpu(&index, &reads, Settings { selection, rows_per_round: None });
+    for mode in MODES {
+        let expected = on_cpu(&index, &reads, mode);
         for (case, rows) in ROWS_PER_ROUND.into_iter().enumerate() {
-            let settings = Settings { selection, rows_per_round: NonZero::new(rows) };
+            let settings = Settings { rows_per_round: NonZero::new(rows), ..mode };
             let aligner =
                 &mut CudaAligner::within(&gpu, &index, settings, 1, [usize::MAX, whole][case % 2])
                     .unwrap()[0];

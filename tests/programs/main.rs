@@ -11,6 +11,7 @@ mod guards;
 mod kmer_blacklist;
 mod library;
 mod manual;
+mod mapped_pairs;
 mod marker_map;
 mod marker_table;
 mod min_count;

@@ -2,16 +2,17 @@
 
 use seqsluice::simd::Simd;
 
+use crate::mapped_pairs::with_pairs;
 use crate::shell::{Shell, fasta, rows};
 
-fn reverse_complement(letters: &str) -> String {
+pub fn reverse_complement(letters: &str) -> String {
     let complement = |letter| "ACGT".find(letter).map_or('N', |code| b"TGCA"[code].into());
     letters.chars().rev().map(complement).collect()
 }
 
 /// Has `g.fa` and its `g.fmi`, with the contigs `one` and `two`, which are returned. Bases 1,000 to
 /// 1,200 of `one` are also the last of `two`.
-fn with_genome() -> (Shell, String, String) {
+pub fn with_genome() -> (Shell, String, String) {
     let mut shell = Shell::new();
     let one = shell.bases(3000);
     let two = shell.bases(1500) + &one[1000..1200];
@@ -129,13 +130,17 @@ fn a_read_is_placed_by_its_bases_and_the_seed_alone() {
 }
 
 fn assert_same_as_one_portable_thread(settings: &[String]) {
-    let (reads, table) = (with_reads(1500), with_table());
+    let (reads, pairs, table) = (with_reads(1500), with_pairs(300), with_table());
     for (shell, script) in [
         (
             &reads,
             "marker-map index g.fa $ON --sampling 4 | marker-map align - r.fq $ON --format bam",
         ),
         (&reads, "head -n 800 r.fq | marker-map align g.fmi $ON --select ordered"),
+        (
+            &pairs,
+            "marker-map align g.fmi r_1.fq r_2.fq $ON; marker-map align g.fmi r.fq $ON --end-to-end",
+        ),
         (&table, "marker-map align g.fmi t.tsv -p p.tsv -d 3 $ON --plot m.svg; cat m.svg"),
     ] {
         let expected = shell
@@ -266,6 +271,11 @@ fn faults_are_named() {
         ("marker-map align g.fmi r.fq -C", 2, "--popmap"),
         ("marker-map align g.fmi t.tsv t.tsv -p p.tsv", 2, "-p takes one table"),
         ("marker-map align g.fmi r.fq --read-group $'a\\tb'", 2, "only printable ASCII"),
+        ("marker-map align g.fmi r.fq --read-group '@RG\\tSM:a'", 2, "with one ID"),
+        ("marker-map align g.fmi r.fq --alternatives 6", 2, "--alternatives"),
+        ("marker-map align g.fmi t.tsv -p p.tsv --single", 2, "cannot be used with"),
+        ("marker-map align g.fmi r.fq -2 r.fq", 2, "r.fq is given as its own mates"),
+        ("marker-map align g.fmi r.fq --interleaved", 1, "has no mate"),
         ("head -n 6 r.fq | marker-map align g.fmi", 1, "stdin"),
         (
             "printf '>a@b\\nACGT\\n' | marker-map align g.fmi",

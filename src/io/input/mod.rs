@@ -109,6 +109,17 @@ impl Input {
         Self::verbatim(&label, stored).decoded(1).context(label)
     }
 
+    /// Reads what `rewrite` makes of this input. Its progress is still that of the file.
+    pub(super) fn rewritten<R: Read + Send + 'static>(
+        self,
+        rewrite: impl FnOnce(Self) -> Result<R>,
+    ) -> Result<Self> {
+        let (label, file, stored_bytes) =
+            (self.label.clone(), self.file.clone(), Arc::clone(&self.stored_bytes));
+        let input = Self::new(&label, rewrite(self).context(label.clone())?)?;
+        Ok(Self { file, stored_bytes, is_verbatim: false, ..input })
+    }
+
     /// Reads some bytes of a plain file as they are.
     pub(super) fn range(path: &Path, bytes: Range<u64>) -> Result<Self> {
         let label = label(path);

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use noodles_sam::header::ReadGroups;
 
 use super::alignment::{BAM_MAGIC, Encoding, is_sam};
 use super::fastx::{TextFormat, all, is_blank};
@@ -63,7 +64,7 @@ impl ReadFormat {
 
     /// Reads the header of SAM or BAM, and refuses protein and marker tables.
     /// None if `input` starts with no record's mark.
-    pub(super) fn read(input: &mut Input) -> Result<Option<Self>> {
+    pub(crate) fn read(input: &mut Input) -> Result<Option<Self>> {
         let label = input.label().to_owned();
         let table_starts = [&b"#Number of markers"[..], b"#source:", b"id\tsequence"];
         ensure!(
@@ -99,6 +100,12 @@ impl ReadFormat {
         }
     }
 
+    /// Those of the header of SAM or BAM.
+    pub(crate) fn read_groups(&self) -> Result<ReadGroups> {
+        self.encoding()
+            .map_or(Ok(ReadGroups::default()), |encoding| encoding.read_groups(self.header()))
+    }
+
     pub(super) fn encoding(&self) -> Option<Encoding> {
         match self {
             Self::Bam(_) => Some(Encoding::Bam),
@@ -130,7 +137,7 @@ pub(super) fn text_format(text: &[u8]) -> Option<TextFormat> {
     TextFormat::starting_with(*text.iter().find(|&&byte| !is_blank(byte))?)
 }
 
-fn encoding(head: &[u8]) -> Option<Encoding> {
+pub(super) fn encoding(head: &[u8]) -> Option<Encoding> {
     match head.starts_with(BAM_MAGIC) {
         true => Some(Encoding::Bam),
         false => is_sam(head).then_some(Encoding::Sam),

@@ -59,6 +59,11 @@ pub fn fragment_hash(name: &[u8]) -> u64 {
     parts.fold(first, |hash, part| xxh3_64_with_seed(part, hash))
 }
 
+/// The one name that SAM gives two mates.
+pub fn shared_name<'a>(first: &'a [u8], second: &[u8]) -> &'a [u8] {
+    if first == second { first } else { without_suffix(first) }
+}
+
 /// A name without its last `/1`, `.2`, `_1` or the like.
 fn without_suffix(name: &[u8]) -> &[u8] {
     match name {

@@ -4,6 +4,7 @@
 //! and forgets the rest, and [`reads`] keeps whole records, with mates together.
 
 mod alignment;
+mod collate;
 mod fastx;
 pub mod format;
 pub mod head;

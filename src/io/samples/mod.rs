@@ -15,5 +15,5 @@ pub mod paths;
 mod sample;
 
 pub use joins::Joins;
-pub use pairs::{Joining, MateCheck, has_piped_mates, libraries};
+pub use pairs::{Joining, MateCheck, has_piped_mates, read_libraries};
 pub use sample::{Member, Role, Sample, group};

@@ -12,6 +12,7 @@ use super::layout::{self, Family, Name, Trust};
 use super::names;
 use crate::io::input::{InputFile, label};
 use crate::io::records::mates::ReadNames;
+use crate::io::records::reads::Pairing;
 
 /// The most files with reads of one fragment: two mates, and two barcodes.
 const MAX_READS_PER_FRAGMENT: u16 = 4;
@@ -53,12 +54,28 @@ pub struct MateCheck {
 /// A family's files, each with its number in it.
 type Proposal = (Family, Vec<(u16, usize)>);
 
-/// The libraries of `files`, in order of their first files.
-pub fn libraries(files: &[InputFile], joining: Joining) -> Result<Vec<Library>> {
-    Ok(find(&Heads::new(files), joining)?.0)
+/// The file that each library of reads begins with, in order, and where its mates are. With
+/// [`Pairing::Flagged`], two of `files` that hold mates make one library.
+pub fn read_libraries<'a>(
+    files: &'a [InputFile],
+    pairing: Pairing<'a>,
+) -> Result<Vec<(&'a InputFile, Pairing<'a>)>> {
+    let in_file = |mates| Pairing::Files(std::slice::from_ref(mates));
+    let in_doubt = "give the second with -2 if they are mates, and --single if not";
+    let libraries = match pairing {
+        Pairing::Flagged => find(&Heads::new(files), Joining::Found(in_doubt))?.0,
+        Pairing::Files(mates) => return Ok(files.iter().zip(mates.iter().map(in_file)).collect()),
+        _ => return Ok(files.iter().map(|file| (file, pairing)).collect()),
+    };
+    let mut found = Vec::new();
+    for Library { first, second, barcodes, .. } in libraries {
+        found.push((&files[first], second.map_or(pairing, |second| in_file(&files[second]))));
+        found.extend(barcodes.into_iter().map(|file| (&files[file], Pairing::Single)));
+    }
+    Ok(found)
 }
 
-/// Also gives each file a key by which to sort samples. Two files that are named like mates share
+/// The libraries in order of their first files, and for each file a key by which to sort samples. Two files that are named like mates share
 /// one, so that they stay next to each other even if they turn out to be two samples.
 pub(super) fn find(heads: &Heads, joining: Joining) -> Result<(Vec<Library>, Vec<usize>)> {
     let mut places = Vec::from_iter(0..heads.files.len());

@@ -65,10 +65,11 @@ pub struct Bands {
     aligned: Vec<[Lanes; BAND]>,
     best: Lanes,
     best_base: Lanes,
+    end_to_end: bool,
 }
 
 impl Bands {
-    pub fn new() -> Self {
+    pub fn new(end_to_end: bool) -> Self {
         let zero = Lanes::zeroed();
         let quads = (MOST_BASES + BAND).next_multiple_of(PER_WORD) / CODES_PER_LANE;
         Self {
@@ -79,6 +80,28 @@ impl Bands {
             aligned: Vec::new(),
             best: zero,
             best_base: zero,
+            end_to_end,
+        }
+    }
+
+    /// Completes the locus of each `chosen` item with the best alignment in its band.
+    #[inline(always)]
+    pub fn score<'a, T>(
+        &mut self,
+        genome: &[u64],
+        items: &mut [T],
+        chosen: &[u32],
+        get: impl Fn(&mut T) -> (Strand<'a>, &mut Locus),
+    ) {
+        for group in chosen.chunks(LANES) {
+            for (lane, &index) in group.iter().enumerate() {
+                let (strand, locus) = get(&mut items[index as usize]);
+                self.load(lane, strand, genome, locus);
+            }
+            self.align::<false>(group.len());
+            for (lane, &index) in group.iter().enumerate() {
+                self.report(lane, get(&mut items[index as usize]).1);
+            }
         }
     }
 
@@ -124,8 +147,8 @@ impl Bands {
             self.aligned.resize(bases, Zeroable::zeroed());
         }
         let zero = Lanes::zeroed();
-        let (mut above, mut inserting) =
-            ([Lanes([END_POINTS * POINT; LANES]); BAND], [zero; BAND + 1]);
+        let (start, may_clip) = (END_POINTS + head_start(self.end_to_end), !self.end_to_end);
+        let (mut above, mut inserting) = ([Lanes([start * POINT; LANES]); BAND], [zero; BAND + 1]);
         let (mut best, mut best_base) = (zero, zero);
         for (base, columns) in self.columns.windows(BAND).enumerate() {
             let read = unpack(&self.reads, base);
@@ -157,9 +180,10 @@ impl Bands {
             // Of rows with equal points, the last wins.
             let base = base as u16;
             for lane in 0..LANES {
-                let bonus = u16::from(base + 1 == self.lens.0[lane]) * END_POINTS * POINT;
-                let ended = most.0[lane].wrapping_add(bonus);
-                let is_best = (base < self.lens.0[lane]) & (ended | (POINT - 1) >= best.0[lane]);
+                let is_last = base + 1 == self.lens.0[lane];
+                let ended = most.0[lane].wrapping_add(u16::from(is_last) * END_POINTS * POINT);
+                let may_end = is_last | (may_clip & (base < self.lens.0[lane]));
+                let is_best = may_end & (ended | (POINT - 1) >= best.0[lane]);
                 best.0[lane] = if is_best { ended } else { best.0[lane] };
                 best_base.0[lane] = if is_best { base } else { best_base.0[lane] };
             }
@@ -169,10 +193,11 @@ impl Bands {
 
     /// Completes `locus` with the best alignment of `lane`.
     #[inline(always)]
-    pub fn report(&self, lane: usize, locus: &mut Locus) {
+    fn report(&self, lane: usize, locus: &mut Locus) {
         let (points, rank) = (self.best.0[lane] / POINT, POINT - self.best.0[lane] % POINT);
         let middle = HALF_BAND as u16;
-        (locus.points, locus.last_base) = (points, self.best_base.0[lane]);
+        locus.points = points.saturating_sub(head_start(self.end_to_end));
+        locus.last_base = self.best_base.0[lane];
         locus.last_cell = if rank % 2 == 1 { middle + rank / 2 } else { middle - rank / 2 };
     }
 

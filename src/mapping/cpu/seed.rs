@@ -77,6 +77,11 @@ impl Seeder {
                     walk.end += 1;
                     self.start(fm, reads, walk);
                 } else {
+                    if rows.end - rows.start <= u64::from(pass.narrow_rows)
+                        && pass.is_repeat(walk.bases(), walk.rows.end - walk.rows.start)
+                    {
+                        walk.add_hit(pass, reads, false);
+                    }
                     (walk.rows, walk.end) = (rows, walk.end + 1);
                     self.grow_or_end(fm, pass, reads, walk);
                 }
@@ -129,8 +134,13 @@ impl Walk {
     }
 
     #[inline(always)]
+    fn bases(&self) -> usize {
+        usize::from(self.end - self.start)
+    }
+
+    #[inline(always)]
     fn is_long(&self, pass: &Pass) -> bool {
-        u32::from(self.end - self.start) >= pass.seed_bases
+        self.bases() >= pass.seed_bases as usize
     }
 
     #[inline(always)]

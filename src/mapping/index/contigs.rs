@@ -49,6 +49,13 @@ impl Contigs {
         (number, position - self.0[number].start)
     }
 
+    /// The positions of the contig that has `position`. There are none in the void.
+    pub(in crate::mapping) fn around(&self, position: u64) -> Range<u64> {
+        let earlier = &self.0[..self.0.partition_point(|contig| contig.start <= position)];
+        let positions = earlier.last().map(|contig| contig.start..contig.start + contig.len);
+        positions.filter(|positions| positions.contains(&position)).unwrap_or_default()
+    }
+
     /// As an index stores them, if each has letters and a name that fits in a cell.
     pub(super) fn stored(names: &[u8], lengths: &[u64]) -> Option<Self> {
         let (mut contigs, mut names) =

@@ -104,9 +104,7 @@ impl MarkersJob {
     ) -> Place {
         let (contig, start) = self.mapper.index.contigs().find(placement.trace.position);
         let [first, last] = [placement.trace.first_base, placement.trace.last_base].map(u64::from);
-        let change =
-            |gap: Gap| if gap.is_insertion() { -(gap.bases() as i64) } else { gap.bases() as i64 };
-        let end = (start + last + 1 - first).saturating_add_signed(gaps.map(change).sum());
+        let end = start + placement.span(gaps);
         let (clipped, quality) = ([first, length as u64 - 1 - last], placement.quality());
         Place {
             contig,

@@ -1,9 +1,9 @@
 //! Filtering as a job for the pipeline: from files to batches, and from verdicts to records.
 
-use std::iter;
 use std::num::NonZero;
 use std::ops::AddAssign;
 use std::sync::Arc;
+use std::{iter, slice};
 
 use anyhow::{Result, bail, ensure};
 
@@ -18,8 +18,8 @@ use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload, boxed};
 use crate::engine::simd::Simd;
 use crate::io::records::reads::{Pairing, ReadFormat, ReadSource, Reads, TextFormat};
+use crate::io::samples;
 use crate::io::samples::paths::InputFile;
-use crate::io::samples::{self, Joining};
 use crate::reads::blacklist::{DeviceKmerSet, KmerSet};
 use crate::sequence::windows::spread;
 
@@ -37,7 +37,7 @@ pub struct Filter {
     sets: Vec<KmerSet>,
     rule: Rule,
     passing: Passing,
-    /// That of the reads which are dropped, if those are wanted.
+    /// How dropped reads are written, if they are wanted.
     dropping: Option<Passing>,
     renames: bool,
     simd: Simd,
@@ -78,7 +78,7 @@ pub struct Counts {
     pub bases_kept: u64,
     /// Letters under listed windows, with [`Rule::mask`].
     pub bases_masked: u64,
-    /// Reads that had no window for any list, and nor had their mates.
+    /// Reads that are shorter than every list's k, as are their mates.
     pub reads_too_short: u64,
     /// Secondary and supplementary records, which are not judged but go where their reads do.
     pub repeats: u64,
@@ -144,9 +144,16 @@ impl Filter {
         let total = files.iter().chain(mates).map(|file| file.size).sum();
         // A little under a batch of the GPU's, since a cut is made some way past its mark.
         let section_bytes = (self.text_bytes * GPU_SCALE / 16 * 15) as u64;
-        let sources = engine.install(|| match pairing {
-            Pairing::Flagged => with_mates_found(files, section_bytes),
-            _ => ReadSource::of_files(files, pairing, section_bytes),
+        let mut sources = Vec::new();
+        engine.install(|| {
+            for (file, pairing) in samples::read_libraries(files, pairing)? {
+                sources.extend(ReadSource::of_files(
+                    slice::from_ref(file),
+                    pairing,
+                    section_bytes,
+                )?);
+            }
+            anyhow::Ok(())
         })?;
         let (job, mut counts) = (Arc::new(Self { simd: engine.simd(), ..self }), Counts::default());
         let mut fragments = 0;
@@ -213,11 +220,7 @@ impl Job for Filter {
     }
 
     fn prepare(&self, batch: &mut Batch) -> Result<()> {
-        ensure!(
-            !batch.reads.begins_with_copies(),
-            "{} and the file of its mates begin with the same record, so one is a copy of the other",
-            batch.reads.label()
-        );
+        batch.reads.refuse_copies()?;
         if let Some((label, name)) = batch.reads.stray_secondary() {
             bail!(
                 "{label}: a secondary or supplementary record of {} is not next to its read; \
@@ -279,21 +282,6 @@ impl Job for Filter {
         passed.counts = counts;
         Ok(passed.records.iter().chain(&passed.dropped).map(Vec::len).sum())
     }
-}
-
-/// The sources of `files`, of which two that hold mates make one.
-fn with_mates_found(files: &[InputFile], section_bytes: u64) -> Result<Vec<ReadSource>> {
-    let in_doubt = "give the second with -2 if they are mates, and --single if not";
-    let mut sources = Vec::new();
-    for library in samples::libraries(files, Joining::Found(in_doubt))? {
-        let one = |file: usize| &files[file..=file];
-        let pairing = library.second.map_or(Pairing::Flagged, |second| Pairing::Files(one(second)));
-        sources.extend(ReadSource::of_files(one(library.first), pairing, section_bytes)?);
-        for &barcodes in &library.barcodes {
-            sources.extend(ReadSource::of_files(one(barcodes), Pairing::Single, section_bytes)?);
-        }
-    }
-    Ok(sources)
 }
 
 /// The numbers of the bits that are set.

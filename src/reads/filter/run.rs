@@ -68,23 +68,11 @@ pub fn reads(
 ) -> Result<Summary> {
     let Extras { mates: mut mates_output, mut matches } = extras.into();
     let mates = engine.install(|| paths::expand(&options.mates))?;
-    let pairing = match (mates.len(), options.interleaved) {
-        _ if options.single => {
-            let is_alone = mates.is_empty() && !options.interleaved && mates_output.is_none();
-            ensure!(is_alone, UsageError("--single cannot go with -2, -O or --interleaved".into()));
-            Pairing::Single
-        }
-        (0, true) => Pairing::Interleaved,
-        (0, false) => Pairing::Flagged,
-        (seconds, _) if seconds == files.len() => Pairing::Files(&mates),
-        (seconds, _) => {
-            let seconds = count(seconds as u64, "file", "files");
-            bail!(UsageError(format!("-2 names {seconds}, but READS {}", files.len())))
-        }
-    };
-    if let Some((file, _)) = files.iter().zip(&mates).find(|(file, mates)| file.is_same_as(mates)) {
-        bail!(UsageError(format!("{} is given as its own mates", paths::label(&file.path))));
-    }
+    let pairing = Pairing::of_flags(files, &mates, options.interleaved, options.single)?;
+    ensure!(
+        !options.single || mates_output.is_none(),
+        UsageError("--single cannot go with -O".into())
+    );
     let named = output.named_format();
     if mates_output.as_ref().is_some_and(|other| {
         other.named_format().zip(named).is_some_and(|(other, own)| other != own)

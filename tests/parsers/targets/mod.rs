@@ -32,7 +32,7 @@ pub struct Target {
     pub check: fn(&[u8], &[Engine]) -> bool,
 }
 
-pub const TARGETS: [Target; 13] = [
+pub const TARGETS: [Target; 14] = [
     Target { name: "ddl", seeds: sketches::ddl_seeds, check: sketches::check_ddl },
     Target { name: "a48", seeds: sketches::a48_seeds, check: sketches::check },
     Target { name: "kbl", seeds: forgery::seeds, check: lists::check_kbl },
@@ -41,6 +41,7 @@ pub const TARGETS: [Target; 13] = [
     Target { name: "fastx", seeds: reads::fastx_seeds, check: reads::check },
     Target { name: "bam", seeds: reads::bam_seeds, check: reads::check },
     Target { name: "sam", seeds: reads::sam_seeds, check: reads::check },
+    Target { name: "remapped", seeds: indexes::remapped_seeds, check: indexes::check_remapped },
     Target { name: "lines", seeds: tables::seeds, check: tables::check_lines },
     Target { name: "table", seeds: tables::seeds, check: tables::check },
     Target { name: "first_line", seeds: tables::first_line_seeds, check: tables::check_first_line },

@@ -13,6 +13,8 @@ use noodles_sam::alignment::record::data::field::{Value, value::Array};
 use super::fields::{Fields, MAX_BYTES, describes_bases, range_in};
 
 pub const MAGIC: &[u8] = b"BAM\x01";
+/// The header's text follows its length.
+pub const TEXT_START: usize = MAGIC.len() + 4;
 /// A record's length and its fields of fixed size.
 const FIXED_BYTES: usize = 36;
 /// The two letters of each byte of a sequence.
@@ -43,6 +45,11 @@ pub fn read_header(input: &mut impl Read) -> Result<Vec<u8>> {
     Ok(header)
 }
 
+/// The part of a `header` that is text, as in SAM.
+pub fn text(header: &[u8]) -> &[u8] {
+    &header[TEXT_START..][..number(&header[MAGIC.len()..TEXT_START])]
+}
+
 /// A record that claims too much ends with its length, and is then found corrupt.
 pub fn record_len(text: &[u8]) -> Option<usize> {
     text.get(..4).map(number).map(|rest| if rest < MAX_BYTES { 4 + rest } else { 4 })
@@ -64,7 +71,7 @@ pub fn fields(record: &[u8]) -> Result<Fields> {
 
 /// noodles panics unless the fields fit in the record, so their lengths are checked first.
 #[inline]
-fn view(record: &[u8]) -> Option<RecordRef<'_>> {
+pub fn view(record: &[u8]) -> Option<RecordRef<'_>> {
     let fixed: &[u8; FIXED_BYTES] = record.first_chunk()?;
     let [name, operations, bases] = [12..13, 16..18, 20..24].map(|field| number(&fixed[field]));
     let needed = FIXED_BYTES + name + 4 * operations + bases.div_ceil(2) + bases;

@@ -6,9 +6,12 @@ mod sam;
 
 use std::io::{BufRead, Read};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use needletail::sequence::complement;
-use noodles_sam::alignment::record::Flags;
+use noodles_sam::alignment::record::data::field::Tag;
+use noodles_sam::alignment::record::{Data, Flags};
+use noodles_sam::alignment::record_buf::data::field::Value;
+use noodles_sam::header::{Parser, ReadGroups};
 
 use fields::{Fields, MAX_BYTES};
 
@@ -35,6 +38,28 @@ impl Encoding {
             Self::Sam => sam::read_header(input),
             Self::Bam => bam::read_header(input),
         }
+    }
+
+    /// Whether a header that starts with `head` says that the records are sorted by position.
+    pub fn is_sorted(self, head: &[u8]) -> bool {
+        let text =
+            if self == Self::Sam { head } else { head.get(bam::TEXT_START..).unwrap_or_default() };
+        let first_line = text.split(|byte| b"\r\n\0".contains(byte)).next().unwrap_or_default();
+        first_line.split(|&byte| byte == b'\t').any(|field| field == b"SO:coordinate")
+    }
+
+    /// Those that a `header` describes.
+    pub fn read_groups(self, header: &[u8]) -> Result<ReadGroups> {
+        let (text, mut parser) =
+            (if self == Self::Sam { header } else { bam::text(header) }, Parser::default());
+        for line in
+            text.split(|byte| b"\r\n\0".contains(byte)).filter(|line| line.starts_with(b"@RG\t"))
+        {
+            parser
+                .parse_partial(line)
+                .with_context(|| format!("the header has {}", line.escape_ascii()))?;
+        }
+        Ok(parser.finish().read_groups().clone())
     }
 
     /// Errors count the lines of SAM, and the records of BAM. This many come before the first record.
@@ -87,6 +112,25 @@ impl Alignment<'_> {
     /// Where its name is in the record.
     pub fn name(&self) -> std::ops::Range<usize> {
         self.fields.name.clone()
+    }
+
+    pub fn flags(&self) -> Flags {
+        self.fields.flags
+    }
+
+    pub fn tags(&self) -> Result<Vec<(Tag, Value)>> {
+        fn owned<'a>(tags: impl Data<'a>) -> std::io::Result<Vec<(Tag, Value)>> {
+            tags.iter()
+                .map(|field| field.and_then(|(tag, value)| Ok((tag, value.try_into()?))))
+                .collect()
+        }
+        let tags = match self.encoding {
+            Encoding::Sam => {
+                noodles_sam::Record::try_from(self.record).and_then(|record| owned(record.data()))
+            }
+            Encoding::Bam => owned(bam::view(self.record).expect("it was parsed").data()),
+        };
+        tags.context("its tags are corrupt")
     }
 
     pub fn is_paired(&self) -> bool {

@@ -157,7 +157,8 @@ impl Orphans {
         let index = hash as usize % ORPHAN_SLOTS;
         ensure!(
             self.0[index] != hash,
-            "the mates called {shown} are not next to each other; `samtools collate` brings them together"
+            "the mates called {shown} are not next to each other; `samtools collate` brings them together, \
+             and --single takes every read alone"
         );
         // Half of the slots keep the earliest orphans and half the latest, for mates that are far apart or near.
         if self.0[index] == 0 || index.is_multiple_of(2) {

@@ -1,9 +1,10 @@
 //! A batch of reads, which are records of one chunk or of two.
 
-use std::ops::Range;
+use std::iter;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::chunk::Chunk;
 use super::read::Read;
@@ -23,6 +24,22 @@ pub struct Reads {
 pub(super) struct Run {
     pub chunk: Arc<Chunk>,
     pub records: Range<usize>,
+}
+
+/// A single read, or two mates in their order.
+pub(crate) struct Fragment<'a> {
+    reads: [Read<'a>; 2],
+    len: usize,
+    /// Where it begins among its [`Reads`].
+    pub first: usize,
+}
+
+impl<'a> Deref for Fragment<'a> {
+    type Target = [Read<'a>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.reads[..self.len]
+    }
 }
 
 impl Reads {
@@ -53,6 +70,28 @@ impl Reads {
     /// The reads, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Read<'_>> + Clone {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// The single reads and the pairs, in order.
+    pub(crate) fn fragments(&self) -> impl Iterator<Item = Fragment<'_>> {
+        let mut end = 0;
+        iter::from_fn(move || {
+            let (first, own) = (end, (end < self.len()).then(|| self.get(end))?);
+            end += 1 + usize::from(own.is_first_mate);
+            let other = self.get(end - 1);
+            let is_swapped = own.is_flagged_second() && !other.is_flagged_second();
+            let reads = if is_swapped { [other, own] } else { [own, other] };
+            Some(Fragment { reads, len: end - first, first })
+        })
+    }
+
+    /// The bytes of their records, uncompressed.
+    pub(crate) fn text_bytes(&self) -> usize {
+        let bytes = |Run { chunk, records }: &Run| {
+            let own = &chunk.records[records.clone()];
+            Some(own.last()?.whole.end - own.first()?.whole.start)
+        };
+        self.runs().filter_map(bytes).sum::<u32>() as usize
     }
 
     /// What messages call their file; the first, if there are two.
@@ -88,13 +127,19 @@ impl Reads {
         })
     }
 
-    /// Whether two files begin with the very same record, although that says which mate it is.
-    pub(crate) fn begins_with_copies(&self) -> bool {
+    /// Fails if two files begin with the very same record, although that says which mate it is.
+    pub(crate) fn refuse_copies(&self) -> Result<()> {
         let begins_files =
             self.second.is_some() && !self.is_empty() && self.first.records_before() == 0;
-        begins_files
+        let are_copies = begins_files
             && self.get(0).mate_number().is_some()
-            && self.get(0).stored() == self.get(1).stored()
+            && self.get(0).stored() == self.get(1).stored();
+        ensure!(
+            !are_copies,
+            "{} and the file of its mates begin with the same record, so one is a copy of the other",
+            self.label()
+        );
+        Ok(())
     }
 
     fn runs(&self) -> impl Iterator<Item = &Run> {

@@ -3,6 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use needletail::parser::{LineEnding, write_fasta, write_fastq};
 
+use noodles_sam::alignment::record::Flags;
+use noodles_sam::alignment::record::data::field::Tag;
+use noodles_sam::alignment::record_buf::data::field::Value;
+
 use super::chunk::Chunk;
 use crate::io::records::alignment::{Alignment, retain_true_tags};
 use crate::io::records::fastx::{self, TextFormat, name_in};
@@ -66,6 +70,16 @@ impl<'a> Read<'a> {
     #[inline]
     pub(crate) fn is_flagged_second(&self) -> bool {
         self.record.mate_number == Some(2)
+    }
+
+    /// Its flags, if it is from SAM or BAM.
+    pub(crate) fn flags(&self) -> Option<Flags> {
+        self.alignment(self.stored()).map(|alignment| alignment.flags())
+    }
+
+    /// Its tags, which only SAM and BAM have.
+    pub(crate) fn tags(&self) -> Result<Vec<(Tag, Value)>> {
+        self.alignment(self.stored()).map_or(Ok(Vec::new()), |alignment| alignment.tags())
     }
 
     /// Its secondary and supplementary records, as they are stored.

@@ -9,23 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use super::batch::{Reads, Run};
 use super::chunk::Mates;
 use super::feed::Feed;
+use super::pairing::Pairing;
 use super::splitter::Splitter;
 use crate::io::input::{Input, InputFile};
+use crate::io::records::collate;
 use crate::io::records::format::ReadFormat;
 use crate::io::records::sections::{Section, cut_file};
-
-/// Where a read's mate is.
-#[derive(Clone, Copy)]
-pub enum Pairing<'a> {
-    /// Every read stands alone.
-    Single,
-    /// Next to it, where the flags of SAM or BAM or the reads' names say so. Other reads stand alone.
-    Flagged,
-    /// Every second record is the mate of the one before.
-    Interleaved,
-    /// In these files, one for each file of first mates.
-    Files(&'a [InputFile]),
-}
 
 /// Reads that have to be taken in order. Nothing is opened before it is read.
 pub struct ReadSource(State);
@@ -33,6 +22,7 @@ pub struct ReadSource(State);
 /// What is large is boxed, since a large file has thousands of sections.
 enum State {
     File(InputFile, Mates),
+    Collating(InputFile),
     Input(Option<Box<Input>>),
     Section(PathBuf, Section),
     Open(Box<Splitter>),
@@ -91,6 +81,15 @@ impl ReadSource {
         Self(State::Input(Some(input.into())))
     }
 
+    /// Where mates go by their flags, also finds them in a file that is sorted by position. Its reads
+    /// then come in another order, and without their secondary records.
+    pub(crate) fn collating(self) -> Self {
+        match self.0 {
+            State::File(file, Mates::Found) => Self(State::Collating(file)),
+            other => Self(other),
+        }
+    }
+
     /// Replaces `reads` with those in about the next `bytes` of each file. Mates have to be named
     /// alike.
     pub fn read(&mut self, reads: &mut Reads, bytes: usize) -> Result<Progress> {
@@ -109,6 +108,10 @@ impl ReadSource {
             State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
             State::File(file, mates) => {
                 State::Open(Splitter::new(file.open()?, *mates, bytes)?.into())
+            }
+            State::Collating(file) => {
+                let input = collate::if_sorted(file.open()?)?;
+                State::Open(Splitter::new(input, Mates::Found, bytes)?.into())
             }
             State::Input(input) => {
                 let input = input.take().context("the input has failed already")?;
