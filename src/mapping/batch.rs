@@ -9,7 +9,7 @@ use super::codes::{self, EACH, PER_WORD, UNKNOWN};
 use super::inserts::Inserts;
 use super::placement::{Gap, Placement};
 use super::results::Results;
-use super::scoring::{END_POINTS, UNKNOWN_COST};
+use super::scoring::{END_POINTS, MIN_SCORE, UNKNOWN_COST};
 use super::strand::{Read, SLOTS_PER_WORD, Strand};
 use super::{FEWEST_BASES, MOST_BASES};
 use crate::engine::simd::Simd;
@@ -115,7 +115,9 @@ impl Batch {
         &self,
         index: usize,
     ) -> impl Iterator<Item = (&Placement, impl Iterator<Item = Gap> + Clone)> {
-        let all = &self.results.alternatives;
+        // Most reads have no rival, which spares the search.
+        let has_rival = self.results.placements[index].rival_points >= MIN_SCORE;
+        let all = if has_rival { &self.results.alternatives[..] } else { &[] };
         let later = &all[all.partition_point(|other| (other.read as usize) < index)..];
         let own = later.iter().take_while(move |other| other.read as usize == index);
         own.map(|own| (&own.placement, self.results.gaps(own.first_gap, &own.placement)))

@@ -25,8 +25,8 @@ use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, address, assert_size
 const ROWS_PER_READ: usize = 8;
 /// A stream's room for the bands that are being traced back.
 const TRACE_BYTES: usize = 48 << 20;
-/// What a stream needs for a batch of some megabytes.
-const STREAM_BYTES: usize = 192 << 20;
+/// What a stream needs for a large batch.
+const STREAM_BYTES: usize = 256 << 20;
 /// Small blocks spread a short queue over all multiprocessors.
 const BLOCK_THREADS: usize = 64;
 const WARP: usize = 32;

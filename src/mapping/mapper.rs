@@ -16,7 +16,7 @@ use crate::engine::simd::Simd;
 use crate::summary::{Summary, count};
 
 /// The text of a batch for the GPU, whose rounds take nearly as long for few reads as for many.
-pub(crate) const LARGE_BATCH_BYTES: usize = 6 << 20;
+pub(crate) const LARGE_BATCH_BYTES: usize = 16 << 20;
 const SMALL_BATCH_BYTES: usize = 256 << 10;
 
 /// An index, and how to align to it.

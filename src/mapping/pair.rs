@@ -25,7 +25,8 @@ pub struct Pair<'a> {
     inserts: &'a Inserts,
     contigs: &'a Contigs,
     mates: [Mate; 2],
-    /// The best choice of a place for each.
+    /// Every choice of a place for each, and the best.
+    choices: Vec<Choice>,
     best: Choice,
     rivals: Vec<i32>,
 }
@@ -53,6 +54,7 @@ struct Choice {
 }
 
 impl Mate {
+    #[inline]
     fn load(&mut self, index: usize, read: &Read, search: &Search, windows: &[Window]) {
         let (unseen, crowd) = (search.unseen_points(read), search.crowd(read));
         let [rival, last] = [1, KEPT - 1].map(|rank| i32::from(search.kept[rank].points));
@@ -63,7 +65,16 @@ impl Mate {
 
         self.places.clear();
         self.places.push(search.kept[0]);
-        self.places.extend(search.kept[1..].iter().take_while(|locus| locus.points > 0));
+        for locus in search.kept[1..].iter().take_while(|locus| locus.points > 0) {
+            self.places.push(*locus);
+        }
+        if !windows.is_empty() {
+            self.add_found(windows);
+        }
+    }
+
+    fn add_found(&mut self, windows: &[Window]) {
+        let (index, read) = (self.index, &self.read);
         let own = windows.iter().filter(|window| window.read as usize == index);
         for found in own.flat_map(|window| window.found).filter(|found| found.points > 0) {
             let is_same =
@@ -83,8 +94,8 @@ impl Mate {
 
 impl<'a> Pair<'a> {
     pub fn new(inserts: &'a Inserts, contigs: &'a Contigs) -> Self {
-        let (mates, best, rivals) = Default::default();
-        Self { inserts, contigs, mates, best, rivals }
+        let (mates, choices, best, rivals) = Default::default();
+        Self { inserts, contigs, mates, choices, best, rivals }
     }
 
     /// Takes up the reads at `first` and after it, with what was found in their `windows`, and chooses their places.
@@ -98,10 +109,15 @@ impl<'a> Pair<'a> {
             let lucky = hash(own.places[places[0]].diagonal(), own.read.key);
             hash(other.places[places[1]].diagonal(), other.read.key ^ lucky)
         };
-        let all = (0..own.places.len()).flat_map(|place| self.choices(0, place));
+        self.choices.clear();
+        for place in 0..own.places.len() {
+            for other_place in 0..other.places.len() {
+                self.choices.push(self.choice([place, other_place]));
+            }
+        }
         let better =
             |a: &Choice, b: &Choice| a.points.cmp(&b.points).then_with(|| luck(*a).cmp(&luck(*b)));
-        self.best = all.max_by(better).expect("each mate has a place");
+        self.best = self.choices.iter().copied().max_by(better).expect("each mate has a place");
     }
 
     /// Adds the windows in which a mate could have a place that matters.
@@ -185,8 +201,9 @@ impl<'a> Pair<'a> {
 
     /// Those in which mate 0 or 1 is at this `place` of its own.
     fn choices(&self, mate: usize, place: usize) -> impl Iterator<Item = Choice> {
-        (0..self.mates[1 - mate].places.len())
-            .map(move |other| self.choice(if mate == 0 { [place, other] } else { [other, place] }))
+        let seconds = self.mates[1].places.len();
+        let (first, step) = if mate == 0 { (place * seconds, 1) } else { (place, seconds) };
+        (0..self.mates[1 - mate].places.len()).map(move |other| self.choices[first + other * step])
     }
 
     #[inline]

@@ -14,7 +14,7 @@ use super::sam::{Sam, Writer};
 use super::search::KEPT;
 use super::source::{Chunks, Source};
 use super::survey::Library;
-use super::{Format, Mapper};
+use super::{Batch, Format, Mapper};
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload};
 use crate::io::records::reads::{Pairing, ReadFormat, Reads};
@@ -143,6 +143,30 @@ struct Mapped {
     label: String,
 }
 
+impl ReadsJob {
+    #[inline(always)]
+    fn write(&self, chunks: &Chunks, batch: &Batch, mapped: &mut Mapped) -> Result<()> {
+        let mut writer = Writer::new(&self.sam, self.mapper.index.contigs(), batch);
+        writer.quality_offset = if chunks.library.is_phred_64 { b'@' } else { b'!' };
+        writer.numbers_mates = self.options.single;
+        let mut before = 0;
+        for reads in &chunks.reads {
+            for fragment in reads.fragments() {
+                let indices = before + fragment.first..before + fragment.first + fragment.len();
+                let placements = &batch.placements()[indices.clone()];
+                for (read, placement) in fragment.iter().zip(placements) {
+                    mapped.outcomes.add(read.letters().len(), placement, self.options.min_quality);
+                }
+                mapped.pairs += u64::from(placements.len() == 2);
+                mapped.proper_pairs += u64::from(placements.iter().all(|own| own.is_proper()));
+                writer.write(&fragment, indices, &mut mapped.records)?;
+            }
+            before += reads.len();
+        }
+        Ok(())
+    }
+}
+
 impl Job for ReadsJob {
     type Source = Source;
     type Batch = Records<Chunks>;
@@ -203,22 +227,10 @@ impl Job for ReadsJob {
         let (library, bytes) = (Arc::clone(&records.library), mem::take(&mut mapped.records));
         *mapped = Mapped { records: bytes, library, label, ..Mapped::default() };
         mapped.records.clear();
-        let mut writer =
-            Writer::new(&self.sam, self.mapper.index.contigs(), batch, &mut mapped.records);
-        writer.quality_offset = if records.library.is_phred_64 { b'@' } else { b'!' };
-        writer.numbers_mates = self.options.single;
-        for (fragment, indices) in
-            records.reads.iter().flat_map(Reads::fragments).zip(batch.fragments())
-        {
-            let placements = &batch.placements()[indices.clone()];
-            for (read, placement) in fragment.iter().zip(placements) {
-                mapped.outcomes.add(read.letters().len(), placement, self.options.min_quality);
-            }
-            mapped.pairs += u64::from(placements.len() == 2);
-            mapped.proper_pairs += u64::from(placements.iter().all(|own| own.is_proper()));
-            writer.write(&fragment, indices)?;
-        }
-        drop(writer);
+        self.mapper.simd.specialise(
+            #[inline(always)]
+            || self.write(records, batch, mapped),
+        )?;
         Ok(mapped.records.len())
     }
 }

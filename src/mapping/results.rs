@@ -43,27 +43,28 @@ pub struct Tracing {
 }
 
 impl Results {
-    pub fn clear(&mut self) {
-        self.placements.clear();
+    /// Leaves room for so many `reads`.
+    pub fn clear(&mut self, reads: usize) {
+        self.placements.resize(reads, Placement::default());
+        self.first_gaps.resize(reads, 0);
         self.alternatives.clear();
-        self.first_gaps.clear();
         self.gaps.clear();
         self.tracings.clear();
         self.traced_alternatives.clear();
     }
 
-    /// Adds the next read, with its `placement` at `locus`, and up to `max` of its `others`, best first.
-    pub fn add<'a>(
+    /// Gives read `index` its `placement` at `locus`, and up to `max` of its `others`, best first.
+    #[inline]
+    pub fn set<'a>(
         &mut self,
+        index: usize,
         read: &Read,
         (placement, locus): (Placement, &Locus),
         others: impl Iterator<Item = &'a Locus>,
         max: usize,
     ) {
-        let index = self.placements.len() as u32;
-        let (placement, first_gap) = self.trace(index, read, placement, locus, None);
-        self.placements.push(placement);
-        self.first_gaps.push(first_gap);
+        let (placement, first_gap) = self.trace(index as u32, read, placement, locus, None);
+        (self.placements[index], self.first_gaps[index]) = (placement, first_gap);
 
         let ([part, whole], ends) = (ALTERNATIVE_SHARE, 2 * END_POINTS);
         let min_points = MIN_SCORE.max(ends + (placement.score() * part).div_ceil(whole));
@@ -79,8 +80,8 @@ impl Results {
                 ..Placement::default()
             };
             let (placement, first_gap) =
-                self.trace(index, read, bare, other, Some(self.alternatives.len()));
-            self.alternatives.push(Alternative { read: index, first_gap, placement });
+                self.trace(index as u32, read, bare, other, Some(self.alternatives.len()));
+            self.alternatives.push(Alternative { read: index as u32, first_gap, placement });
         }
     }
 
@@ -102,9 +103,11 @@ impl Results {
         self.alternatives.retain(|Alternative { read, placement, .. }| {
             placement.is_mapped() && self.placements[*read as usize].is_mapped()
         });
+        self.alternatives.sort_by_key(|alternative| alternative.read);
     }
 
     /// Gives `placement` its trace if the points tell it, and otherwise asks for that. Returns where its gaps go.
+    #[inline]
     fn trace(
         &mut self,
         index: u32,

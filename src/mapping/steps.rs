@@ -35,14 +35,6 @@ pub trait Steps {
     fn trace(&mut self, batch: &Batch, tracings: &mut [Tracing], gaps: &mut [Gap]) -> Result<()>;
 }
 
-/// A single read, or two mates.
-struct Fragment {
-    reads: Range<usize>,
-    /// Those of its last rescue.
-    windows: Range<usize>,
-    needs_search: bool,
-}
-
 /// Places every read of `batch`.
 pub fn align(
     steps: &mut impl Steps,
@@ -51,19 +43,16 @@ pub fn align(
     batch: &mut Batch,
 ) -> Result<()> {
     let mut results = mem::take(&mut batch.results);
-    results.clear();
+    results.clear(batch.len());
     if !batch.is_empty() {
-        let mut run = Run::new(batch, contigs);
+        let (pair, active) =
+            (Pair::new(&batch.inserts, contigs), Vec::from_iter(0..batch.len() as u32));
+        let mut run =
+            Run { batch, results: &mut results, pair, open: batch.fragments().collect(), active };
         steps.start(batch)?;
-        run.search(steps, &Vec::from_iter(0..batch.len() as u32), &passes[..1])?;
-        // A mate in a repeat needs no further pass if the other has placed it.
-        let active = run.unsettled(steps.searches(), passes[1].enough_lead, |_| true);
-        run.search(steps, &active, &passes[1..3])?;
-        let active = run.unsettled(steps.searches(), passes[3].enough_lead, |pair| {
-            pair.is_some_and(Pair::is_in_doubt)
-        });
-        run.search(steps, &active, &passes[3..])?;
-        run.place(steps.searches(), &mut results);
+        run.stage(steps, &passes[..1], GoOn::Unsettled(passes[1].enough_lead))?;
+        run.stage(steps, &passes[1..3], GoOn::PairsInDoubt(passes[3].enough_lead))?;
+        run.stage(steps, &passes[3..], GoOn::None)?;
         if !results.tracings.is_empty() {
             steps.trace(batch, &mut results.tracings, &mut results.gaps)?;
         }
@@ -73,85 +62,87 @@ pub fn align(
     Ok(())
 }
 
-struct Run<'a> {
-    batch: &'a Batch,
-    fragments: Vec<Fragment>,
-    windows: Vec<Window>,
-    pair: Pair<'a>,
+/// Which reads the next stage searches.
+#[derive(Clone, Copy)]
+enum GoOn {
+    /// Those that lack this lead over the places not yet found, both alone and as a pair.
+    Unsettled(i32),
+    /// Of those, the mates of pairs that have no sure place.
+    PairsInDoubt(i32),
+    None,
 }
 
-impl<'a> Run<'a> {
-    fn new(batch: &'a Batch, contigs: &'a Contigs) -> Self {
-        let fragment = |reads| Fragment { reads, windows: 0..0, needs_search: true };
-        let fragments = batch.fragments().map(fragment).collect();
-        Self { batch, fragments, windows: Vec::new(), pair: Pair::new(&batch.inserts, contigs) }
-    }
+struct Run<'a> {
+    batch: &'a Batch,
+    results: &'a mut Results,
+    pair: Pair<'a>,
+    /// The single reads and the pairs that have no result yet,
+    open: Vec<Range<usize>>,
+    /// and those of their reads that need more search.
+    active: Vec<u32>,
+}
 
-    /// Searches, and then seeks mates beside what has been found.
-    fn search(&mut self, steps: &mut impl Steps, active: &[u32], passes: &[Pass]) -> Result<()> {
-        if active.is_empty() {
+impl Run<'_> {
+    /// Searches, seeks mates beside what has been found, and closes what need not `go_on`.
+    fn stage(&mut self, steps: &mut impl Steps, passes: &[Pass], go_on: GoOn) -> Result<()> {
+        if self.active.is_empty() {
             return Ok(());
         }
-        steps.search(self.batch, active, passes)?;
-        let (searches, first_new) = (steps.searches(), self.windows.len());
-        for Fragment { reads, windows, needs_search } in &mut self.fragments {
-            if *needs_search && reads.len() == 2 {
-                windows.start = self.windows.len();
-                self.pair.load(reads.start, &self.batch.reads, searches, &[]);
-                self.pair.add_windows(&mut self.windows);
-                windows.end = self.windows.len();
+        steps.search(self.batch, &mem::take(&mut self.active), passes)?;
+        let (all, mut windows, mut waiting) = (&self.batch.reads, Vec::new(), Vec::new());
+        for reads in mem::take(&mut self.open) {
+            let first_window = windows.len();
+            if reads.len() == 2 {
+                self.pair.load(reads.start, all, steps.searches(), &[]);
+                self.pair.add_windows(&mut windows);
+            }
+            match windows.len() > first_window {
+                true => waiting.push((reads, first_window..windows.len())),
+                false => self.judge(reads, steps.searches(), go_on),
             }
         }
-        match &mut self.windows[first_new..] {
-            [] => Ok(()),
-            windows => steps.rescue(self.batch, windows),
+        if !windows.is_empty() {
+            steps.rescue(self.batch, &mut windows)?;
         }
+        for (reads, own) in waiting {
+            self.pair.load(reads.start, all, steps.searches(), &windows[own]);
+            self.judge(reads, steps.searches(), go_on);
+        }
+        self.active.sort_unstable();
+        Ok(())
     }
 
-    /// The reads that lack this `lead` over the places not yet found, both alone and as a pair, and
-    /// whose pair, or lack of one, `is_wanted`.
-    fn unsettled(
-        &mut self,
-        searches: &[Search],
-        lead: i32,
-        is_wanted: impl Fn(Option<&mut Pair<'a>>) -> bool,
-    ) -> Vec<u32> {
-        let (mut active, all) = (Vec::new(), &self.batch.reads);
-        for Fragment { reads, windows, needs_search } in
-            self.fragments.iter_mut().filter(|own| own.needs_search)
-        {
-            let open = reads.clone().filter(|&read| !searches[read].is_settled(&all[read], lead));
-            *needs_search = match reads.len() {
-                _ if open.clone().next().is_none() => false,
-                1 => is_wanted(None),
-                _ => {
-                    self.pair.load(reads.start, all, searches, &self.windows[windows.clone()]);
-                    !self.pair.is_settled(lead) && is_wanted(Some(&mut self.pair))
+    /// Gives `reads` their results, or keeps them open. Mates have to be loaded.
+    fn judge(&mut self, reads: Range<usize>, searches: &[Search], go_on: GoOn) {
+        let (all, pair, is_pair) = (&self.batch.reads, &mut self.pair, reads.len() == 2);
+        let unsettled =
+            |lead| reads.clone().filter(move |&read| !searches[read].is_settled(&all[read], lead));
+        let lead = match go_on {
+            GoOn::Unsettled(lead) if !(is_pair && pair.is_settled(lead)) => Some(lead),
+            GoOn::PairsInDoubt(lead) if is_pair && !pair.is_settled(lead) && pair.is_in_doubt() => {
+                Some(lead)
+            }
+            _ => None,
+        };
+        if let Some(lead) = lead.filter(|&lead| unsettled(lead).next().is_some()) {
+            self.active.extend(unsettled(lead).map(|read| read as u32));
+            return self.open.push(reads);
+        }
+        for (mate, index) in reads.enumerate() {
+            let (read, search, max) = (&all[index], &searches[index], self.batch.max_alternatives);
+            let [best, others @ ..] = &search.kept;
+            match is_pair {
+                true => {
+                    let chosen = (pair.placement(mate), pair.place(mate));
+                    self.results.set(index, read, chosen, pair.other_places(mate), max)
                 }
-            };
-            active.extend(open.filter(|_| *needs_search).map(|read| read as u32));
-        }
-        active
-    }
-
-    fn place(&mut self, searches: &[Search], results: &mut Results) {
-        let (all, max) = (&self.batch.reads, self.batch.max_alternatives);
-        for Fragment { reads, windows, .. } in &self.fragments {
-            let (read, search) = (&all[reads.start], &searches[reads.start]);
-            if reads.len() == 1 {
-                let [best, others @ ..] = &search.kept;
-                results.add(read, (quality::single(search, read), best), others.iter(), max);
-                continue;
-            }
-            self.pair.load(reads.start, all, searches, &self.windows[windows.clone()]);
-            for (mate, read) in all[reads.clone()].iter().enumerate() {
-                let placement = self.pair.placement(mate);
-                results.add(
+                false => self.results.set(
+                    index,
                     read,
-                    (placement, self.pair.place(mate)),
-                    self.pair.other_places(mate),
+                    (quality::single(search, read), best),
+                    others.iter(),
                     max,
-                );
+                ),
             }
         }
     }

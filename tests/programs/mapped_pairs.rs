@@ -1,6 +1,8 @@
 //! `marker-map align` on pairs, and on what SAM and BAM bring with them.
 
-use crate::marker_map::{reverse_complement, with_genome};
+use noodles_sam::alignment::io::Write;
+
+use crate::marker_map::{reverse_complement, with_genome, with_reads};
 use crate::shell::{Shell, fasta};
 
 const ALIGN: &str = "marker-map align g.fmi";
@@ -81,6 +83,37 @@ fn pairs_come_out_alike_however_they_came_in() {
     ] {
         shell.assert_same(&script, "cat r.sam");
     }
+}
+
+#[test]
+fn noodles_reads_the_bam_and_writes_the_same_bytes_in_both_formats() {
+    let mut shell = with_reads(300);
+    // Long enough for reads in bins of several levels, and for a score that needs two bytes.
+    let long = shell.bases(140_000);
+    let pair = |start: usize| {
+        let name = format!("p{start}");
+        fasta(&format!("{name}/1"), &long[start..start + 301])
+            + &fasta(&format!("{name}/2"), &long[start + 500..start + start % 11 * 9 + 500])
+    };
+    let starts = [0, 1, 16_083, 16_084, 16_385, 131_000];
+    shell.write("long.fa", fasta("long", &long));
+    shell.write("p.fa", String::from_iter(starts.map(pair)) + &fasta("", "ACGTA"));
+    let script =
+        "cat g.fa long.fa | marker-map index | marker-map align - r.fq p.fa --read-group g";
+    let (sam, bam) =
+        (shell.run(script).0, shell.run(&format!("{script} --format bam | gzip -d")).0);
+
+    let mut reader = noodles_bam::io::Reader::from(&bam[..]);
+    let header = reader.read_header().unwrap();
+    let (mut text, mut binary) =
+        (noodles_sam::io::Writer::new(Vec::new()), noodles_bam::io::Writer::from(Vec::new()));
+    let records = Vec::from_iter(reader.record_bufs(&header).map(Result::unwrap));
+    for writer in [&mut text as &mut dyn Write, &mut binary] {
+        writer.write_alignment_header(&header).unwrap();
+        records.iter().for_each(|record| writer.write_alignment_record(&header, record).unwrap());
+    }
+    assert_eq!(records.len(), 313);
+    assert!(text.into_inner() == sam && binary.into_inner() == bam);
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub fn with_genome() -> (Shell, String, String) {
 }
 
 /// The same, and `r.fq` with `count` reads of all kinds.
-fn with_reads(count: usize) -> Shell {
+pub fn with_reads(count: usize) -> Shell {
     let (mut shell, one, two) = with_genome();
     let (joined, mut fastq) = (one + &two, String::new());
     for number in 0..count {

@@ -3,9 +3,9 @@
 //! [`fastx`] and [`alignment`] know the formats. Two views stand on them: [`sequence`] streams letters
 //! and forgets the rest, and [`reads`] keeps whole records, with mates together.
 
-mod alignment;
+pub mod alignment;
 mod collate;
-mod fastx;
+pub mod fastx;
 pub mod format;
 pub mod head;
 pub mod mates;

@@ -1,18 +1,19 @@
-//! Placements as SAM or BAM, which noodles encodes.
+//! Placements as SAM or BAM.
 
+mod encode;
 mod header;
 mod record;
 mod tags;
+mod writer;
 
 use anyhow::Result;
 use noodles_sam::Header;
 use noodles_sam::alignment::io::Write;
 
 use super::Mapper;
-use crate::engine::simd::Simd;
 use crate::io::records::reads::ReadFormat;
 
-pub use record::Writer;
+pub use writer::Writer;
 
 /// How alignments are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -26,7 +27,7 @@ pub enum Format {
 
 impl Format {
     /// BAM comes out uncompressed.
-    fn encoder(self, bytes: &mut Vec<u8>) -> Box<dyn Write + '_> {
+    fn noodles(self, bytes: &mut Vec<u8>) -> Box<dyn Write + '_> {
         match self {
             Self::Sam => Box::new(noodles_sam::io::Writer::new(bytes)),
             Self::Bam => Box::new(noodles_bam::io::Writer::from(bytes)),
@@ -40,7 +41,6 @@ pub struct Sam {
     header: Header,
     /// The one that was asked for, which replaces the input's.
     read_group: Option<Vec<u8>>,
-    simd: Simd,
 }
 
 impl Sam {
@@ -50,7 +50,7 @@ impl Sam {
         *header.read_groups_mut() =
             read_group.map(header::read_group).transpose()?.unwrap_or_default();
         let read_group = header.read_groups().keys().next().map(|name| name.to_vec());
-        Ok(Self { format, header, read_group, simd: mapper.simd })
+        Ok(Self { format, header, read_group })
     }
 
     /// Takes over the read groups of an input, unless one was asked for.
@@ -73,7 +73,7 @@ impl Sam {
 
     pub fn header(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.format.encoder(&mut bytes).write_alignment_header(&self.header)?;
+        self.format.noodles(&mut bytes).write_alignment_header(&self.header)?;
         Ok(bytes)
     }
 }

@@ -16,23 +16,24 @@ const OUTDATED: [&[u8; 2]; 30] = [
 /// These have a letter for each base, in the order in which the record has its bases.
 const PER_BASE: [&[u8; 2]; 3] = [b"OQ", b"BD", b"BI"];
 
-/// Adds those of `read`, which had these `flags`, to `data`. Its bases are now written in reverse or not.
-pub fn add_true(read: &Read, flags: Flags, is_reverse: bool, data: &mut Data) -> Result<()> {
+/// Those of `read`, whose record had the `former` flags and now has these `flags`.
+pub fn still_true(read: &Read, former: Flags, flags: Flags, keeps_group: bool) -> Result<Data> {
+    let mut data = Data::default();
     for (tag, mut value) in read.tags()? {
         let letters: &[u8; 2] = tag.as_ref();
         // The specification leaves these to each program. In an aligned record they are the aligner's.
         let is_local = letters[0] >= b'X' || letters[1].is_ascii_lowercase();
-        let is_outdated = OUTDATED.contains(&letters) || (is_local && !flags.is_unmapped());
-        if is_outdated || data.get(&tag).is_some() {
+        let is_outdated = OUTDATED.contains(&letters) || (is_local && !former.is_unmapped());
+        if is_outdated || (letters == b"RG" && !keeps_group) {
             continue;
         }
         if let Value::String(text) = &mut value
             && PER_BASE.contains(&letters)
-            && is_reverse != flags.is_reverse_complemented()
+            && (former ^ flags).is_reverse_complemented()
         {
             text.reverse();
         }
         data.insert(tag, value);
     }
-    Ok(())
+    Ok(data)
 }

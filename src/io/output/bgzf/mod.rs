@@ -21,7 +21,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use super::sink::Sink;
 use crate::engine::threads::{Pool, Priority};
 use crate::error::{NO_THREAD, THREAD_PANICKED};
-use blocks::END_MARKER;
+use blocks::{Content, END_MARKER};
 
 /// Enough blocks that choosing how to deflate them costs a tenth of doing it.
 const CHUNK_BYTES: usize = 32 * blocks::TEXT_BYTES;
@@ -29,8 +29,7 @@ const CHUNK_BYTES: usize = 32 * blocks::TEXT_BYTES;
 /// If it is dropped before [`finish`](Self::finish), it writes no end marker.
 pub struct BgzfWriter {
     filling: Chunk,
-    /// Whether the text is FASTQ, whose blocks need our stamp for a cut between them to show.
-    is_stamped: Option<bool>,
+    content: Option<Content>,
     threads: NonZero<usize>,
     /// The engine's or, for text that is written outside any, one of its own with `threads`.
     pool: Option<Pool>,
@@ -66,7 +65,7 @@ impl BgzfWriter {
         let writer = writer.spawn(move || drop(report.send(write_in_order())));
         writer.map_err(|_| io::Error::other(NO_THREAD))?;
         let (filling, queue) = (Chunk::default(), Some(queue));
-        Ok(Self { filling, is_stamped: None, threads, pool: None, queue, spare, outcome })
+        Ok(Self { filling, content: None, threads, pool: None, queue, spare, outcome })
     }
 
     /// Writes the rest, and the end marker.
@@ -82,11 +81,11 @@ impl BgzfWriter {
     /// deflates it.
     fn queue_chunk(&mut self) -> impl FnOnce() + use<> {
         let (mut chunk, (done, arrival)) = (mem::take(&mut self.filling), bounded(1));
-        let is_stamped = *self.is_stamped.get_or_insert(chunk.text.starts_with(b"@"));
+        let content = *self.content.get_or_insert(Content::of(&chunk.text));
         // If the writer has failed, joining it tells why.
         drop(self.queue.as_ref().map(|queue| queue.send(arrival)));
         move || {
-            blocks::compress(&chunk.text, is_stamped, &mut chunk.packed);
+            blocks::compress(&chunk.text, content, &mut chunk.packed);
             chunk.text.clear();
             drop(done.send(chunk));
         }

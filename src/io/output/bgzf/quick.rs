@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::{array, hint, iter};
 
 use super::huffman::{self, Bits};
-use super::matches::{self, Match, Tokens, Window};
+use super::matches::{self, Layout, Match, Tokens, Window};
 use crate::engine::simd::Simd;
 use crate::io::compression::gzip::deflate::{DISTANCES, END_OF_BLOCK, LITERALS_AND_LENGTHS, ORDER};
 
@@ -24,19 +24,20 @@ pub struct QuickDeflater {
     words: [Bits; SYMBOLS + 1],
     header: Vec<Bits>,
     window: Box<Window>,
+    layout: Layout,
     simd: Simd,
 }
 
 impl QuickDeflater {
     /// For blocks like `sample`, of under 64 KiB.
-    pub fn fitted_to(sample: &[u8], simd: Simd) -> Self {
+    pub fn fitted_to(sample: &[u8], layout: Layout, simd: Simd) -> Self {
         let (mut window, mut counts): (Box<Window>, _) = (Box::new([0; _]), Counts([0; _]));
         window[..sample.len()].copy_from_slice(sample);
-        matches::parse(&window, sample.len(), &mut counts);
+        matches::parse(&window, sample.len(), layout, &mut counts);
         let (first, second) = counts.0.split_at(FIRST_DISTANCE);
         let all = [first, second].map(|counts| huffman::code(counts, LONGEST_WORD)).concat();
         let words = array::from_fn(|symbol| all.get(symbol).copied().unwrap_or_default());
-        Self { words, header: header(&all), window, simd }
+        Self { words, header: header(&all), window, layout, simd }
     }
 
     /// Writes a whole stream to `target`, and returns its length.
@@ -48,7 +49,7 @@ impl QuickDeflater {
                 let mut writer =
                     Writer { words: &self.words, target, len: 0, pending: 0, count: 0 };
                 self.header.iter().for_each(|&bits| writer.put([bits]));
-                matches::parse(&self.window, block.len(), &mut writer);
+                matches::parse(&self.window, block.len(), self.layout, &mut writer);
                 writer.put([self.words[END], Bits { value: 0, count: 7 }]);
                 writer.len
             },

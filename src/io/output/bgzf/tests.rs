@@ -2,7 +2,10 @@ use std::fs;
 use std::io::Read;
 
 use fastrand::Rng;
+use noodles_sam::Header;
+use noodles_sam::alignment::{RecordBuf, io::Write as _};
 
+use super::matches::Layout;
 use super::quick::QuickDeflater;
 use super::*;
 use crate::engine::simd::Simd;
@@ -17,6 +20,23 @@ fn fastq(rng: &mut Rng, bytes: usize) -> Vec<u8> {
     }
     text.truncate(bytes);
     text
+}
+
+/// The same reads, unaligned.
+fn bam(rng: &mut Rng, bytes: usize) -> Vec<u8> {
+    let (text, header) = (fastq(rng, 2 * bytes + 1000), Header::default());
+    let mut writer = noodles_bam::io::Writer::from(Vec::new());
+    writer.write_header(&header).unwrap();
+    for [name, letters, _, qualities] in
+        Vec::from_iter(text.split(|&byte| byte == b'\n')).as_chunks().0.split_last().unwrap().1
+    {
+        let record = RecordBuf::builder()
+            .set_name(name[1..].split(|&byte| byte == b' ').next().unwrap())
+            .set_sequence(letters.to_vec().into())
+            .set_quality_scores(qualities.iter().map(|letter| letter - b'!').collect());
+        writer.write_alignment_record(&header, &record.build()).unwrap();
+    }
+    writer.into_inner()[..bytes].into()
 }
 
 /// Bytes of any skew, with repeats of any length and distance.
@@ -39,10 +59,11 @@ fn two_libraries_inflate_any_block_whatever_the_code_was_fitted_to() {
     let mut rng = Rng::with_seed(1);
     for len in (0..150).chain([blocks::TEXT_BYTES; 60]) {
         let [sample, block] = [rng.usize(..=blocks::TEXT_BYTES), len]
-            .map(|len| [fastq, repetitive, repetitive][rng.usize(..3)](&mut rng, len));
+            .map(|len| [fastq, bam, repetitive, repetitive][rng.usize(..4)](&mut rng, len));
+        let layout = rng.choice([Layout::Lines, Layout::Bam]).unwrap();
         let streams = Vec::from_iter(Simd::available().into_iter().map(|simd| {
             let mut target = Box::new([0; _]);
-            let len = QuickDeflater::fitted_to(&sample, simd).deflate(&block, &mut target);
+            let len = QuickDeflater::fitted_to(&sample, layout, simd).deflate(&block, &mut target);
             target[..len].to_vec()
         }));
         assert!(streams.iter().all(|stream| *stream == streams[0]));
@@ -85,9 +106,10 @@ fn reads_are_deflated_quickly_and_text_that_would_grow_is_not() {
         let alone = text.chunks(blocks::TEXT_BYTES).map(|block| written(block, 1, usize::MAX));
         alone.map(|stored| stored.len() - END_MARKER.len()).sum::<usize>() + END_MARKER.len()
     };
-    let reads = fastq(&mut rng, 500_000);
-    let growth = written(&reads, 1, 1000).len() as f64 / by_library(&reads) as f64;
-    assert!(growth != 1.0 && growth < 1.1, "{growth}");
+    for reads in [fastq, bam].map(|make| make(&mut rng, 500_000)) {
+        let growth = written(&reads, 1, 1000).len() as f64 / by_library(&reads) as f64;
+        assert!(growth != 1.0 && growth < 1.1, "{growth}");
+    }
 
     let words = Vec::from_iter((0..300).map(|_| rng.u32(..).to_string()[..5].to_owned()));
     let prose = String::from_iter((0..100_000).map(|_| &*words[rng.usize(..300)])).into_bytes();

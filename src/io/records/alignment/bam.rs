@@ -4,6 +4,7 @@
 //! which a filter has to pass on, and allocates whatever length a record claims.
 
 use std::io::{self, Read};
+use std::iter;
 
 use anyhow::{Context, Result, ensure};
 use noodles_bam::RecordRef;
@@ -55,6 +56,42 @@ pub fn record_len(text: &[u8]) -> Option<usize> {
     text.get(..4).map(number).map(|rest| if rest < MAX_BYTES { 4 + rest } else { 4 })
 }
 
+/// Where a record and its parts start in some text, and where it ends.
+pub struct Parts {
+    pub start: usize,
+    pub sequence: usize,
+    pub qualities: usize,
+    pub tags: usize,
+    end: usize,
+}
+
+/// What seem to be whole, short records in a `text` that may begin inside one. This is only a guess.
+pub fn likely_records(text: &[u8]) -> impl Iterator<Item = Parts> {
+    const SHORT_BYTES: usize = 4096;
+    let at = |start: usize| {
+        let fixed: &[u8; FIXED_BYTES] = text.get(start..)?.first_chunk()?;
+        let [sequence, qualities, tags] = offsets(fixed).map(|offset| start + offset);
+        let end = start + 4 + number(&fixed[..4]);
+        (tags <= end && end <= text.len().min(start + SHORT_BYTES)).then_some(Parts {
+            start,
+            sequence,
+            qualities,
+            tags,
+            end,
+        })
+    };
+    let from = move |start| iter::successors(at(start), move |record| at(record.end));
+    from((0..SHORT_BYTES).find(|&start| from(start).nth(3).is_some()).unwrap_or(text.len()))
+}
+
+/// Where the sequence, the qualities and the tags start in a record.
+#[inline]
+fn offsets(fixed: &[u8; FIXED_BYTES]) -> [usize; 3] {
+    let [name, operations, bases] = [12..13, 16..18, 20..24].map(|field| number(&fixed[field]));
+    let sequence = FIXED_BYTES + name + 4 * operations;
+    [sequence, sequence + bases.div_ceil(2), sequence + bases.div_ceil(2) + bases]
+}
+
 #[inline]
 pub fn fields(record: &[u8]) -> Result<Fields> {
     let view = view(record).context("it is cut short or corrupt")?;
@@ -72,9 +109,7 @@ pub fn fields(record: &[u8]) -> Result<Fields> {
 /// noodles panics unless the fields fit in the record, so their lengths are checked first.
 #[inline]
 pub fn view(record: &[u8]) -> Option<RecordRef<'_>> {
-    let fixed: &[u8; FIXED_BYTES] = record.first_chunk()?;
-    let [name, operations, bases] = [12..13, 16..18, 20..24].map(|field| number(&fixed[field]));
-    let needed = FIXED_BYTES + name + 4 * operations + bases.div_ceil(2) + bases;
+    let [.., needed] = offsets(record.first_chunk()?);
     let fits = needed <= record.len() && record_len(record) == Some(record.len());
     RecordRef::new(&record[4..]).filter(|_| fits)
 }

@@ -15,7 +15,7 @@ use noodles_sam::header::{Parser, ReadGroups};
 
 use fields::{Fields, MAX_BYTES};
 
-pub use bam::MAGIC as BAM_MAGIC;
+pub use bam::{MAGIC as BAM_MAGIC, likely_records};
 pub use sam::{is_sam, retain_true_tags};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
