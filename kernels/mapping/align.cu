@@ -54,6 +54,16 @@ static_assert(sizeof(Work) == 104);
 
 __device__ inline void push(u32* queue, u32* len, u32 item) { queue[atomicAdd(len, 1)] = item; }
 
+// How many bases of a seed differ from the next but one.
+__device__ inline u32 count_breaks(const u64* strand, u32 start, u32 end) {
+    u32 breaks = 0;
+    for (u32 base = start; base < end - 2; base += CODES_PER_WORD) {
+        const u64 unequal = codes_from(strand, base) ^ codes_from(strand, base + 2);
+        breaks += __popcll((unequal | unequal >> 1) & EACH_CODE & first_codes(end - 2 - base));
+    }
+    return breaks;
+}
+
 // Cuts a strand into seeds, as src/mapping/cpu/seed.rs does. Returns how many hits it has put into
 // `hits`, and counts the seeds that occur nowhere.
 __device__ inline u32 seed_strand(const Fm& fm, const Pass& pass, const Read& read,
@@ -64,7 +74,10 @@ __device__ inline u32 seed_strand(const Fm& fm, const Pass& pass, const Read& re
     Rows rows = {};
     const auto add_hit = [&](bool is_uncleared) {
         const u32 size = min(rows.end - rows.start, 0xffffffffull);
-        hits[count++] = {rows.start, 0, size, 0, u16(read.len - end), u16(strand), is_uncleared};
+        const bool is_simple =
+            size > MAX_RARE_ROWS && count_breaks(opposite, start, end) <= 2 + (end - start) / 16;
+        const u16 offset = read.len - end;
+        hits[count++] = {rows.start, 0, size, 0, offset, u16(strand), is_uncleared, is_simple};
     };
     // One loop for starting and for growing keeps the lanes of a warp together.
     for (bool is_growing = false; is_growing || end + prefix_bases <= read.len;) {
@@ -217,8 +230,8 @@ __device__ inline u32 warp_max(u32 value) {
     return value;
 }
 
-// A warp finds the bands of a window, by the rules of src/mapping/window.rs. A start is ranked by its
-// matches in the high half, and by how near it is to the expected one in the low.
+// A warp finds the bands of a window, by the rules of src/mapping/window.rs. A start is ranked by
+// its matches in the high half, and by how near it is to the expected one in the low.
 extern "C" __global__ void scan(const Fm fm, const Work work, Window* windows, u32 count) {
     if (global_thread() / WARP >= count) return;
     Window& window = windows[global_thread() / WARP];
@@ -232,7 +245,8 @@ extern "C" __global__ void scan(const Fm fm, const Work work, Window* windows, u
         for (u32 base = 0; base < bases; base += CODES_PER_WORD) {
             const u64 unequal = codes_from(strand, first_base + base) ^
                                 codes_from(fm.genome, window.first + start + first_base + base);
-            matches -= __popcll((unequal | unequal >> 1 | unequal >> 2) & first_codes(bases - base) & EACH_CODE);
+            matches -= __popcll((unequal | unequal >> 1 | unequal >> 2) &
+                                first_codes(bases - base) & EACH_CODE);
         }
         const u32 rank = 2 * __usad(start, expected, 0) + (start > expected);
         const u32 ranked = matches << 16 | (0xffff - rank);
@@ -253,7 +267,8 @@ extern "C" __global__ void scan(const Fm fm, const Work work, Window* windows, u
         window.found[lane] = {window.first + start_of(ranked), u16(window.strand), 0, 0, 0};
 }
 
-// A thread scores a band that `scan` has found. The first bands come first, since few windows have two.
+// A thread scores a band that `scan` has found. The first bands come first, since few windows have
+// two.
 extern "C" __global__ void score_windows(const Fm fm, const Work work, Window* windows, u32 count) {
     if (global_thread() >= 2 * count) return;
     Window& window = windows[global_thread() % count];
@@ -264,16 +279,19 @@ extern "C" __global__ void score_windows(const Fm fm, const Work work, Window* w
 }
 
 // A thread traces an alignment, or lists it for `trace` if it has a gap or is clipped.
-extern "C" __global__ void trace_gapless(const Fm fm, const Work work, Tracing* tracings, u32 count) {
+extern "C" __global__ void trace_gapless(const Fm fm, const Work work, Tracing* tracings,
+                                         u32 count) {
     if (global_thread() >= count) return;
     Tracing& tracing = tracings[global_thread()];
     const Read read = work.reads[tracing.read];
     const Locus locus = tracing.locus;
     const u64 start = locus.position(0, locus.last_cell);
-    const Gapless whole = gapless(read.strand(work.words, locus.strand), read.len, fm.genome, start);
+    const Gapless whole =
+        gapless(read.strand(work.words, locus.strand), read.len, fm.genome, start);
     if (whole.points == locus.points)
         tracing.trace = {start, 0, u16(read.len - 1), u16(whole.edits), 0};
-    else push(work.banded, work.banded_len, global_thread());
+    else
+        push(work.banded, work.banded_len, global_thread());
 }
 
 // `cells` has room for a band for each thread.
@@ -283,7 +301,8 @@ extern "C" __global__ void trace(const Fm fm, const Work work, u16* cells, Traci
     for (u32 slot = global_thread(); slot < *work.banded_len; slot += threads) {
         Tracing& tracing = tracings[work.banded[slot]];
         const Locus locus = tracing.locus;
-        tracing.trace = trace_back(work.reads[tracing.read].strand(work.words, locus.strand), fm.genome, work.head_start,
-                       locus, cells + global_thread(), threads, gaps + tracing.first_gap);
+        tracing.trace = trace_back(work.reads[tracing.read].strand(work.words, locus.strand),
+                                   fm.genome, work.head_start, locus, cells + global_thread(),
+                                   threads, gaps + tracing.first_gap);
     }
 }

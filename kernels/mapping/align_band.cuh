@@ -1,5 +1,5 @@
-// Banded alignment and its traceback, by the rules of src/mapping/scoring.rs. A thread holds a whole
-// row of the band in registers.
+// Banded alignment and its traceback, by the rules of src/mapping/scoring.rs. A thread holds a
+// whole row of the band in registers.
 #pragma once
 
 #include "align_index.cuh"
@@ -50,8 +50,8 @@ __device__ inline Gapless gapless(const u64* strand, u32 len, const u64* genome,
 // Calls `visit(base, cell, points)` for each cell with the best alignment that ends by aligning
 // that base, and `end_row(base)` after each row. Points below 0 count as 0.
 template <typename Visit, typename EndRow>
-__device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, i32 head_start, const Locus& locus,
-                                 Visit visit, EndRow end_row) {
+__device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, i32 head_start,
+                                 const Locus& locus, Visit visit, EndRow end_row) {
     constexpr u32 EACH_BYTE = 0x01010101;
     i32 above[BAND], inserting[BAND + 1] = {};
 #pragma unroll
@@ -93,7 +93,8 @@ __device__ inline void fill_band(const u64* strand, u32 len, const u64* genome, 
 
 // Completes `locus` with the best alignment in its band. Points are compared times 32, plus a
 // preference for the middle of the band; of equal rows the last wins.
-__device__ inline void score_band(const u64* strand, u32 len, const u64* genome, i32 head_start, Locus& locus) {
+__device__ inline void score_band(const u64* strand, u32 len, const u64* genome, i32 head_start,
+                                  Locus& locus) {
     constexpr i32 POINT = 32, NOTHING = POINT - 1;
     i32 most = NOTHING, best = 0, best_base = 0;
     const auto visit = [&](u32, u32 cell, i32 points) {
@@ -114,8 +115,8 @@ __device__ inline void score_band(const u64* strand, u32 len, const u64* genome,
 }
 
 // `cells` has room for the band, at every `stride`-th item.
-__device__ inline Trace trace_back(const u64* strand, const u64* genome, i32 head_start, const Locus& locus,
-                                   u16* cells, u32 stride, u16* gaps) {
+__device__ inline Trace trace_back(const u64* strand, const u64* genome, i32 head_start,
+                                   const Locus& locus, u16* cells, u32 stride, u16* gaps) {
     const auto aligned = [&](u32 base, u32 cell) -> u16& {
         return cells[(base * BAND + cell) * stride];
     };

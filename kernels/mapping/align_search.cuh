@@ -5,7 +5,7 @@
 #include "align_band.cuh"
 #include "../sequence/kmer.cuh"
 
-constexpr u32 SLOTS_PER_WORD = 2, MAX_HITS = 100, KEPT = 6;
+constexpr u32 SLOTS_PER_WORD = 2, MAX_HITS = 100, KEPT = 6, MAX_RARE_ROWS = 3;
 constexpr u64 STRIDE = 0xfffffffb;
 constexpr i32 CERTAIN_LEAD = 3 * MISMATCH_COST;
 constexpr u32 MAX_SPLIT = 1000, MIN_HALF = 20;
@@ -49,20 +49,26 @@ struct Hit {
     u64 first_row, weight_sum;
     u32 rows, taken;
     u16 offset, strand;
-    u32 is_uncleared;
+    u16 is_uncleared, is_simple;
 
-    __device__ u64 order() const { return u64(rows) << 32 | strand << 16 | offset; }
+    __device__ u64 order() const {
+        return u64(is_simple) << 63 | u64(rows) << 24 | strand << 16 | offset;
+    }
 
     __device__ u64 weight() const {
-        const u64 capped = min(rows, 1u << 24);
+        const u64 capped = min(u64(rows) << 8 * is_simple, 1ull << 24);
         return (1ull << 48) / (capped * capped);
     }
 
     __device__ Draw take(u64 key, const Pass& pass) {
         const u64 first = hash_kmer(first_row, key) >> 32, steps = taken++ * STRIDE;
         const u8 doublings = max(__clz(pass.tries) - __clz(rows), 0);
-        return {first_row + (rows > 1 ? (first + steps) % rows : 0), offset, u8(strand),
-                taken == rows && is_uncleared, rows > pass.narrow_rows, doublings};
+        return {first_row + (rows > 1 ? (first + steps) % rows : 0),
+                offset,
+                u8(strand),
+                taken == rows && is_uncleared,
+                rows > pass.narrow_rows || is_simple,
+                doublings};
     }
 };
 static_assert(sizeof(Hit) == 32);
@@ -161,7 +167,8 @@ struct Search {
         const u64 key = read.key;
         if (locus.points == 0 || locus.points < kept[KEPT - 1].points) return false;
         u32 same = 0;
-        while (same < KEPT && !(kept[same].points > 0 && is_same_place(kept[same], locus, read))) ++same;
+        while (same < KEPT && !(kept[same].points > 0 && is_same_place(kept[same], locus, read)))
+            ++same;
         u32 slot = min(same, KEPT - 1);
         const bool gains_points = locus.points > kept[slot].points;
         if (!gains_points && (same < KEPT || !outranks(locus, kept[slot], key))) return false;

@@ -11,6 +11,8 @@ use crate::sequence::hash;
 
 /// The narrowest of a read's hits are kept.
 pub const MAX_HITS: usize = 100;
+/// A seed with no more rows is worth trying, whatever it spells.
+const MAX_RARE_ROWS: u64 = 3;
 /// A prime, so that steps of this size visit every row of a hit.
 const STRIDE: u64 = 0xffff_fffb;
 
@@ -27,18 +29,27 @@ pub struct Hit {
     pub offset: u16,
     pub strand: u16,
     /// 0 if taking all its rows clears no seed: one more base has made it rare or made it occur nowhere.
-    pub is_uncleared: u32,
+    pub is_uncleared: u16,
+    /// 1 if the seed is [simple](Self::is_simple). Its rows say little, so they come last and count as wide.
+    pub is_simple: u16,
 }
 
 impl Hit {
-    /// Narrowest first. No two hits of a read are equal in this.
-    pub fn order(&self) -> (u32, u16, u16) {
-        (self.rows, self.strand, self.offset)
+    /// Whether a seed repeats one or two bases, as a poly-A tail does, but for an error or so.
+    /// `breaks` counts its bases that differ from the next but one.
+    #[inline(always)]
+    pub fn is_simple(rows: u64, bases: usize, breaks: impl FnOnce() -> usize) -> bool {
+        rows > MAX_RARE_ROWS && breaks() <= 2 + bases / 16
     }
 
-    /// In proportion to 1 / rows².
+    /// Narrowest first. No two hits of a read are equal in this.
+    pub fn order(&self) -> (u16, u32, u16, u16) {
+        (self.is_simple, self.rows, self.strand, self.offset)
+    }
+
+    /// In proportion to 1 / rows². A simple seed counts for 256 times its rows.
     pub fn weight(&self) -> u64 {
-        (1 << 48) / u64::from(self.rows.min(1 << 24)).pow(2)
+        (1 << 48) / (u64::from(self.rows) << (8 * self.is_simple)).min(1 << 24).pow(2)
     }
 
     /// Takes the next row. They start at a hashed one and go in long steps, so that a few are a fair sample:
@@ -53,7 +64,7 @@ impl Hit {
             offset: self.offset,
             strand: self.strand,
             clears_seed: self.taken == self.rows && self.is_uncleared != 0,
-            is_wide: self.rows > pass.narrow_rows,
+            is_wide: self.rows > pass.narrow_rows || self.is_simple != 0,
             doublings: (self.rows.ilog2().saturating_sub(pass.tries.ilog2())) as u8,
         }
     }

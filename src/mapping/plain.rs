@@ -109,6 +109,10 @@ impl<'a> PlainAligner<'a> {
                 offset: first as u16,
                 strand,
                 is_uncleared: is_uncleared.into(),
+                is_simple: Hit::is_simple(rows(first).len() as u64, end - first, || {
+                    codes[first..end].windows(3).filter(|three| three[0] != three[2]).count()
+                })
+                .into(),
                 ..Hit::default()
             };
             if occurs

@@ -7,7 +7,7 @@ use std::mem;
 use std::ops::Range;
 
 use super::reads::Reads;
-use crate::mapping::codes::{self, COMPLEMENT, EACH, UNKNOWN};
+use crate::mapping::codes::{self, COMPLEMENT, EACH, PER_WORD, UNKNOWN};
 use crate::mapping::deque::Hit;
 use crate::mapping::index::Fm;
 use crate::mapping::pass::Pass;
@@ -143,16 +143,30 @@ impl Walk {
         self.bases() >= pass.seed_bases as usize
     }
 
+    /// How many of its bases differ from the next but one.
+    #[inline(always)]
+    fn breaks(&self, reads: &Reads) -> usize {
+        let (words, last) = (&reads.words[self.first_word as usize..], usize::from(self.end) - 2);
+        let count = |base: usize| {
+            let unequal = codes::from(words, base) ^ codes::from(words, base + 2);
+            ((unequal | unequal >> 1) & EACH & codes::first(last - base)).count_ones() as usize
+        };
+        (self.start.into()..last).step_by(PER_WORD).map(count).sum()
+    }
+
     #[inline(always)]
     fn add_hit(&self, pass: &Pass, reads: &mut Reads, is_uncleared: bool) {
         if self.is_long(pass) {
+            let rows = self.rows.end - self.rows.start;
+            let is_simple = Hit::is_simple(rows, self.bases(), || self.breaks(reads));
             let (search, hits) = reads.search_and_hits(self.read);
             hits[usize::from(search.deque.len)] = Hit {
                 first_row: self.rows.start,
-                rows: (self.rows.end - self.rows.start).min(u32::MAX.into()) as u32,
+                rows: rows.min(u32::MAX.into()) as u32,
                 offset: self.len - self.end,
                 strand: self.strand,
                 is_uncleared: is_uncleared.into(),
+                is_simple: is_simple.into(),
                 ..Hit::default()
             };
             search.deque.len += 1;
