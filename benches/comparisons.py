@@ -140,6 +140,19 @@ def align(bench: Bench, name: str, action: str, share: float) -> Contest:
     return Contest(jobs.align(bench, 1), inputs.human_reads(bench), peer)
 
 
+def align_pairs(bench: Bench) -> Contest:
+    (fasta, mates), has_peer = inputs.fish(bench), bench.threads > 4
+    command = f"marker-map align $ON {fasta}.fmi {mates} -o {bench.scratch('fish.bam')}"
+    if not has_peer:
+        return Contest(command, mates)
+    inputs.index_for("minibwa", fasta)
+    sam = bench.scratch("fish.sam")
+    peer = Peer(
+        "minibwa", f"minibwa map -t {bench.threads} {fasta} {mates} > {sam}", after=f"rm {sam}"
+    )
+    return Contest(command, mates, peer)
+
+
 TESTING = Target({"auto": 50, "cuda": 20}, megabytes={"cpu": 300})
 ROWS: dict[str, tuple[Callable[[Bench], Contest], Target]] = {
     "Build a list of 100 Mb": (list_build, Target({"auto": 2})),
@@ -174,6 +187,8 @@ ROWS: dict[str, tuple[Callable[[Bench], Contest], Target]] = {
         partial(align, name="bwa", action="mem", share=1 / 16),
         Target({"cpu": 3}),
     ),
+    "Map pairs from gzip to BAM": (align_pairs, Target({"auto": 25, "cpu": 4})),
+    "Map pairs on 4 CPUs": (align_pairs, Target()),
 }
 
 

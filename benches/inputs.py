@@ -121,6 +121,16 @@ def chromosome(bench: Bench, name: str) -> str:
     return fasta
 
 
+def fish(bench: Bench) -> tuple[str, str]:
+    """The genome of paired_workload.py, with our index beside it, and its two files of mates."""
+    bench.kept("fish.made", f"{script('paired_workload.py')} {bench.scratch('fish')}")
+    fasta, first, second = (
+        bench.scratch(f"fish/fish{end}") for end in (".fa", "_1.fq.gz", "_2.fq.gz")
+    )
+    bench.kept("fish/fish.fa.fmi", f"marker-map index -q {fasta}")
+    return fasta, f"{first} {second}"
+
+
 def index_for(peer: str, fasta: str) -> None:
     made, flags = {"bwa": ("sa", "-a is"), "minibwa": ("mbw", "")}[peer]
     if shutil.which(peer):

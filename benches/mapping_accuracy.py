@@ -29,10 +29,10 @@ SINGLE = {
     "E": Wgsim(1000, 0.088, 15, 5_000),
 }
 PAIRS = {
-    "F": Wgsim(100, 0.011, 16, 50_000),
-    "G": Wgsim(100, 0.044, 17, 50_000),
-    "H": Wgsim(150, 0.011, 18, 50_000),
-    "I": Wgsim(150, 0.044, 19, 50_000),
+    "F": Wgsim(100, 0.011, 16, 200_000),
+    "G": Wgsim(100, 0.044, 17, 200_000),
+    "H": Wgsim(150, 0.011, 18, 200_000),
+    "I": Wgsim(150, 0.044, 19, 200_000),
 }
 IN_ARRAYS = {"none": Wgsim(150, 0, 20, 2_000), "1.1%": Wgsim(150, 0.011, 21, 2_000)}
 FLANK = 100_000
@@ -133,7 +133,9 @@ def arrays(bench: Bench) -> None:
 def real(bench: Bench, bam: str) -> None:
     """The pairs that `bam` has on chromosome 20, through samtools and bcftools."""
     fasta, (fastq, marked) = chromosome(bench, "chr20"), map(bench.scratch, ("real.fq", "real.bam"))
-    shell(f"samtools view -u -e 'rname == \"20\"' {bam} | samtools collate -uO - | samtools fastq > {fastq} 2> /dev/null")
+    shell(
+        f"samtools view -u -e 'rname == \"20\"' {bam} | samtools collate -uO - | samtools fastq > {fastq} 2> /dev/null"
+    )
     print("\n| Aligner | Reads | Sure | In proper pairs | Duplicates | Variants | Ours too |")
     print("|---" + "|--:" * 6 + "|")
     ours: set[str] = set()

@@ -26,7 +26,7 @@ const LOW_BITS: u64 = 0x5555_5555_5555_5555;
 
 /// A read is a repeat if, for some unit, this share of its letters equal the one a unit before...
 pub const REPEAT_SHARE: [usize; 2] = [5, 8];
-/// ...and so many in every stretch of so many do. Satellite reaches both, and random sequence a quarter.
+/// ...and no stretch falls under this share, whose denominator is its length. In random sequence a quarter do.
 pub const STRETCH_SHARE: [usize; 2] = [21, 44];
 
 #[derive(Clone, Copy)]
@@ -132,7 +132,7 @@ impl Complexity {
     }
 }
 
-/// Whether a read is one tandem repeat, however worn, from end to end.
+/// Whether a read is one tandem repeat, even a diverged one, from end to end.
 #[inline(always)]
 pub fn is_repeat(letters: &[u8]) -> bool {
     let ([part, whole], [least, stretch]) = (REPEAT_SHARE, STRETCH_SHARE);

@@ -23,7 +23,7 @@ pub struct Guards {
     pub(super) thinning: Thinning,
     is_deeper: [bool; 2],
     pub(super) structure: Structure,
-    /// That of [`yields::scatter`].
+    /// The standard deviation in percent that [`yields::scatter`] gives.
     pub(super) scatter: u16,
 }
 

@@ -21,7 +21,7 @@ const FREQUENCIES: std::ops::Range<f64> = 0.2..0.8;
 const MIN_NEW_SHARE: f64 = 0.1;
 /// No individual is taken to be less likely than this to be in either group.
 const MIN_CHANCE: f64 = 0.01;
-/// So much of an individual is taken off the agreement, since thinning alone leaves a trace of it.
+/// Taken off a marker's score, in individuals, since thinning alone leaves a slightly positive one.
 const SLACK: f64 = 0.1;
 /// What rounding leaves of 0.
 const NEGLIGIBLE: f64 = 1e-12;

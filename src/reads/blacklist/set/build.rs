@@ -164,7 +164,7 @@ impl Passes<'_> {
             .for_each_init(|| (Finder::new(scheme), Vec::new()), gather);
     }
 
-    /// Makes `encoded` the so many `slices` that were gathered.
+    /// Encodes the first `slices` of those that were gathered, in place of what `encoded` holds.
     fn encode(&self, slices: usize, encoded: &mut Vec<Encoded>) {
         let encode = |encoder: &mut Encoder, (index, slice)| {
             let parts = self.shares.iter().map(|share| share.group(index));

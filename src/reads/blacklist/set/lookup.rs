@@ -128,7 +128,7 @@ impl<'a> Searcher<'a> {
                     .iter()
                     .map(|&key| tables.entry_of(key) as u64),
             );
-            // In a loop of their own, the most reads wait for memory at once.
+            // These loads miss the cache. In a loop of their own, many are in flight at once.
             entries.iter_mut().for_each(|entry| *entry = tables.directories[*entry as usize]);
             self.finder.choose(|index, key| may_hold(entries[index], key), candidates);
         }

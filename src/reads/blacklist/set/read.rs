@@ -16,18 +16,18 @@ const SLOW_TO_CONVERT: u64 = 10_000_000;
 impl KmerSet {
     /// Opens a `.kbl` file. One of version 1 is converted, in memory.
     pub fn open(input: Input) -> Result<Self> {
-        let (label, stored) = (input.label().to_owned(), Stored::open(input)?);
+        Self::of_stored(Stored::open(input)?, Builder::default())
+    }
+
+    fn of_stored(stored: Stored, builder: Builder) -> Result<Self> {
         if stored.is_current() {
             return Ok(Self { stored, warning: None });
         }
+        let (label, k) = (stored.file.label().to_owned(), stored.k());
         let warning = (stored.facts.kmers >= SLOW_TO_CONVERT).then(|| {
             format!("{label} has format version 1, and is converted on every run; `kmer-blacklist build OLD.kbl -o NEW.kbl` does that once")
         });
-        let k = stored.k();
-        Ok(Self {
-            warning,
-            ..Self::of_letters(&Letters::of_list(stored), &label, k, Builder::default())?
-        })
+        Ok(Self { warning, ..Self::of_letters(&Letters::of_list(stored), &label, k, builder)? })
     }
 
     /// Opens a `.kbl` file, or makes a set in memory from a list in any other form. `k` is needed
@@ -40,12 +40,12 @@ impl KmerSet {
             }
             _ => Ok(own),
         };
-        if Self::recognises(&input) {
-            let set = Self::open(input)?;
-            agree(set.k())?;
-            return Ok(set);
-        }
         let builder = Builder { simd, ..Builder::default() };
+        if Self::recognises(&input) {
+            let stored = Stored::open(input)?;
+            agree(stored.k())?;
+            return Self::of_stored(stored, builder);
+        }
         let refusal = "so long a list has to be made a .kbl file first, by `kmer-blacklist build`";
         let letters = Letters::read(input, &builder.allowance(refusal))?;
         ensure!(letters.letters > 0, "{label}: the list holds no k-mers");

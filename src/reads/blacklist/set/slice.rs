@@ -103,7 +103,7 @@ pub fn refill<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) {
 impl<'a> Slice<'a> {
     /// The word of the directory for the bucket of `key`.
     #[inline(always)]
-    pub fn entry(self, key: u64) -> &'a u64 {
+    fn entry(self, key: u64) -> &'a u64 {
         &self.directory[bucket_of(key, self.buckets())]
     }
 
