@@ -42,8 +42,8 @@ impl Evidence<'_> {
             Unseen::InPair { likely } => {
                 // A pair that leads those that were found is seldom beaten by one that was not.
                 let (lead, unseen_lead) = (self.points - found, self.points - likely);
-                (5 * lead).min(2 * (unseen_lead + lead.min(2 * MISMATCH)) + 7)
-                    - self.phred_of_rivals(found)
+                (5 * lead - self.phred_of_rivals(found))
+                    .min(3 * unseen_lead + 2 * lead.min(2 * MISMATCH))
             }
         };
         quality.clamp(0, MOST_QUALITY.into()) as u8
