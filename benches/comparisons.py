@@ -81,7 +81,7 @@ def screen(bench: Bench, scale: int) -> Contest:
     files = f"{inputs.catalog(bench, scale)} {inputs.reads(bench)}"
     listed = inputs.workload(bench, "catalog", "catalog.txt", scale)
     peer = peers.mash_screen(bench, listed) if scale == 1 else None
-    return Contest(f"ddl-search $ON {files}", files, peer)
+    return Contest(f"ddl-search $ON --screen {files}", files, peer)
 
 
 def list_build(bench: Bench) -> Contest:

@@ -17,7 +17,7 @@ def sketch_gzip(bench: Bench, size: float) -> str:
 
 
 def sketch_reads(bench: Bench, size: float) -> str:
-    return f"sketch $ON --per all {inputs.reads(bench, size)}"
+    return f"sketch $ON --per all --min-count 2 {inputs.reads(bench, size)}"
 
 
 def all_pairs(bench: Bench, size: float) -> str:
@@ -26,7 +26,9 @@ def all_pairs(bench: Bench, size: float) -> str:
 
 
 def screen(bench: Bench, size: float) -> str:
-    return f"ddl-search $ON {inputs.catalog(bench, 5)} --per all {inputs.reads(bench, size)}"
+    return (
+        f"ddl-search $ON --screen {inputs.catalog(bench, 5)} --per all {inputs.reads(bench, size)}"
+    )
 
 
 def list_build(bench: Bench, size: float) -> str:

@@ -2,7 +2,8 @@
 """Write the simulated example data.
 
 genomes/  Two unrelated species of 60 kb. alpha_strain is 99% identical to alpha, and beta_strain
-          96% to beta. alpha_draft is 80% of alpha, in contigs. taxa.tsv and quality.tsv list them.
+          96% to beta. alpha_draft is 80% of alpha, in contigs. taxa.tsv, taxonomy.tsv
+          and quality.tsv list them.
 reads/    Pairs with 0.5% errors. isolate is alpha_strain at 12x, and gut is alpha at 4x and
           beta_strain at 1x. Each also has 100 pairs from host.fa.gz.
 radseq/   Reads of 16 males and 16 females, half of each from a lake and half from a river. There
@@ -62,6 +63,9 @@ def genomes() -> dict[str, list[str]]:
         write_fasta(HERE / "genomes" / f"{name}.fa.gz", f"{name}_", contigs)
     taxa = [f"{name}\tExemplum {name.split('_')[0]}\n" for name in made]
     (HERE / "taxa.tsv").write_text("".join(taxa))
+    genus = "d__Bacteria;p__Exemplota;c__Exemplia;o__Exemplales;f__Exemplaceae;g__Exemplum"
+    lineages = [line.replace("\t", f"\t{genus};s__") for line in taxa]
+    (HERE / "taxonomy.tsv").write_text("".join(lineages))
     scores = [
         f"{name}\t{80 if 'draft' in name else 100}\t{int('strain' in name)}\n" for name in made
     ]

@@ -3,7 +3,7 @@
 //! | Module | Does | Keeps on a GPU |
 //! |---|---|---|
 //! | [`sketch`] | Sketches genomes and reads | [`DeviceBlacklist`](blacklist::DeviceBlacklist) |
-//! | [`search`], [`screen`] | Compare sketches, and find them in reads | [`DeviceDatabase`](search::DeviceDatabase) |
+//! | [`search`], [`screen`], [`profile`] | Compare sketches, find them in reads, and tell how much of each there is | [`DeviceDatabase`](search::DeviceDatabase) |
 //! | [`blacklist`], [`filter`] | Make exact sets of k-mers, and drop the reads that hold them | |
 //! | [`markers`] | Builds and reads RAD-seq marker tables | |
 //! | [`assoc`] | Tests markers for association with a group | [`CudaEvaluator`](assoc::CudaEvaluator) |
@@ -38,7 +38,7 @@ mod summary;
 
 pub use engine::{gpu, pipeline, simd};
 pub use error::UsageError;
-pub use genomes::{screen, search, sketch};
+pub use genomes::{profile, screen, search, sketch};
 pub use radseq::{assoc, markers, pca};
 pub use reads::filter;
 pub use summary::Summary;

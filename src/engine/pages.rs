@@ -65,3 +65,40 @@ impl<T: Pod> DerefMut for Pages<T> {
         bytemuck::cast_slice_mut(&mut self.map[..self.len * size_of::<T>()])
     }
 }
+
+/// Zeros on huge pages or, if they would not fill one, on the heap.
+pub enum Zeroed<T> {
+    Small(Vec<T>),
+    Large(Pages<T>),
+}
+
+impl<T: Pod> Zeroed<T> {
+    pub fn new(len: usize) -> Self {
+        match len * size_of::<T>() < HUGE_PAGE_BYTES {
+            true => Self::Small(bytemuck::zeroed_vec(len)),
+            false => Self::Large(Pages::zeroed(len)),
+        }
+    }
+}
+
+impl<T: Pod> Deref for Zeroed<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::Small(items) => items,
+            Self::Large(items) => items,
+        }
+    }
+}
+
+impl<T: Pod> DerefMut for Zeroed<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        match self {
+            Self::Small(items) => items,
+            Self::Large(items) => items,
+        }
+    }
+}

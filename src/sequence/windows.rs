@@ -9,6 +9,31 @@ pub fn kmer_at(codes: &[u64], letter: usize, k: u8) -> u64 {
     forward.max(reverse)
 }
 
+/// The first letter of each window that has a bit in `marks`, in order.
+#[inline(always)]
+pub fn marked_letters(marks: &[u32]) -> Vec<usize> {
+    // Few words have more marks than this. Writing as many for all spares a branch that cannot be predicted.
+    const USUAL: usize = 3;
+    let count = marks.iter().map(|bits| bits.count_ones() as usize).sum();
+    let (mut letters, mut done) = (vec![0; count + USUAL], 0);
+    for (word, mut bits) in marks.iter().copied().enumerate() {
+        let (own, mut place) = (bits.count_ones() as usize, done);
+        loop {
+            for letter in &mut letters[place..place + USUAL] {
+                *letter = 32 * word + bits.trailing_zeros() as usize;
+                bits &= bits.wrapping_sub(1);
+            }
+            place += USUAL;
+            if bits == 0 {
+                break;
+            }
+        }
+        done += own;
+    }
+    letters.truncate(count);
+    letters
+}
+
 /// The k-mer that starts at this letter of `codes`, and its reverse complement.
 #[inline(always)]
 pub fn strands_at(codes: &[u64], letter: usize, k: u32) -> [u64; 2] {

@@ -42,7 +42,7 @@ macro_rules! mutation_tests {
 mutation_tests!(
     ddl: 600, a48: 1000, kbl: 300, fmi: 600, kmers: 500,
     fastx: 5000, bam: 2000, sam: 2000, lines: 1000, table: 2000, first_line: 2000,
-    popmap: 2000, list: 2000
+    popmap: 2000, taxonomy: 1000, list: 2000
 );
 
 fn both_back_ends() -> [Engine; 2] {

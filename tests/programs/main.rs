@@ -15,6 +15,7 @@ mod marker_map;
 mod marker_table;
 mod min_count;
 mod pca;
+mod profile;
 mod screen;
 mod search;
 mod shell;

@@ -6,12 +6,16 @@ use crate::shell::{Shell, fasta, rows};
 
 /// FASTQ of 150 bases a read, from both strands, with 1% errors.
 pub fn sequenced(seed: u64, genome: &str, depth: f64) -> String {
+    with_errors(seed, genome, depth, 0.01)
+}
+
+fn with_errors(seed: u64, genome: &str, depth: f64, error_rate: f64) -> String {
     let mut rng = Rng::with_seed(seed);
     let read = |number: usize| {
         let (start, is_reverse) = (rng.usize(..=genome.len() - 150), rng.bool());
         let mut call = |base: &u8| {
             let code = b"ACGT".iter().position(|known| known == base).unwrap_or(0);
-            let code = if rng.f64() < 0.01 { code ^ rng.usize(1..4) } else { code };
+            let code = if rng.f64() < error_rate { code ^ rng.usize(1..4) } else { code };
             ['A', 'C', 'G', 'T'][if is_reverse { 3 - code } else { code }]
         };
         let mut bases = Vec::from_iter(genome.as_bytes()[start..start + 150].iter().map(&mut call));
@@ -73,18 +77,47 @@ fn the_cut_is_reported_and_stays_with_the_sketch() {
 }
 
 #[test]
-fn shallow_samples_and_mixtures_are_left_whole_and_sent_to_screening() {
-    let (mut shell, genome) = with_genome(30_000);
-    let others = [3.0, 1.0].map(|depth| sequenced(3, &shell.bases(30_000), depth));
-    shell.write("shallow.fq", sequenced(1, &genome, 1.0));
-    shell.write("mixture.fq", sequenced(2, &genome, 50.0) + &others.concat());
-    shell.assert_same("sketch *.fq", "sketch *.fq --min-count 1");
-    let summary = shell.run("sketch *.fq").1;
-    assert!(
-        summary.contains("no k-mers were dropped from mixture, shallow")
-            && summary.contains("screen"),
-        "{summary}"
-    );
+fn uneven_or_noisy_reads_and_reads_in_fasta_are_cut_too() {
+    let (shell, genome) = with_genome(60_000);
+    let uneven = |seed| {
+        let depths = [3.0, 7.0, 12.0, 17.0, 22.0, 28.0, 36.0, 45.0, 60.0, 80.0];
+        let part = |(part, depth)| {
+            sequenced(10 * seed + part as u64, &genome[6000 * part..][..6000], depth)
+        };
+        String::from_iter(depths.into_iter().enumerate().map(part))
+    };
+    for seed in [1, 2] {
+        shell.write(&format!("uneven/{seed}.fq"), uneven(seed));
+        shell.write(&format!("noisy/{seed}.fq"), with_errors(seed, &genome, 30.0, 0.04));
+        shell.write("x.fq", sequenced(seed, &genome, 30.0));
+        shell.run(&format!("mkdir -p fasta; sed -n '1~4s/@/>/p; 2~4p' x.fq > fasta/{seed}.fa"));
+    }
+    for folder in ["uneven", "noisy", "fasta"] {
+        let ani = shell.columns(&format!("ddl-search --all-pairs {folder} --single"), "ani");
+        assert!(ani.parse::<f64>().unwrap() > 99.4, "{folder}: {ani}");
+    }
+    // Nothing in the head of this file says that it is reads.
+    shell.run("awk 'NR % 2 { print; next } { print substr($0, 1, 100 + NR % 47) }' fasta/1.fa > trimmed.fa");
+    shell.assert_fails("sketch trimmed.fa -o out", 1, "trimmed seems to be reads in FASTA");
+    assert_eq!(shell.columns("sketch trimmed.fa --min-count 3 --format info", "min_count"), "3");
+}
+
+#[test]
+fn reads_whose_errors_cannot_be_told_are_refused_unless_they_are_few() {
+    let (mut shell, genome) = with_genome(200_000);
+    let others = [3.0, 1.0].map(|depth| sequenced(3, &shell.bases(60_000), depth));
+    shell.write("shallow.fq", sequenced(1, &genome, 2.0));
+    shell.write("mixture.fq", sequenced(2, &genome[..20_000], 50.0) + &others.concat());
+    for name in ["shallow", "mixture"] {
+        let message = format!("the errors in {name} cannot be told from its genome");
+        shell.assert_fails(&format!("sketch {name}.fq -o out"), 1, &message);
+        assert_eq!(
+            shell.columns(&format!("sketch {name}.fq --min-count 1 --format info"), "min_count"),
+            "1"
+        );
+    }
+    let summary = shell.run("head -n 2000 shallow.fq | sketch --name few").1;
+    assert!(summary.contains("no k-mers were dropped from few"), "{summary}");
 }
 
 #[test]

@@ -3,9 +3,6 @@
 use crate::min_count::sequenced;
 use crate::shell::{Shell, fasta, fastq, rows};
 
-/// The share of 25-mers that 1% errors leave intact.
-const INTACT: f64 = 0.778;
-
 /// Has `gut.fq`, with `deep`, `middle` and `shallow` at 50x, 3x and 1x, and `refs.ddl`, with those
 /// and five strangers.
 fn with_mixture() -> Shell {
@@ -39,14 +36,14 @@ pub fn assert_members(table: &str, members: &[(&str, f64, f64)]) {
             number("ani_low") <= number("ani") && number("ani") <= number("ani_high"),
             "{table}"
         );
-        assert!((number("depth") / INTACT / depth - 1.0).abs() < 0.2, "{table}");
+        assert!((number("depth") / depth - 1.0).abs() < 0.2, "{table}");
     }
 }
 
 #[test]
 fn a_mixture_shows_its_members_with_their_depths_and_no_others() {
     let shell = with_mixture();
-    let (table, summary) = shell.run("ddl-search refs.ddl gut.fq --metrics m.json");
+    let (table, summary) = shell.run("ddl-search refs.ddl gut.fq --screen --metrics m.json");
     let table = String::from_utf8(table).unwrap();
     assert!(table.starts_with(
         "query\treference\tani\tani_low\tani_high\treference_containment\tdepth\tevalue\n"
@@ -70,13 +67,13 @@ fn relatives_get_their_identity_at_any_depth() {
     for depth in [2.0, 12.0, 200.0] {
         shell.write("x.fq", sequenced(2, &genome, depth));
         let expected = [("100", 100.0, depth), ("97", 97.0, depth), ("95", 95.0, depth)];
-        assert_members(&shell.text("ddl-search refs x.fq"), &expected);
+        assert_members(&shell.text("ddl-search refs x.fq --screen"), &expected);
     }
     // What does not fall at random has missed nothing, though each k-mer is there once.
     shell.write("tiled.fq", fastq("r", "", &genome));
     let near = |script| shell.columns(script, "ani").parse::<f64>().unwrap();
     assert!((near("ddl-search refs/95.fa refs/100.fa --screen") - 95.0).abs() < 0.6);
-    assert!(near("ddl-search refs/95.fa tiled.fq") < 95.0);
+    assert!((near("ddl-search refs/95.fa tiled.fq --screen") - 95.0).abs() < 0.6);
 }
 
 #[test]
@@ -86,20 +83,21 @@ fn a_genome_that_is_a_five_hundredth_of_the_sample_is_found() {
     let stranger = shell.bases(20_000);
     shell.write("refs.fa", fasta("rare", &genome) + &fasta("stranger", &stranger));
     shell.write("x.fq", sequenced(3, &genome, 1.1) + &fastq("r", "", &others));
-    let table = shell.text("sketch refs.fa --per record | ddl-search - x.fq");
+    let table = shell.text("sketch refs.fa --per record | ddl-search - x.fq --screen");
     assert_members(&table, &[("rare", 100.0, 1.2)]);
 }
 
 #[test]
-fn references_whose_cells_are_full_get_no_call_and_are_counted() {
+fn references_too_small_to_tell_get_no_call_and_are_counted() {
     let mut shell = Shell::new();
     let tiny = String::from_iter((0..200).map(|_| fasta("tiny", &shell.bases(40))));
     let sample = shell.bases(3_000_000);
     shell.write("refs.fa", tiny);
     shell.write("x.fq", fastq("r", "", &sample));
     // Few cells, so that few k-mers fill them.
-    let (table, summary) =
-        shell.run("sketch refs.fa --per record --buckets 64 --exponent 8 | ddl-search - x.fq");
+    let (table, summary) = shell.run(
+        "sketch refs.fa --per record --bare --buckets 64 --exponent 8 | ddl-search - x.fq --screen",
+    );
     assert!(rows(&String::from_utf8(table).unwrap()).is_empty());
     assert!(
         summary.contains("too small to tell from chance in so much sequence: 200 of"),
@@ -110,14 +108,16 @@ fn references_whose_cells_are_full_get_no_call_and_are_counted() {
 #[test]
 fn reads_are_screened_unless_told_otherwise_and_nothing_else_is() {
     let shell = with_mixture();
-    shell.run("touch none.fq none.fa; sketch gut.fq -o gut.ddl; head -n 8 gut.fq > two.fq");
+    shell.run(
+        "touch none.fq none.fa; sketch gut.fq --min-count 1 -o gut.ddl; head -n 8 gut.fq > two.fq",
+    );
     for (arguments, is_screened) in [
         ("gut.fq none.fq", true),
         ("<(gzip -1 < gut.fq) --min-count 1", true),
         ("--name none < /dev/null", true),
         ("refs/deep.fa --screen", true),
         ("gut.fq --no-screen --min-count 2", false),
-        ("gut.fq refs/deep.fa --no-screen", false),
+        ("two.fq refs/deep.fa --no-screen", false),
         ("gut.fq gut.ddl --min-count 1", false),
         ("two.fq --per record", false),
         ("none.fa", false),
@@ -129,8 +129,8 @@ fn reads_are_screened_unless_told_otherwise_and_nothing_else_is() {
     for (arguments, status, message) in [
         ("gut.ddl --screen", 1, "gut.ddl holds sketches, which cannot be screened"),
         ("gut.fq --min-count 2", 2, "sketch the reads with --no-screen"),
-        ("gut.fq gut.ddl", 2, "gut.fq holds reads, which are screened, and gut.ddl does not"),
-        ("refs/deep.fa gut.fq", 2, "gut.fq holds reads, which are screened, and refs/deep.fa"),
+        ("gut.fq gut.ddl", 2, "gut.fq holds reads, which are profiled, and gut.ddl does not"),
+        ("refs/deep.fa gut.fq", 2, "gut.fq holds reads, which are profiled, and refs/deep.fa"),
         ("gut.fq --screen --per record", 2, "not --per record"),
         ("gut.fq --screen --all-pairs", 2, "--screen cannot be used with --all-pairs"),
         ("<(head -c -9 gut.fq)", 1, "cut short"),
@@ -142,8 +142,9 @@ fn reads_are_screened_unless_told_otherwise_and_nothing_else_is() {
 #[test]
 fn thresholds_top_and_labels_apply() {
     let shell = with_mixture();
-    let column =
-        |flags: &str, name| shell.columns(&format!("ddl-search refs.ddl gut.fq {flags}"), name);
+    let column = |flags: &str, name| {
+        shell.columns(&format!("ddl-search refs.ddl gut.fq --screen {flags}"), name)
+    };
     assert_eq!(column("--top 2", "reference"), "deep middle");
     assert_eq!(column("--min-matches 1500", "reference"), "deep middle");
     assert_eq!(column("--unfiltered", "reference").split(' ').count(), 8);
@@ -151,18 +152,21 @@ fn thresholds_top_and_labels_apply() {
     assert_eq!(column("--top 1 --labels <(printf 'deep\\tE. coli\\n')", "label"), "E. coli");
     assert_eq!(
         shell.columns(
-            "ddl-search refs/deep.fa <(head -n 1080 gut.fq | tail -n 16) --min-ani 99",
+            "ddl-search refs/deep.fa <(head -n 1080 gut.fq | tail -n 16) --screen --min-ani 99.9 --min-matches 500",
             "ani"
         ),
         ""
     );
     assert_eq!(
-        shell.columns("ddl-search refs/deep.fa <(head -n 1080 gut.fq) --top 1", "reference"),
+        shell.columns(
+            "ddl-search refs/deep.fa <(head -n 1080 gut.fq) --screen --top 1",
+            "reference"
+        ),
         "deep"
     );
     assert_eq!(
         shell.columns(
-            "ddl-search refs/deep.fa <(head -n 1080 gut.fq) --max-evalue 1e-200",
+            "ddl-search refs/deep.fa <(head -n 1080 gut.fq) --screen --max-evalue 1e-200",
             "reference"
         ),
         ""
@@ -214,7 +218,8 @@ fn host_reads_are_filtered_and_the_rest_screened_in_one_pipe() {
 fn assert_same_as_one_portable_thread(settings: &[&str]) {
     let shell = with_mixture();
     let script = "ddl-search $ON refs.ddl gut.fq <(head -n 40000 gut.fq) --unfiltered | cut -f 2-
-        head -n 40000 gut.fq | sketch $ON - gut.fq refs --format a48; sketch $ON gut.fq --min-count 3";
+        ddl-search $ON refs.ddl gut.fq; sketch refs.ddl --bare | ddl-search $ON - gut.fq
+        head -n 40000 gut.fq | sketch $ON - refs --format a48; sketch $ON gut.fq --min-count 3";
     for setting in settings {
         let plain = format!("export SEQSLUICE_SIMD=portable; ON='--backend cpu -T 1'; {script}");
         shell.assert_same(&format!("ON='{setting}'; {script}"), &plain);

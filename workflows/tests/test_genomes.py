@@ -74,7 +74,7 @@ def test_screening_equals_the_pipes(engine: Engine) -> None:
     mkdir screen
     sketch "$examples/genomes" | tee sketches.ddl | ddl-search --all-pairs >hits.tsv
     kmer-blacklist filter -k 31 -b "$data/host.fa.gz" "$data/gut.fq.gz" |
-        ddl-search sketches.ddl --name gut >screen/gut.tsv
+        ddl-search sketches.ddl --screen --name gut >screen/gut.tsv
     """
     shell(pipes, engine.folder / "expected")
     assert_same_files(engine.folder / "expected", engine.results)

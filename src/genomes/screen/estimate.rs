@@ -1,178 +1,218 @@
-//! How much of a reference the sample's genome has, and how deeply that was read.
+//! How much of a reference the sample's genome has, by the counts, and how often that was read.
 //!
 //! Shallow reads miss k-mers that the genome has, and deep ones have errors that spell k-mers which it
 //! lacks. The counts of the reference's cells tell the depth, and so how far to allow for either.
 
-use super::background::{Background, MAX_UNMIXED};
-use super::counts::Cell;
+use std::ops::RangeInclusive;
+
+use super::evidence::{Evidence, Group, Mean, square};
+use super::lookup::Lookup;
+use super::sample::Sample;
+use super::sighting::PLACES;
 
 /// The normal quantile of a 95% interval.
-const Z: f64 = 1.96;
+pub const Z: f64 = 1.96;
+/// With this many fragments on a strand of the typical k-mer, next to none was missed.
+const DEEP_FRAGMENTS: usize = 6;
+/// With more, too many fragments share their places to be counted.
+const MAX_FRAGMENTS: usize = 12;
 /// In deep reads, a k-mer that is this many times rarer than the others is taken for an error.
 const ERROR_RARITY: usize = 8;
+/// One that is this many times more frequent is also in a plasmid, or in another genome.
+const OUTLIER_EXCESS: usize = 5;
+const UNEVEN_OUTLIER_EXCESS: usize = 25;
+/// Uneven coverage is taken to hide at most this many times the k-mers that even coverage would.
+const MAX_UNEVENNESS: f64 = 16.0;
+/// It is told only from this many overlaps of three reads, and only if this share of the k-mers was read. Fewer
+/// may be genes that several other genomes have, each at its own depth.
+const MIN_TRIPLES: f64 = 8.0;
+const MIN_UNEVEN_CONTAINMENT: f64 = 0.1;
+/// With fewer overlaps between reads, the counts only show that the depth is low.
+const MIN_OVERLAPS: f64 = 3.0;
 
 /// The share of the reference's k-mers that the genome has, read or not.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Estimate {
+    /// It can exceed 1 by chance, and so can the high end of its interval.
     pub shared: f64,
     /// Its 95% interval.
     pub interval: [f64; 2],
-    /// How often each of those k-mers was read, on average.
-    pub depth: f64,
+    /// What it could be, if the counts show that the coverage is uneven.
+    pub if_uneven: f64,
+    /// Whether the counts show the depth.
+    pub is_measured: bool,
+    /// The share that was read at all.
+    pub containment: f64,
+    /// The counts of the genome's own k-mers. Lower ones are errors, and higher ones outliers.
+    pub counts: RangeInclusive<u16>,
+    /// The share of the reference's k-mers with such counts, and the share of outliers.
+    pub usual: f64,
+    pub outliers: f64,
+    /// The sum of those counts, for each of the reference's k-mers.
+    pub reads: f64,
+    /// The same without duplicates, unless there are too many reads to tell those.
+    pub fragments: Option<f64>,
 }
 
-/// The cells of a reference's registers. Equal ones are kept once.
-pub struct Evidence<'a> {
-    groups: Vec<Group<'a>>,
-    containment: f64,
-    weight: f64,
-    /// The registers that would find their cell empty if the sample lacked their k-mer.
-    informative: f64,
-}
-
-struct Group<'a> {
-    background: &'a Background,
-    count: u16,
-    registers: f64,
-    /// Of each. It is the inverse of the variance that the level's occupancy has.
-    weight: f64,
-}
-
-#[derive(Clone, Copy)]
-struct Mean {
-    value: f64,
-    variance: f64,
+struct Estimator<'a> {
+    evidence: Evidence<'a>,
+    /// How many of the k-mers that were looked up share a read, and so their fate.
+    clustering: f64,
 }
 
 impl Estimate {
     /// What a sample says of a reference of which it shows nothing.
-    pub const NOTHING: Self = Self { shared: 0.0, interval: [0.0, 1.0], depth: 0.0 };
+    const NOTHING: Self = Self {
+        shared: 0.0,
+        interval: [0.0, 1.0],
+        if_uneven: 0.0,
+        is_measured: false,
+        containment: 0.0,
+        counts: 1..=1,
+        usual: 0.0,
+        outliers: 0.0,
+        reads: 0.0,
+        fragments: None,
+    };
+
+    pub fn new(lookup: &Lookup, sample: &Sample) -> Self {
+        let evidence = Evidence::new(lookup, &sample.chance);
+        // Two reads that overlap share half their length, and a k-mer is likelier in a long overlap.
+        let neighbours = 2.0 / 3.0 * sample.size.windows_per_record() * lookup.density;
+        let clustering = 1.0 + if sample.are_reads { neighbours } else { 0.0 };
+        match evidence.containment > 0.0 {
+            true => Estimator { evidence, clustering }.estimate(sample.are_reads),
+            false => Self::NOTHING,
+        }
+    }
 }
 
-impl<'a> Evidence<'a> {
-    /// `containment` is that of these cells, and above 0.
-    pub fn new(
-        mut cells: Vec<Cell>,
-        backgrounds: &'a [Option<Background>],
-        containment: f64,
-    ) -> Self {
-        cells.sort_unstable();
-        let group = |equal: &[Cell]| {
-            let background = backgrounds[usize::from(equal[0].level)].as_ref()?;
-            let weight = background.empty() / (1.0 - (1.0 - containment) * background.empty());
-            Some(Group { background, count: equal[0].count, registers: equal.len() as f64, weight })
-        };
-        let groups = Vec::from_iter(cells.chunk_by(Cell::eq).filter_map(group));
-        let weight = groups.iter().map(|group| group.registers * group.weight).sum();
-        let informative =
-            groups.iter().map(|group| group.registers * group.background.empty()).sum();
-        Self { groups, containment, weight, informative }
-    }
-
-    /// Only reads, which fall at random, have missed any k-mers.
-    pub fn estimate(&self, are_reads: bool) -> Estimate {
+impl Estimator<'_> {
+    fn estimate(&self, are_reads: bool) -> Estimate {
+        let Self { evidence, .. } = self;
         // Not the median, since most of a distant relative's k-mers that were seen may be errors.
-        let typical = self.count_reached_by(self.containment / 3.0);
-        match typical {
-            MAX_UNMIXED.. if are_reads => self.of_those_seen((typical / ERROR_RARITY).max(2)),
-            _ if are_reads => self.with_the_unseen(typical + 1),
-            _ => self.of_those_seen(1),
+        let typical = evidence.count_reached_by(evidence.containment / 3.0);
+        let is_typical = |&least: &usize| self.on_a_strand(least) >= self.on_a_strand(1) / 3.0;
+        let typical_fragments = (2..=PLACES).take_while(is_typical).last().unwrap_or(1);
+        let is_deep = are_reads && typical_fragments >= DEEP_FRAGMENTS;
+        let least = if is_deep { (typical / ERROR_RARITY).max(2) } else { 1 };
+        let if_uneven = self.if_uneven().filter(|_| are_reads);
+        let excess = if if_uneven.is_some() { UNEVEN_OUTLIER_EXCESS } else { OUTLIER_EXCESS };
+        let most = (excess * (typical + 1)).min(u16::MAX.into());
+        let has_room = typical_fragments <= MAX_FRAGMENTS && if_uneven.is_none();
+
+        let seen = evidence.read_at_least(least);
+        let (shared, mut is_measured) = match are_reads && !is_deep {
+            true => self.with_the_unseen(typical_fragments + 1),
+            false => (seen, true),
+        };
+        let (mut shared, mut interval) =
+            self.interval(Mean { value: shared.value.max(seen.value), ..shared });
+        // Reads that were cut from a genome end to end, as in a test, seem to have missed far more
+        // k-mers than there are.
+        if interval[0] * shared.max(1.0) > 2.0 {
+            (shared, interval) = self.interval(seen);
+            (interval[1], is_measured) = (f64::INFINITY, false);
+        }
+        let outliers = evidence.read_at_least(most + 1).value.max(0.0);
+        let usual = |times: usize| evidence.read_at_least(times).value - outliers;
+        let reads = (least - 1) as f64 * usual(least) + (least..=most).map(usual).sum::<f64>();
+        Estimate {
+            shared,
+            interval,
+            if_uneven: if_uneven.unwrap_or(0.0),
+            is_measured,
+            containment: evidence.containment,
+            counts: least as u16..=most as u16,
+            usual: usual(least).max(0.0),
+            outliers,
+            reads: reads.max(0.0),
+            fragments: has_room.then(|| self.fragments(typical_fragments)),
         }
     }
 
-    /// Takes the k-mers that were seen `least` times for all that the genome has.
-    fn of_those_seen(&self, least: usize) -> Estimate {
-        let shared = self.seen_at_least(least);
-        let median = self.count_reached_by(shared.value / 2.0).max(least);
-        let [more, fewer] = [median, median + 1].map(|times| self.seen_at_least(times).value);
-        let within = if more > fewer { (more - shared.value / 2.0) / (more - fewer) } else { 0.5 };
-        self.settle(shared, median as f64 - 0.5 + within.clamp(0.0, 1.0))
+    /// The share of the k-mers with `least` fragments or more on a given strand.
+    fn on_a_strand(&self, least: usize) -> f64 {
+        self.evidence.mean(|group, own| group.at_least(least, own)).value
     }
 
-    /// Adds the k-mers that were missed. Under Poisson's law with mean m, those seen t times are
-    /// m / t as many as those seen t - 1 times. That gives m from the counts up to `most`, whatever
-    /// repeats and other genomes add above them, and then the unseen from those seen once.
-    fn with_the_unseen(&self, most: usize) -> Estimate {
-        let once = |chance: &Background, count| chance.seen_exactly(1, count);
-        let lower = |chance: &Background, count| -> f64 {
-            (1..most).map(|times| chance.seen_exactly(times, count)).sum()
+    /// The fragments for each of the reference's k-mers, outliers left out.
+    fn fragments(&self, typical: usize) -> f64 {
+        let most = OUTLIER_EXCESS * typical + 2;
+        let outliers = if most < PLACES { self.on_a_strand(most + 1) } else { 0.0 };
+        // It takes this many more, on average, to reach one more place.
+        let more = |taken: usize| PLACES as f64 / (PLACES - taken) as f64;
+        let steps = (0..most.min(PLACES))
+            .map(|taken| more(taken) * (self.on_a_strand(taken + 1) - outliers));
+        (2.0 * steps.sum::<f64>()).max(0.0)
+    }
+
+    /// Adds the k-mers that one strand has missed, and says whether the depth could be measured.
+    ///
+    /// Each of its P places is taken with some odds, so the k-mers with t places are odds (P - t + 1) / t as many
+    /// as those with t - 1. That gives the odds from the numbers up to `most`, whatever other genomes add
+    /// above them, and then the unseen from those seen once.
+    fn with_the_unseen(&self, most: usize) -> (Mean, bool) {
+        let Self { evidence, clustering } = self;
+        let once = |group: &Group, own| group.exactly(1, own);
+        let lower = |group: &Group, own| -> f64 {
+            (1..most).map(|t| (PLACES - t) as f64 / PLACES as f64 * group.exactly(t, own)).sum()
         };
-        let upper = |chance: &Background, count| -> f64 {
-            (2..=most).map(|times| times as f64 * chance.seen_exactly(times, count)).sum()
+        let upper = |group: &Group, own| -> f64 {
+            (2..=most).map(|t| t as f64 * group.exactly(t, own)).sum()
         };
-        let [x_once, x_lower] = [self.mean(once), self.mean(lower)].map(|mean| mean.value.max(0.0));
-        // Dividing by a noisy number gives too much. As in Chao's estimator, it is raised by about
-        // one k-mer seen twice.
-        let (Mean { value, variance }, one_more) =
-            (self.mean(upper), square(2.0 / self.informative));
-        let x_upper = (value + (square(value) + 4.0 * variance.max(one_more)).sqrt()) / 2.0;
+        let [x_once, x_lower] =
+            [evidence.mean(once), evidence.mean(lower)].map(|mean| mean.value.max(0.0));
+        // Dividing by a noisy number gives too much. As in Chao's estimator, it is raised by about one overlap.
+        let (Mean { value, variance }, overlap) =
+            (evidence.mean(upper), clustering / evidence.informative);
+        let x_upper = (value
+            + (square(value) + 4.0 * (clustering * variance).max(square(overlap))).sqrt())
+            / 2.0;
         let (rarity, unseen) = (x_lower / x_upper, x_once * x_lower / x_upper);
 
         // The variance comes from the first-order (delta) approximation.
-        let tangent = self.mean(|chance, count| {
-            let slopes = x_once * lower(chance, count) - unseen * upper(chance, count);
-            chance.seen_at_least(1, count) + rarity * once(chance, count) + slopes / x_upper
+        let tangent = evidence.mean(|group, own| {
+            let slopes = (x_once * lower(group, own) - unseen * upper(group, own)) / x_upper;
+            group.at_least(1, own) + rarity * once(group, own) + slopes
         });
-        let variance = tangent.variance + one_more * square(unseen / x_upper);
-        let shared = Mean { value: self.containment + unseen, variance };
-        // Reads that were cut from a genome end to end, as in a test, seem to have missed far more
-        // k-mers than there are.
-        if rarity == 0.0 || shared.interval()[0] > 2.0 {
-            return self.of_those_seen(1);
+        let variance = tangent.variance + square(overlap * unseen / x_upper) / clustering;
+        (Mean { value: self.on_a_strand(1) + unseen, variance }, value >= MIN_OVERLAPS * overlap)
+    }
+
+    /// The k-mers seen and unseen under the negative binomial law, if the counts plainly are not Poisson's.
+    ///
+    /// Under that law, the odds that the k-mers with t - 1 and t places give rise in a line with t.
+    fn if_uneven(&self) -> Option<f64> {
+        let Self { evidence, clustering } = self;
+        let [once, twice, thrice] =
+            [1, 2, 3].map(|t| evidence.mean(|group, own| group.exactly(t, own)));
+        let has_enough =
+            |mean: Mean| 2.0 * mean.value * evidence.informative >= MIN_TRIPLES * clustering;
+        if evidence.containment < MIN_UNEVEN_CONTAINMENT
+            || ![once, twice, thrice].into_iter().all(has_enough)
+        {
+            return None;
         }
-        // At a lower depth, fewer k-mers would have been seen.
-        self.settle(shared, rarity.recip().max(-libm::log1p(-self.containment.min(0.5))))
-    }
-
-    fn settle(&self, Mean { value, variance }: Mean, depth: f64) -> Estimate {
-        // If no register of n differs from the rest, up to 3 in n still may.
-        let min_variance = square(3.0 / Z / self.informative);
-        let value = value.max(f64::MIN_POSITIVE);
-        let [low, high] = Mean { value, variance: variance + min_variance }.interval();
-        let interval = [low / value.max(1.0), high.min(1.0)];
-        Estimate { shared: value.min(1.0), interval, depth }
-    }
-
-    /// The highest count that this share of the reference's k-mers reaches, or 1.
-    fn count_reached_by(&self, share: f64) -> usize {
-        let highest = self.groups.iter().map(|group| usize::from(group.count)).max().unwrap_or(1);
-        let (mut reached, mut beyond) = (1, highest + 1);
-        while reached + 1 < beyond {
-            match reached.midpoint(beyond) {
-                middle if self.seen_at_least(middle).value >= share => reached = middle,
-                middle => beyond = middle,
-            }
-        }
-        reached
-    }
-
-    fn seen_at_least(&self, times: usize) -> Mean {
-        self.mean(|chance, count| chance.seen_at_least(times, count))
-    }
-
-    /// The weighted mean over the registers.
-    fn mean(&self, of_cell: impl Fn(&Background, u16) -> f64) -> Mean {
-        let values =
-            Vec::from_iter(self.groups.iter().map(|group| of_cell(group.background, group.count)));
-        let terms = || self.groups.iter().zip(&values);
-        let value = terms().map(|(group, own)| group.registers * group.weight * own).sum::<f64>()
-            / self.weight;
-        let scatter = |(group, own): (&Group, &f64)| {
-            group.registers * square(group.weight * (own - value) / self.weight)
+        let odds = |t: usize, fewer: Mean, more: Mean| {
+            t as f64 * more.value / (PLACES - t + 1) as f64 / fewer.value
         };
-        Mean { value, variance: terms().map(scatter).sum() }
+        let relative = |mean: Mean| clustering * mean.variance / square(mean.value);
+        let doubt =
+            libm::exp(Z * (relative(once) + 4.0 * relative(twice) + relative(thrice)).sqrt());
+        let (second, third) = (odds(2, once, twice), odds(3, twice, thrice));
+        let first = (2.0 * second - third).max(second / MAX_UNEVENNESS);
+        (third > doubt * second).then(|| self.on_a_strand(1) + once.value / PLACES as f64 / first)
     }
-}
 
-impl Mean {
-    /// Even in the inverse of the square root, as suits a quotient of small counts.
-    fn interval(self) -> [f64; 2] {
-        let spread = Z * self.variance.sqrt() / self.value / 2.0;
-        [1.0 + spread, (1.0 - spread).max(0.0)].map(|root| self.value / square(root))
+    /// The value, and its interval. That is even in the inverse of the square root, as suits a quotient of
+    /// small counts. Its low end falls with a value that is over 1.
+    fn interval(&self, Mean { value, variance }: Mean) -> (f64, [f64; 2]) {
+        // If no cell of n differs from the rest, up to 3 in n still may.
+        let variance = self.clustering * variance + square(3.0 / Z / self.evidence.informative);
+        let value = value.max(f64::MIN_POSITIVE);
+        let spread = Z * variance.sqrt() / value / 2.0;
+        let [low, high] = [1.0 + spread, (1.0 - spread).max(0.0)].map(|root| value / square(root));
+        (value, [low / value.max(1.0), high])
     }
-}
-
-/// `powi` may round differently from one machine to the next.
-fn square(x: f64) -> f64 {
-    x * x
 }

@@ -1,8 +1,8 @@
 //! Screening: which references lie inside a sample, such as a metagenome.
 //!
-//! A sketch of a mixture has too few buckets for its lesser members. Instead the sample's k-mers are
-//! counted in a table with a cell for each bucket and score, and each reference's registers are looked
-//! up in it. Other k-mers fill cells too, by chance, and the table itself shows how often.
+//! A sketch of a mixture has too few buckets for its lesser members. Instead the sample's k-mers with the
+//! smallest hashes are kept in a table, and each reference's registers are looked up in it. Where those are
+//! found and the reference carries its sequence, all its k-mers that the table could have are looked up too.
 //!
 //! Either back end hashes the sample, and the table and all that has a fraction in it are the host's.
 //!
@@ -29,13 +29,21 @@
 //! # anyhow::Ok(())
 //! ```
 
-mod background;
-mod counts;
-mod estimate;
-mod layout;
+mod batch;
+mod calibration;
+mod chance;
+mod cuda;
+pub(crate) mod estimate;
+mod evidence;
+mod job;
+pub(crate) mod lookup;
+pub(crate) mod measure;
 mod presence;
-mod run;
-mod screening;
+pub(crate) mod run;
+mod sample;
+pub(crate) mod screening;
+mod sighting;
+pub(crate) mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -47,11 +55,14 @@ use crate::genomes::sketch::{Grouping, Inputs, MinCount, Per};
 
 pub use run::{Match, match_samples, samples};
 
-/// Whether queries are screened, or sketched and compared.
+/// Whether queries are profiled, screened, or sketched and compared.
 #[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Screening")]
+#[command(next_help_heading = "Metagenomes")]
 pub struct Choice {
-    /// Report the references that lie inside each query, and their depth [default for FASTQ and BAM]
+    /// Report each member of a sample once, with its abundance [default for reads]
+    #[arg(long, overrides_with_all = ["screen", "no_screen"])]
+    pub profile: bool,
+    /// Report every reference that lies inside a query, each judged alone
     #[arg(long, overrides_with = "no_screen")]
     pub screen: bool,
     /// Sketch reads, and compare them as if they were one genome
@@ -60,18 +71,18 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// Whether to screen `queries`. Fails if their flags make no sense then, or if only some of them
+    /// Whether to screen or profile `queries`. Fails if their flags make no sense then, or if only some of them
     /// are reads: sketching a mixture would quietly give its members too low an ANI.
     pub fn screens(&self, queries: &mut Inputs) -> Result<bool> {
         let Grouping { per, min_count, .. } = *queries.grouping();
-        if !self.screen {
+        if !self.screen && !self.profile {
             if self.no_screen || per == Per::Record {
                 return Ok(false);
             }
             match queries.reads_and_other()? {
                 [Some(reads), Some(other)] if min_count == MinCount::Auto => {
                     bail!(UsageError(format!(
-                        "{reads} holds reads, which are screened, and {other} does not; \
+                        "{reads} holds reads, which are profiled, and {other} does not; \
                      search them apart, or sketch both with --no-screen"
                     )))
                 }
@@ -80,9 +91,11 @@ impl Choice {
             }
         }
         let fault = match (per, min_count) {
-            (Per::Record, _) => "--screen takes whole samples, not --per record",
+            (Per::Record, _) => "--screen and --profile take whole samples, not --per record",
             (_, MinCount::Auto | MinCount::ONE) => return Ok(true),
-            _ => "screening uses every k-mer; for --min-count, sketch the reads with --no-screen",
+            _ => {
+                "screens and profiles use rare k-mers too; for --min-count, sketch the reads with --no-screen"
+            }
         };
         bail!(UsageError(fault.into()))
     }

@@ -5,18 +5,21 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::screening::{Hit, Screening};
+use super::job::Reading;
+use super::sample::{Sample, Size};
+use super::screening::{Hit, screen};
+use super::survey::Survey;
+use super::table::MAX_BUCKETS;
 use crate::UsageError;
 use crate::engine::pipeline::Engine;
 use crate::genomes::search::row::{Row, millionths};
 use crate::genomes::search::{Criteria, Database, Report};
-use crate::genomes::sketch::{Basis, Census, Filter, Inputs, Settings};
+use crate::genomes::sketch::Inputs;
 use crate::summary::{Summary, count};
 
-const COLUMNS: &str =
+/// Those that screens and profiles share.
+pub(crate) const COLUMNS: &str =
     "query\treference\tani\tani_low\tani_high\treference_containment\tdepth\tevalue";
-/// Larger references are folded, since a table takes 64 KiB a bucket.
-const MAX_BUCKETS: usize = 8192;
 
 /// A reference that lies inside a sample: all that a row of the table says, before it is rounded.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,14 +34,43 @@ pub struct Match {
     pub ani_interval: [f32; 2],
     /// The share of the reference's k-mers that the sample has.
     pub containment: f64,
-    /// How often each of its bases was read.
+    /// How often each of its bases was read, without duplicates.
     pub depth: f64,
     /// The base-10 logarithm of how many absent references would match as well.
     pub log10_evalue: f64,
 }
 
+/// What is done with each sample once it has been read.
+pub(crate) trait Analysis: Send + Sync + 'static {
+    type Outcome: Send + 'static;
+
+    /// Words for the progress bar and for the summary.
+    const ACTIVITY: &'static str;
+    const DONE: &'static str;
+    /// Whether FASTA is taken for reads, whatever it looks like.
+    const TAKES_ONLY_READS: bool;
+
+    /// The outcome, and the rows that it has.
+    fn analyse(&self, survey: &Survey, criteria: &Criteria) -> Result<(Self::Outcome, usize)>;
+}
+
+struct Screening;
+
+impl Analysis for Screening {
+    type Outcome = Vec<Match>;
+
+    const ACTIVITY: &'static str = "screening";
+    const DONE: &'static str = "screened for";
+    const TAKES_ONLY_READS: bool = false;
+
+    fn analyse(&self, survey: &Survey, criteria: &Criteria) -> Result<(Vec<Match>, usize)> {
+        let hits = screen(survey, criteria)?;
+        Ok((hits.iter().map(|hit| Match::new(hit, survey.database)).collect(), hits.len()))
+    }
+}
+
 /// Writes a row for each reference that lies inside each sample of `queries`, which have to be
-/// sequences. A blacklist plays no part, since no register holds a listed k-mer.
+/// sequences.
 pub fn samples(
     engine: &Engine,
     database: Database,
@@ -52,7 +84,7 @@ pub fn samples(
     let mut text = if criteria.shard.is_first() { header.into_bytes() } else { Vec::new() };
     let summary = match_samples(engine, database, queries, criteria, |sample, matches| {
         for found in &matches {
-            write_row(Row(&mut text), sample, found, !label_column.is_empty());
+            found.write_row(Row(&mut text), sample, !label_column.is_empty(), |_| {});
         }
         output.write_all(&text)?;
         text.clear();
@@ -65,50 +97,78 @@ pub fn samples(
 /// Calls `sink` with each sample's name and its rows of [`samples`] as values, best first.
 pub fn match_samples(
     engine: &Engine,
+    database: Database,
+    queries: Inputs,
+    criteria: &Criteria,
+    sink: impl FnMut(&str, Vec<Match>) -> Result<()>,
+) -> Result<Summary> {
+    analyse_samples(engine, database, queries, criteria, Screening, sink)
+}
+
+/// Calls `sink` with each sample's name and its outcome, in input order.
+pub(crate) fn analyse_samples<A: Analysis>(
+    engine: &Engine,
     mut database: Database,
     mut queries: Inputs,
     criteria: &Criteria,
-    mut sink: impl FnMut(&str, Vec<Match>) -> Result<()>,
+    analysis: A,
+    mut sink: impl FnMut(&str, A::Outcome) -> Result<()>,
 ) -> Result<Summary> {
-    criteria.check(&database)?;
+    criteria.prepare(&mut database)?;
     if criteria.min_aligned.is_some() {
-        Err(UsageError(
-            "reads are screened and not aligned, so --min-aligned does not apply".into(),
-        ))?;
+        Err(UsageError("reads are not aligned, so --min-aligned does not apply".into()))?;
     }
     queries.refuse_void()?;
     if database.settings().buckets > MAX_BUCKETS {
         database = database.folded(MAX_BUCKETS);
     }
-    let database = Arc::new(database);
-    let basis = Basis::from(Settings { filter: Filter::None, ..database.settings().clone() });
     let starts = queries.sample_starts();
     queries.keep_samples(criteria.shard.weighed_range(starts.len() - 1, |sample| starts[sample]));
+    let (mut sets, mut samples) = queries.into_read_sets()?;
+    sets.iter_mut().for_each(|set| set.are_reads = A::TAKES_ONLY_READS);
 
+    let database = Arc::new(database);
+    let settle = {
+        let (database, criteria) = (Arc::clone(&database), criteria.clone());
+        move |sample: &Sample| {
+            let survey = Survey::new(sample, &database, &criteria);
+            Ok((
+                analysis.analyse(&survey, &criteria)?,
+                sample.size,
+                sample.kmers.is_empty(),
+                survey.too_small,
+            ))
+        }
+    };
     // The most references that any one sample was too large to be screened for.
-    let (mut too_small, mut report) = (0, Report::default());
-    let screening = engine.install(|| Ok(Screening::new(Arc::clone(&database), criteria)))?;
-    let samples =
-        queries.bare().gather(engine, &basis, screening, |sample, screened, samples| {
-            let screened = screened.unwrap_or_default();
-            samples.empty.add_if(!screened.has_kmers, &sample);
-            too_small = screened.too_small.max(too_small);
+    let (mut too_small, mut report, mut all) = (0, Report::default(), Size::default());
+    let reading = engine.install(|| Ok(Reading::new(&database)))?;
+    reading.run(
+        engine,
+        A::ACTIVITY,
+        sets,
+        settle,
+        |name, ((outcome, rows), size, is_empty, unseen)| {
+            samples.empty.add_if(is_empty, name);
+            too_small = unseen.max(too_small);
+            all += size;
             report.queries += 1;
-            report.queries_with_hits += u64::from(!screened.hits.is_empty());
-            report.hits += screened.hits.len() as u64;
-            let matches = screened.hits.iter().map(|hit| Match::new(hit, sample.census, &database));
-            sink(&sample.name, matches.collect())
-        })?;
+            report.queries_with_hits += u64::from(rows > 0);
+            report.hits += rows as u64;
+            sink(name, outcome)
+        },
+    )?;
 
     let references = database.len() as u64;
-    let screened = format!(
-        "{} screened for {}",
+    let done = format!(
+        "{} {} {}",
         count(report.queries, "sample", "samples"),
+        A::DONE,
         count(references, "reference", "references")
     );
-    let mut summary = report.summary(screened, report.queries * references, &database, criteria);
+    let mut summary = report.summary(done, report.queries * references, &database, criteria);
     summary.add(samples.remarks());
-    summary.counts.extend([("bases", samples.bases), ("references_too_small", too_small)]);
+    summary.counts.extend([("bases", all.bases), ("references_too_small", too_small)]);
     if too_small > 0 {
         summary.line += &format!(
             "; too small to tell from chance in so much sequence: {too_small} of the references"
@@ -118,36 +178,41 @@ pub fn match_samples(
 }
 
 impl Match {
-    fn new(hit: &Hit, sample: Census, database: &Database) -> Self {
-        let Hit { reference, ani: [ani, low, high], containment, kmer_depth, log10_evalue } = *hit;
+    pub(crate) fn new(
+        &Hit { reference, measure, log10_evalue }: &Hit,
+        database: &Database,
+    ) -> Self {
+        let [ani, low, high] = measure.ani.map(|ani| ani as f32);
         Self {
             reference: database.name(reference).into(),
             label: database.label(reference).map(Into::into),
             ani,
             ani_interval: [low, high],
-            containment,
-            depth: kmer_depth * bases_per_kmer(sample, database.settings().k),
+            containment: measure.containment,
+            depth: measure.depth,
             log10_evalue,
         }
     }
-}
 
-fn write_row(mut row: Row, sample: &str, found: &Match, has_labels: bool) {
-    row.text(sample);
-    row.text(&found.reference);
-    let [low, high] = found.ani_interval;
-    [found.ani, low, high].into_iter().for_each(|ani| row.decimal::<4>(millionths(ani)));
-    row.decimal::<6>(millionths(found.containment as f32));
-    row.decimal::<3>((1000.0 * found.depth).round() as u64);
-    row.evalue(found.log10_evalue);
-    if has_labels {
-        row.text(found.label.as_deref().unwrap_or("NA"));
+    /// Writes [`COLUMNS`], then what `more` adds, and then any label.
+    pub(crate) fn write_row(
+        &self,
+        mut row: Row,
+        sample: &str,
+        has_labels: bool,
+        more: impl FnOnce(&mut Row),
+    ) {
+        row.text(sample);
+        row.text(&self.reference);
+        let [low, high] = self.ani_interval;
+        [self.ani, low, high].into_iter().for_each(|ani| row.decimal::<4>(millionths(ani)));
+        row.decimal::<6>(millionths(self.containment as f32));
+        row.decimal::<3>((1000.0 * self.depth).round() as u64);
+        row.evalue(self.log10_evalue);
+        more(&mut row);
+        if has_labels {
+            row.text(self.label.as_deref().unwrap_or("NA"));
+        }
+        row.end();
     }
-    row.end();
-}
-
-/// A read has k - 1 fewer k-mers than bases.
-fn bases_per_kmer(Census { bases, records, .. }: Census, k: u8) -> f64 {
-    let length = bases as f64 / records.max(1) as f64;
-    length / (length - f64::from(k - 1)).max(1.0)
 }

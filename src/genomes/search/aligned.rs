@@ -13,7 +13,7 @@ use super::criteria::{MIN_ALIGNED, aligns};
 use super::job::{Query, Reporter, SearchJob, Source};
 use super::lopsided::Lopsided;
 use super::row::ten_thousandths;
-use super::{Alignment, Counts, Criteria, Hit, Report, cpu};
+use super::{Alignment, Counts, Criteria, Hit, Report, counting};
 use crate::engine::pipeline::Engine;
 use crate::genomes::identity::Aligner;
 
@@ -178,7 +178,7 @@ impl<'a> Entry<'a> {
         let hit = |reference| Hit {
             query: 0,
             reference: reference as u32,
-            counts: cpu::count(query.registers, query.database.row(reference)),
+            counts: counting::count(query.registers, query.database.row(reference)),
         };
         let candidates = found.iter().copied().chain(more.into_iter().map(hit)).collect();
         Self { query, candidates, hits: Vec::new() }

@@ -47,7 +47,7 @@ impl Annotations<Quality> {
 }
 
 impl<T: Clone> Annotations<T> {
-    fn new(
+    pub fn new(
         table: &NamedRows,
         database: &Database,
         noun: &str,

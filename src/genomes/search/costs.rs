@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::index::{self, Layout};
-use super::{Database, Selection, Strategy, cpu, cuda};
+use super::{Database, Selection, Strategy, counting, cuda};
 
 /// The overlap is taken from so many buckets: 4,096 pairs of default sketches.
 const SAMPLED_BUCKETS: usize = 1 << 23;
@@ -37,7 +37,10 @@ impl Overlap {
             let agrees = |(&a, &b): (&u16, &u16)| (a != 0) & (b != 0) & ((a ^ b) & key_mask == 0);
             let touched: u32 = rows.0.iter().zip(rows.1).map(|pair| u32::from(agrees(pair))).sum();
             let is_recounted = touched >= selection.min_equal;
-            if are_hits_searched || !is_recounted || !selection.passes(cpu::count(rows.0, rows.1)) {
+            if are_hits_searched
+                || !is_recounted
+                || !selection.passes(counting::count(rows.0, rows.1))
+            {
                 overlap.touched += f64::from(touched) / (pairs * buckets) as f64;
                 overlap.recounted += f64::from(is_recounted) / pairs as f64;
             }

@@ -71,7 +71,7 @@ impl Criteria {
     }
 
     /// [Checks](Self::check) them, and drops the sequence of `database` if nothing is to be aligned.
-    pub(super) fn prepare(&self, database: &mut Database) -> Result<(), UsageError> {
+    pub(crate) fn prepare(&self, database: &mut Database) -> Result<(), UsageError> {
         self.check(database)?;
         if self.no_align {
             database.strip();

@@ -4,10 +4,12 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 
-use super::Strategy;
+use super::counting::count;
+use super::{Counts, Strategy};
 use crate::Summary;
 use crate::engine::pages::Pages;
-use crate::genomes::sketch::{Assembly, Settings, Sketch, raise};
+use crate::engine::simd::Simd;
+use crate::genomes::sketch::{Assembly, Settings, Sketch};
 
 /// The kernels number sketches in 31 bits.
 const MAX_SKETCHES: usize = 1 << 30;
@@ -51,6 +53,7 @@ struct Entry {
     name: Box<str>,
     label: Option<Box<str>>,
     assembly: Option<Assembly>,
+    extra_bits: Box<[u16]>,
     /// Only those of references that are reported are ever needed.
     cardinality: OnceLock<u64>,
 }
@@ -81,6 +84,7 @@ impl Database {
         self.entries.push(Entry {
             name: sketch.name.into(),
             assembly: sketch.assembly,
+            extra_bits: sketch.extra_bits.into(),
             ..Entry::default()
         });
         self.rows.extend(&sketch.registers);
@@ -90,13 +94,18 @@ impl Database {
     /// A copy with fewer buckets.
     pub(crate) fn folded(&self, buckets: usize) -> Self {
         let mut rows = Pages::zeroed(self.len() * buckets);
-        for (index, row) in rows.chunks_mut(buckets).enumerate() {
-            raise(row, self.row(index));
-        }
-        let unestimated = |entry: &Entry| Entry { cardinality: OnceLock::new(), ..entry.clone() };
+        let fold = |(index, (row, entry)): (usize, (&mut [u16], &Entry))| {
+            let (registers, extra_bits) = (self.row(index).into(), entry.extra_bits.to_vec());
+            let mut sketch = Sketch { registers, extra_bits, ..Sketch::default() };
+            sketch.fold(buckets);
+            row.copy_from_slice(&sketch.registers);
+            let extra_bits = sketch.extra_bits.into();
+            Entry { cardinality: OnceLock::new(), extra_bits, ..entry.clone() }
+        };
+        let entries = rows.chunks_mut(buckets).zip(&self.entries).enumerate().map(fold).collect();
         Self {
             settings: Settings { buckets, ..self.settings.clone() },
-            entries: self.entries.iter().map(unestimated).collect(),
+            entries,
             rows,
             remarks: self.remarks.clone(),
             ..*self
@@ -132,7 +141,7 @@ impl Database {
     }
 
     /// The names of all the sketches.
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.entries.iter().map(|entry| &*entry.name)
     }
 
@@ -156,9 +165,25 @@ impl Database {
         self.entries[index].assembly.as_ref()
     }
 
+    /// A sketch's extra bits for each register, unless it is bare.
+    pub(crate) fn extra_bits(&self, index: usize) -> Option<&[u16]> {
+        Some(&*self.entries[index].extra_bits).filter(|bits| bits.len() == self.settings.buckets)
+    }
+
+    /// The share of one sketch's k-mers that another has, by their registers.
+    pub(crate) fn containment(&self, index: usize, other: usize, simd: Simd) -> f64 {
+        let Counts { equal, higher, .. } = simd.specialise(
+            #[inline(always)]
+            || count(self.row(index), self.row(other)),
+        );
+        f64::from(equal) / f64::from(equal + higher).max(1.0)
+    }
+
     /// Makes all the sketches bare.
     pub(super) fn strip(&mut self) {
-        self.entries.iter_mut().for_each(|entry| entry.assembly = None);
+        for entry in &mut self.entries {
+            (entry.assembly, entry.extra_bits) = Default::default();
+        }
     }
 
     /// Whether any sketch carries its sequence.
@@ -183,7 +208,7 @@ impl Database {
     }
 
     /// A genome's bases or, if its sketch is bare, its distinct k-mers.
-    pub(super) fn size(&self, index: usize) -> u64 {
+    pub(crate) fn size(&self, index: usize) -> u64 {
         self.assembly(index).map_or_else(|| self.cardinality(index), Assembly::bases)
     }
 

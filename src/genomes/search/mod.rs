@@ -32,11 +32,12 @@
 //! ```
 
 mod aligned;
-mod annotations;
+pub(crate) mod annotations;
 mod arrivals;
 mod candidates;
 mod clusters;
 mod costs;
+mod counting;
 mod cpu;
 mod criteria;
 mod cuda;

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::annotations::Annotations;
 use super::costs::{Costs, Overlap, Work};
-use super::{Criteria, Database, Pairing, Shard, Strategy, cpu};
+use super::{Criteria, Database, Pairing, Shard, Strategy, counting};
 use crate::engine::pipeline::Engine;
 use crate::genomes::identity;
 use crate::genomes::sketch::{Basis, Inputs};
@@ -94,7 +94,7 @@ impl Database {
         let Some(own) = self.assembly(last).filter(|_| last > 0) else { return 0 };
         let walked = |number: usize| {
             let other = xxh3_64(&(SAMPLED_PAIRS * last + number).to_le_bytes()) as usize % last;
-            let is_related = cpu::count(self.row(last), self.row(other)).equal
+            let is_related = counting::count(self.row(last), self.row(other)).equal
                 >= Criteria::default().min_matches;
             self.assembly(other)
                 .filter(|_| is_related)

@@ -2,15 +2,16 @@
 
 use std::mem;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::format::SketchReader;
 use super::only::Only;
 use super::part::Entry;
 use super::samples::{Kind, Samples};
-use super::{Basis, Grouping, Per, Report, Settings, Sketch};
+use super::{Basis, Census, Grouping, MinCount, Per, Report, Settings, Sketch};
 use crate::UsageError;
 use crate::error::THREAD_PANICKED;
+use crate::io::records::likeness::MAX_SHORT_RECORD;
 use crate::io::samples::names::printable;
 
 pub(super) struct Assembler<'a, Outcome, Sink> {
@@ -151,10 +152,18 @@ where
             return Ok(());
         }
         if sketch.assembly.is_some() && is_redundant(&sketch, self.basis.settings()) {
-            self.report.redundant.add_if(true, &sketch);
+            let Census { bases, records, .. } = sketch.census;
+            let may_have_errors = self.grouping.min_count == MinCount::Auto && has_pieces;
+            ensure!(
+                !may_have_errors || bases > records.saturating_mul(MAX_SHORT_RECORD),
+                "{} seems to be reads in FASTA, whose errors would give too low an ANI; \
+                give them as FASTQ, or set --min-count (3 suits 30x, and 1 keeps all)",
+                sketch.name
+            );
+            self.report.redundant.add_if(true, &sketch.name);
             sketch.strip();
         }
-        self.report.too_long.add_if(is_too_long, &sketch);
+        self.report.too_long.add_if(is_too_long, &sketch.name);
         self.pass_on(sketch, outcome)
     }
 
@@ -177,7 +186,6 @@ where
 fn is_redundant(sketch: &Sketch, settings: &Settings) -> bool {
     const MIN_RECORDS: u64 = 100;
     /// Errors give short reads many k-mers of their own, and repeats give a plant few.
-    const MAX_SHORT_RECORD: u64 = 1000;
     const MAX_BASES_PER_KMER: [u64; 2] = [2, 4];
 
     let (bases, records) = (sketch.census.composition.acgt, sketch.census.records);

@@ -48,8 +48,8 @@ pub(crate) trait Method: Send + Sync + 'static {
 
     fn new_collector(&self, simd: Simd) -> Self::Collector;
 
-    /// The outcome, and the bytes that it holds. `are_reads` is whether that was all it was given.
-    fn settle(&self, collector: &Self::Collector, are_reads: bool) -> (Self::Outcome, usize);
+    /// The outcome, and the bytes that it holds.
+    fn settle(&self, collector: &Self::Collector) -> (Self::Outcome, usize);
 }
 
 /// The hashes that one pass over a piece hands on, by their high halves.
@@ -95,6 +95,18 @@ pub(crate) struct Sharded<Shard> {
     simd: Simd,
 }
 
+/// A hash, and whatever goes with it to its shard.
+pub(crate) trait Hashed: Copy + Default {
+    fn hash(self) -> u64;
+}
+
+impl Hashed for u64 {
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        self
+    }
+}
+
 impl<Shard> Sharded<Shard> {
     pub fn new(new_shard: impl Fn() -> Shard, simd: Simd) -> Self {
         Self { shards: array::from_fn(|_| Mutex::new(new_shard())), simd }
@@ -102,12 +114,12 @@ impl<Shard> Sharded<Shard> {
 
     /// Calls `add` with every shard and its part of `hashes`. It is compiled for the instruction set as
     /// far as it is `#[inline(always)]`.
-    pub fn deal(&self, hashes: &[u64], mut add: impl FnMut(&mut Shard, &[u64])) {
-        let shard_of = |hash: u64| hash as usize % SHARDS;
+    pub fn deal<T: Hashed>(&self, hashes: &[T], mut add: impl FnMut(&mut Shard, &[T])) {
+        let shard_of = |item: T| item.hash() as usize % SHARDS;
         let mut starts = [0; SHARDS + 1];
         hashes.iter().for_each(|&hash| starts[shard_of(hash) + 1] += 1);
         (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
-        let (mut dealt, mut ends) = (vec![0; hashes.len()], starts);
+        let (mut dealt, mut ends) = (vec![T::default(); hashes.len()], starts);
         for &hash in hashes {
             dealt[ends[shard_of(hash)]] = hash;
             ends[shard_of(hash)] += 1;
@@ -128,6 +140,10 @@ impl<Shard> Sharded<Shard> {
             }
         }
         busy.into_iter().for_each(|shard| visit(shard, self.shards[shard].lock()));
+    }
+
+    pub fn into_shards(self) -> [Shard; SHARDS] {
+        self.shards.map(Mutex::into_inner)
     }
 
     /// All the shards, in order of the bits that pick them.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
+use std::mem;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -17,10 +18,11 @@ use super::offload::{Offload, is_small_gzip_fasta, lanes_pay};
 use super::only::Only;
 use super::part::{Content, Entry, Part};
 use super::pending::Pending;
+use super::read_set::{ReadFile, ReadSet};
 use super::samples::{Kind, Samples};
 use super::{Basis, Grouping, MinCount, Per, Report, Settings, Sketch};
+use crate::UsageError;
 use crate::engine::pipeline::{Engine, Workload};
-use crate::engine::simd::Simd;
 use crate::io::records::sequence::sections;
 use crate::io::samples::names;
 use crate::io::samples::paths::{self, InputFile};
@@ -85,17 +87,14 @@ impl Inputs {
         &self.grouping
     }
 
-    /// The label of a file that holds FASTQ or BAM, and that of one which does not.
+    /// The label of a file that holds reads, and that of one which does not.
     ///
     /// Past the first of those, of which there may be a million, files go by their names. So do pipes
     /// but for a first one, since their writer may be waiting for that to be read.
     pub(crate) fn reads_and_other(&mut self) -> Result<[Option<String>; 2]> {
         let are_reads = |content: &Content, path: &Path| match content {
-            Content::Sequences(reader) if reader.input().head().is_empty() => {
-                !names::is_named_fasta(path)
-            }
-            Content::Sequences(reader) => reader.holds_reads(),
-            Content::Sketches(_) => false,
+            Content::Sequences(input) if input.head().is_empty() => !names::is_named_fasta(path),
+            _ => content.holds_reads(),
         };
         match &self.files[..] {
             [] => {}
@@ -112,7 +111,7 @@ impl Inputs {
                     names::has_sequence_suffix(path) && !names::is_named_fasta(path)
                 }
                 None if file.size.is_none() => !names::is_named_fasta(path),
-                None => are_reads(&Content::open(file, Simd::best())?, path),
+                None => are_reads(&Content::open(file)?, path),
             };
             if holds_reads { &mut reads } else { &mut other }.get_or_insert(path);
         }
@@ -169,11 +168,11 @@ impl Inputs {
     pub(crate) fn refuse_void(&mut self) -> Result<()> {
         let Some(file) = self.first_unknown() else { return Ok(()) };
         let is_named = self.grouping.name.is_some() || self.files[file].name.is_some();
-        let Content::Sequences(reader) = self.open(file)? else { return Ok(()) };
+        let Content::Sequences(input) = self.open(file)? else { return Ok(()) };
         ensure!(
-            is_named || !reader.input().head().is_empty(),
+            is_named || !input.head().is_empty(),
             "{} is empty, where queries were expected; if it is a sample with no reads, give it a --name",
-            reader.input().label()
+            input.label()
         );
         Ok(())
     }
@@ -193,7 +192,7 @@ impl Inputs {
         };
         let counting = Counting::new(min_count, basis.settings());
         self.gather(engine, basis, counting, |mut sketch, counted, report| {
-            counted.iter().for_each(|counted| counted.complete(&mut sketch));
+            counted.iter().try_for_each(|counted| counted.complete(&mut sketch))?;
             report.note(&sketch, counted.as_ref());
             sink(sketch)
         })
@@ -240,6 +239,24 @@ impl Inputs {
         outcome.map(|()| report)
     }
 
+    /// Each sample's files, to be read as whole reads and not sketched.
+    pub(crate) fn into_read_sets(mut self) -> Result<(Vec<ReadSet>, Report)> {
+        let (mut sets, mut files) = (Vec::new(), Vec::new());
+        for (index, file) in self.files.into_iter().enumerate() {
+            let (content, check) = (self.opened.remove(&index), self.samples.checks[index].take());
+            files.push(ReadFile { file, content, check });
+            if self.samples.ends_sample(index) {
+                let name = self.grouping.name.as_deref().or(self.samples.kind_of(index).name());
+                let whole = || {
+                    UsageError("--screen and --profile take whole samples, not --per record".into())
+                };
+                let name = names::printable(name.ok_or_else(whole)?).into();
+                sets.push(ReadSet { name, are_reads: false, files: mem::take(&mut files) });
+            }
+        }
+        Ok((sets, Report::of_samples(&self.samples)))
+    }
+
     /// The least time for the files that are named as FASTA. Reads gain too little to be counted.
     fn genome_core_seconds(&self, may_use_lanes: bool) -> f64 {
         let rate = |file: &InputFile| match may_use_lanes && is_small_gzip_fasta(file) {
@@ -258,7 +275,7 @@ impl Inputs {
     fn open(&mut self, file: usize) -> Result<&Content> {
         Ok(match self.opened.entry(file) {
             Occupied(entry) => entry.into_mut(),
-            Vacant(entry) => entry.insert(Content::open(&self.files[file], Simd::best())?),
+            Vacant(entry) => entry.insert(Content::open(&self.files[file])?),
         })
     }
 
@@ -283,6 +300,7 @@ impl Inputs {
                 }
                 _ => None,
             };
+            let is_of_reads = cut.is_some() && Content::open(file)?.holds_reads();
             let sections: Vec<_> =
                 cut.map_or(vec![None], |cut| cut.into_iter().map(Some).collect());
             // A pipe gets a source of its own, so that one writer can feed several.
@@ -296,7 +314,7 @@ impl Inputs {
                 room = room.saturating_sub(bytes);
                 let content = self.opened.remove(&index);
                 let (ends_file, sample) = (number == last, Arc::clone(&sample));
-                let part = Part { file: index, section, ends_file, content, sample };
+                let part = Part { file: index, section, is_of_reads, ends_file, content, sample };
                 sources.last_mut().expect("one was pushed").parts.push_back(part);
             }
             if self.samples.ends_sample(index) {

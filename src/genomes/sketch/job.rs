@@ -49,8 +49,15 @@ pub(super) struct Source<M: Method> {
     cursor: Option<Cursor<M>>,
 }
 
+enum Opened<M: Method> {
+    Sequences(Cursor<M>),
+    Sketches(Box<SketchReader>),
+}
+
 struct Cursor<M: Method> {
     reader: Box<SequenceReader>,
+    /// Whether the head of its file shows reads.
+    are_reads: bool,
     /// If the last piece ended inside a record, the letters that windows still need of it.
     lead_in: Option<Vec<u8>>,
     /// That record, if it is a sample of its own and has a collector.
@@ -85,22 +92,31 @@ impl<M: Method> Source<M> {
 }
 
 impl<M: Method> SketchJob<M> {
-    fn open(&self, part: &mut Part<M>) -> Result<Content> {
+    fn open(&self, part: &mut Part<M>) -> Result<Opened<M>> {
         let file = &self.files[part.file];
-        match (part.content.take(), &part.section) {
-            (_, Some(section)) => Ok(Content::Sequences(
-                SequenceReader::section(&file.path, section, self.simd)?.into(),
-            )),
-            (Some(content), None) => Ok(content),
-            (None, None) => Content::open(file, self.simd),
+        if let Some(section) = &part.section {
+            let reader = SequenceReader::section(&file.path, section, self.simd)?;
+            return self.cursor(reader, part.is_of_reads, part).map(Opened::Sequences);
+        }
+        let content = part.content.take().map_or_else(|| Content::open(file), Ok)?;
+        let are_reads = content.holds_reads();
+        match content {
+            Content::Sketches(reader) => Ok(Opened::Sketches(reader)),
+            Content::Sequences(input) => {
+                let mut reader = SequenceReader::new(*input, self.simd)?;
+                reader.prefer_mapping(rayon::current_num_threads())?;
+                self.cursor(reader, are_reads, part).map(Opened::Sequences)
+            }
         }
     }
 
-    fn cursor(&self, reader: Box<SequenceReader>, part: &Part<M>) -> Result<Cursor<M>> {
+    fn cursor(&self, reader: SequenceReader, are_reads: bool, part: &Part<M>) -> Result<Cursor<M>> {
         self.basis.admit_sequences(reader.input().label())?;
         let lead_in = part.section.as_ref().and_then(|section| section.lead_in);
         let lead_in = lead_in.map(|letters| letters[LEAD_IN_LETTERS - self.overlap()..].to_vec());
-        Ok(Cursor { reader, lead_in, record: None })
+        // Records that are sketched one by one are wanted as sequences, whatever they look like.
+        let are_reads = are_reads && !matches!(self.samples.kind_of(part.file), Kind::Records);
+        Ok(Cursor { reader: reader.into(), are_reads, lead_in, record: None })
     }
 
     /// The letters that two pieces of a record share.
@@ -116,7 +132,7 @@ impl<M: Method> SketchJob<M> {
         part: &Part<M>,
         JobBatch { batch, drafts }: &mut JobBatch<M>,
     ) -> Result<bool> {
-        let Cursor { reader, lead_in, record } = cursor;
+        let Cursor { reader, are_reads, lead_in, record } = cursor;
         let (kind, check) = (self.samples.kind_of(part.file), self.samples.check_of(part.file));
         let (mut sketch, mut read_names) = (Sketch::default(), ReadNames::default());
         let mut begin_record = |reader: &mut SequenceReader| -> Result<bool> {
@@ -158,7 +174,7 @@ impl<M: Method> SketchJob<M> {
             check.add(is_second, read_names);
         }
 
-        let are_reads = reader.holds_reads();
+        let are_reads = *are_reads || reader.holds_reads();
         let sample = self.method.collects(are_reads).then(|| match kind {
             Kind::Records => {
                 let sample = record.take().unwrap_or_else(Pending::new);
@@ -172,9 +188,9 @@ impl<M: Method> SketchJob<M> {
             starts_inside_record: repeated.is_some(),
         });
         let all = match &sample {
-            Some(sample) => batch.end_collected_piece(
-                sample.collector(are_reads, || self.method.new_collector(self.simd)),
-            ),
+            Some(sample) => {
+                batch.end_collected_piece(sample.collector(|| self.method.new_collector(self.simd)))
+            }
             None => batch.end_piece(),
         };
         let repeated = Composition::of(&repeated.unwrap_or_default());
@@ -213,10 +229,11 @@ impl<M: Method> LaneWork<M> for SketchJob<M> {
     }
 
     fn entries_of(&self, part: Part<M>, sketch: Option<Sketch>) -> Result<Vec<Entry<M::Outcome>>> {
+        let file = &self.files[part.file];
         if let Some(sketch) = sketch {
             // The device takes any letters, and only the host can tell that they are protein.
             if sketch.census.bases - sketch.census.composition.acgt >= MIN_PROTEIN_LETTERS as u64 {
-                Content::open(&self.files[part.file], self.simd)?;
+                SequenceReader::new(file.open()?, self.simd)?;
             }
             let settled = part.sample.release(&self.method).map(Entry::Settled);
             return Ok([Entry::Piece(sketch)]
@@ -225,7 +242,7 @@ impl<M: Method> LaneWork<M> for SketchJob<M> {
                 .chain([Entry::EndOfFile])
                 .collect());
         }
-        let content = Some(Content::open(&self.files[part.file], self.simd)?);
+        let content = Some(Content::open(file)?);
         let mut source = Source { parts: [Part { content, ..part }].into(), cursor: None };
         let (mut stage, mut batch) = (self.cpu_stage(), self.new_batch(Memory::Heap)?);
         let (mut entries, mut output) = (Vec::new(), Vec::new());
@@ -271,7 +288,9 @@ impl<M: Method> Job for SketchJob<M> {
             } else {
                 let (file, unread) =
                     (part.file, source.parts.pop_front().expect("it is the first"));
-                match self.offload.offer(unread, || self.suits_lanes(file)) {
+                let is_genome =
+                    || Content::open(&self.files[file]).is_ok_and(|own| !own.holds_reads());
+                match self.offload.offer(unread, || self.suits_lanes(file) && is_genome()) {
                     Ok(promise) => {
                         target.drafts.push(Draft::Promised(promise));
                         work += self.files[file].size.unwrap_or(0);
@@ -281,11 +300,11 @@ impl<M: Method> Job for SketchJob<M> {
                 }
                 let part = &mut source.parts[0];
                 match self.open(part)? {
-                    Content::Sequences(reader) => {
-                        source.cursor = Some(self.cursor(reader, part)?);
+                    Opened::Sequences(cursor) => {
+                        source.cursor = Some(cursor);
                         continue;
                     }
-                    Content::Sketches(mut reader) => {
+                    Opened::Sketches(mut reader) => {
                         reader.set_carrying(self.carrying);
                         self.method.admit_sketches(reader.label())?;
                         target.drafts.push(Draft::Stored(reader));

@@ -37,6 +37,7 @@ mod part;
 mod pending;
 #[cfg(test)]
 pub(crate) mod plain;
+pub(crate) mod read_set;
 mod report;
 mod samples;
 mod score;

@@ -9,8 +9,9 @@ use super::Sketch;
 use super::collect::Method;
 use super::format::SketchReader;
 use super::pending::{Pending, Settled};
-use crate::engine::simd::Simd;
-use crate::io::records::sequence::{Section, SequenceReader};
+use crate::io::Input;
+use crate::io::records::likeness;
+use crate::io::records::sequence::Section;
 use crate::io::samples::names;
 use crate::io::samples::paths::InputFile;
 
@@ -18,6 +19,8 @@ use crate::io::samples::paths::InputFile;
 pub(super) struct Part<M: Method> {
     pub file: usize,
     pub section: Option<Section>,
+    /// For a section: whether its file holds reads, which only that file's head shows.
+    pub is_of_reads: bool,
     pub ends_file: bool,
     /// Set if the file had to be looked into early, since a pipe cannot be opened twice.
     pub content: Option<Content>,
@@ -25,7 +28,8 @@ pub(super) struct Part<M: Method> {
 }
 
 pub(super) enum Content {
-    Sequences(Box<SequenceReader>),
+    /// Nothing of it has been read.
+    Sequences(Box<Input>),
     Sketches(Box<SketchReader>),
 }
 
@@ -45,15 +49,17 @@ pub(super) enum Entry<Outcome> {
 pub(super) type Promise<Outcome> = Receiver<Result<Vec<Entry<Outcome>>>>;
 
 impl Content {
-    pub fn open(file: &InputFile, simd: Simd) -> Result<Self> {
+    pub fn open(file: &InputFile) -> Result<Self> {
         let input = file.open()?;
         if SketchReader::recognises(&input)
             || input.head().is_empty() && names::has_sketch_suffix(&file.path)
         {
             return Ok(Self::Sketches(SketchReader::of_file(input, &file.path)?.into()));
         }
-        let mut reader = SequenceReader::new(input, simd)?;
-        reader.prefer_mapping(rayon::current_num_threads())?;
-        Ok(Self::Sequences(reader.into()))
+        Ok(Self::Sequences(input.into()))
+    }
+
+    pub fn holds_reads(&self) -> bool {
+        matches!(self, Self::Sequences(input) if likeness::holds_reads(input.head()))
     }
 }

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::collect::Method;
 
-/// The sample's collector, once it has one, and whether that was given nothing but reads.
-pub(super) struct Pending<M: Method>(Mutex<Option<(Arc<M::Collector>, bool)>>);
+/// The sample's collector, once it has one.
+pub(super) struct Pending<M: Method>(Mutex<Option<Arc<M::Collector>>>);
 
 /// What became of a sample's collector.
 pub(super) struct Settled<Outcome> {
@@ -23,22 +23,14 @@ impl<M: Method> Pending<M> {
         Arc::new(Self(Mutex::new(None)))
     }
 
-    /// The collector for a piece of reads, or of other sequence.
-    pub fn collector(
-        &self,
-        are_reads: bool,
-        new: impl FnOnce() -> M::Collector,
-    ) -> Arc<M::Collector> {
-        let mut state = self.0.lock();
-        let (collector, are_all_reads) = state.get_or_insert_with(|| (Arc::new(new()), true));
-        *are_all_reads &= are_reads;
-        Arc::clone(collector)
+    pub fn collector(&self, new: impl FnOnce() -> M::Collector) -> Arc<M::Collector> {
+        Arc::clone(self.0.lock().get_or_insert_with(|| Arc::new(new())))
     }
 
     /// Returns a share. If it was the last, and anything was collected, settles the sample.
     pub fn release(self: Arc<Self>, method: &M) -> Option<Settled<M::Outcome>> {
-        let (collector, are_reads) = Arc::into_inner(self)?.0.into_inner()?;
-        let (outcome, bytes) = method.settle(&collector, are_reads);
+        let collector = Arc::into_inner(self)?.0.into_inner()?;
+        let (outcome, bytes) = method.settle(&collector);
         Some(Settled { outcome, bytes })
     }
 }

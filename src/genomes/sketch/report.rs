@@ -24,7 +24,7 @@ pub struct Report {
     list_warning: Option<String>,
     /// Samples whose rare k-mers were dropped.
     cut_samples: u64,
-    /// Samples of reads that `auto` left whole, since one genome does not explain them.
+    /// Samples of reads that `auto` left whole, since they are too few to show their errors.
     uncut: Roll,
     /// Sketches that hold no k-mer.
     pub(crate) empty: Roll,
@@ -49,10 +49,10 @@ pub(crate) struct Roll {
 }
 
 impl Roll {
-    pub fn add_if(&mut self, holds: bool, sketch: &Sketch) {
+    pub fn add_if(&mut self, holds: bool, name: &str) {
         self.count += u64::from(holds);
         if holds && self.examples.len() < SHOWN {
-            self.examples.push(sketch.name.clone());
+            self.examples.push(name.into());
         }
     }
 
@@ -68,14 +68,18 @@ impl Report {
             Filter::List(list) => list.warning.clone(),
             _ => None,
         };
-        Self { joins: samples.joins, list_warning, ..Self::default() }
+        Self { list_warning, ..Self::of_samples(samples) }
+    }
+
+    pub(super) fn of_samples(samples: &Samples) -> Self {
+        Self { joins: samples.joins, ..Self::default() }
     }
 
     pub(super) fn note(&mut self, sketch: &Sketch, counted: Option<&Counted>) {
-        self.empty.add_if(sketch.is_empty(), sketch);
+        self.empty.add_if(sketch.is_empty(), &sketch.name);
         let Some(counted) = counted else { return };
-        self.uncut.add_if(counted.is_unexplained, sketch);
-        self.unsettled.add_if(counted.unsettled_buckets > 0, sketch);
+        self.uncut.add_if(counted.is_unexplained, &sketch.name);
+        self.unsettled.add_if(counted.unsettled_buckets > 0, &sketch.name);
         if counted.min_count > 1 {
             self.cut_samples += 1;
             let (count, share) = (counted.min_count, counted.dropped);
@@ -133,7 +137,7 @@ impl Report {
         });
         let uncut = self.uncut.names().map(|names| {
             format!(
-                "; no k-mers were dropped from {names} (shallow, or a mixture: to find a mixture's genomes, give ddl-search the reads to screen)"
+                "; no k-mers were dropped from {names} (too few reads to tell their errors: for an ANI that allows for those, give ddl-search the reads themselves)"
             )
         });
         let redundant = self.redundant.names().map(|names| {

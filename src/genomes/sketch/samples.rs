@@ -40,7 +40,7 @@ pub struct Grouping {
     /// Make a sketch of each file alone, even if it has mates or lanes
     #[arg(long)]
     pub single: bool,
-    /// Drop the k-mers that a sample has fewer times. auto drops the errors from the reads of one genome, and nothing from FASTA, shallow reads or a mixture
+    /// Drop the k-mers that a sample has fewer times. auto drops the errors from reads, refuses reads whose errors cannot be told, and drops nothing from assemblies
     #[arg(long, value_name = "auto|N", default_value = "auto")]
     pub min_count: MinCount,
 }
@@ -51,7 +51,7 @@ pub(super) struct Samples {
     pub kinds: Vec<Kind>,
     sample_of_file: Vec<usize>,
     /// For each file that was joined to a mate, and whether it has the second mates.
-    checks: Vec<Option<(Arc<MateCheck>, bool)>>,
+    pub checks: Vec<Option<(Arc<MateCheck>, bool)>>,
     pub joins: Joins,
 }
 

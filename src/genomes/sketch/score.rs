@@ -3,6 +3,8 @@
 //! A score is a hash written as a small float, inverted so that a smaller hash scores higher: E
 //! bits for its leading zeros z, then the M = 16 - E bits after its leading one.
 
+use std::ops::RangeInclusive;
+
 /// The layout of a score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scoring {
@@ -49,7 +51,7 @@ impl Scoring {
 
     /// The score, and below it the next 16 bits that a longer mantissa would have.
     #[inline]
-    pub(super) fn wide_score(self, hash: u64) -> u32 {
+    pub(crate) fn wide_score(self, hash: u64) -> u32 {
         let z = hash.leading_zeros() & ((1 << self.exponent) - 1);
         let extra_bits = (!hash).rotate_left(z + 1 + self.mantissa_bits()) >> 48;
         u32::from(self.score(hash)) << 16 | extra_bits as u32
@@ -73,6 +75,18 @@ impl Scoring {
         let m = self.mantissa_bits();
         let (z, mantissa) = (u32::from(floor) >> m, u64::from(floor) & ((1 << m) - 1));
         ((2 << m) - 1 - mantissa) << (63 - m).saturating_sub(z)
+    }
+
+    /// The hashes with this wide score or, without `extra_bits`, with this score. Those whose z has
+    /// wrapped around are left out.
+    pub(crate) fn hashes_of(self, score: u16, extra_bits: Option<u16>) -> RangeInclusive<u64> {
+        let m = self.mantissa_bits();
+        let mantissa = u64::from(score) << 16 | u64::from(extra_bits.unwrap_or(0));
+        let highest = 1 << 63 | !(mantissa << (48 - m) >> 1);
+        let known_bits = 1 + m + if extra_bits.is_some() { 16 } else { 0 };
+        let lowest = highest & !(u64::MAX >> known_bits);
+        let shifted = |hash: u64| hash.checked_shr(u32::from(score) >> m).unwrap_or(0);
+        shifted(lowest)..=shifted(highest)
     }
 
     /// A score that every register reaches, but for about one time in 400, when `kmers` distinct
@@ -128,6 +142,23 @@ mod tests {
         }
         let scoring = Scoring::new(5);
         assert_eq!(scoring.score(scoring.hash_limit(6682) - 1), 6683, "and the limit is tight");
+    }
+
+    #[test]
+    fn a_score_gives_back_just_its_hashes() {
+        let mut rng = fastrand::Rng::with_seed(8);
+        for scoring in [5, 6, 8].map(Scoring::new) {
+            for hash in (0..1000).map(|_| rng.u64(..) >> rng.u32(1..25)) {
+                let wide = scoring.wide_score(hash);
+                for (extra_bits, shift) in [(None, 16), (Some(wide as u16), 0)] {
+                    let (lowest, highest) =
+                        scoring.hashes_of((wide >> 16) as u16, extra_bits).into_inner();
+                    let is_own = |other| scoring.wide_score(other) >> shift == wide >> shift;
+                    let ends = [lowest - 1, lowest, highest, highest + 1];
+                    assert_eq!(ends.map(is_own), [false, true, true, false]);
+                }
+            }
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod alignment;
 mod fastx;
 pub mod format;
 pub mod head;
+pub mod likeness;
 pub mod mates;
 pub mod reads;
 mod record;

@@ -5,7 +5,7 @@ use std::array;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
-use super::{Hashes, Scanner, Step, lanes, load};
+use super::{Hashes, Marks, Scanner, Step, lanes, load, mark};
 
 /// The shuffle that turns two lanes from big-endian to little-endian, or back.
 const SWAP_BYTES: [u8; 16] = [7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8];
@@ -29,7 +29,12 @@ const COMPRESS: [[u32; 8]; 16] = {
 /// Most vectors have no hash under the limit. So all are stored, and only the groups of four that may
 /// have one are looked at again.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
+pub fn scan(
+    step: &Step,
+    limit: u64,
+    Hashes(hashes): &mut Hashes,
+    marks: Option<&mut Marks>,
+) -> usize {
     let (seed, spare_bits) = (splat(step.seed), splat((64 - 2 * u64::from(step.k)) % 64));
     let swap = |x| _mm256_shuffle_epi8(x, cast([SWAP_BYTES; 2]));
     let (left, right) =
@@ -62,7 +67,7 @@ pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
         }
         flagged |= u128::from(flags) << (2 * word);
     }
-    keep(step, flagged, limit, hashes)
+    keep(step, flagged, limit, hashes, marks)
 }
 
 /// `join` gets each word, the next, and the bits to pass over.
@@ -86,7 +91,13 @@ fn may_reach([a, b, c, d]: [__m256i; 4], limit: u64) -> bool {
 
 /// Moves the wanted hashes of the `flagged` groups to the front, and counts them.
 #[target_feature(enable = "avx2,bmi1,popcnt")]
-fn keep(step: &Step, mut flagged: u128, limit: u64, hashes: &mut [u64]) -> usize {
+fn keep(
+    step: &Step,
+    mut flagged: u128,
+    limit: u64,
+    hashes: &mut [u64],
+    mut marks: Option<&mut Marks>,
+) -> usize {
     // There is only a signed comparison, so hashes are compared with their top bit flipped.
     let (sign, limit, mut count) = (splat(1 << 63), splat(limit ^ 1 << 63), 0);
     while flagged != 0 {
@@ -98,6 +109,9 @@ fn keep(step: &Step, mut flagged: u128, limit: u64, hashes: &mut [u64]) -> usize
             let over = _mm256_cmpgt_epi64(_mm256_xor_si256(all, sign), limit);
             let unbroken = _mm256_sllv_epi64(unbroken, splat(63 - vector as u64 % 32));
             let kept = _mm256_movemask_pd(cast(_mm256_andnot_si256(over, unbroken))) as usize;
+            if let Some(marks) = &mut marks {
+                mark::<4>(marks, group / 8 * 4, vector % 32, kept as u32);
+            }
             // This writes no further than the vector just read.
             let front: [u64; 4] = cast(_mm256_permutevar8x32_epi32(all, cast(COMPRESS[kept & 15])));
             hashes[count..count + 4].copy_from_slice(&front);

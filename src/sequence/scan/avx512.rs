@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
-use super::{Hashes, Scanner, Step, lanes, load};
+use super::{Hashes, Marks, Scanner, Step, lanes, load, mark};
 
 /// The vectors of hashes in a whole step.
 const VECTORS: usize = 32 * Scanner::STEP_WORDS / 8;
@@ -14,7 +14,12 @@ const VECTORS: usize = 32 * Scanner::STEP_WORDS / 8;
 /// Most vectors have no hash under the limit. So all are stored unfinished, and only the few that
 /// [`sift`] flags are looked at again.
 #[target_feature(enable = "avx512bw,avx512dq,avx512vbmi,avx512vbmi2,bmi2,popcnt")]
-pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
+pub fn scan(
+    step: &Step,
+    limit: u64,
+    Hashes(hashes): &mut Hashes,
+    mut marks: Option<&mut Marks>,
+) -> usize {
     let windows = 32 * step.words.next_multiple_of(8);
     begin(step, cast_slice_mut(hashes));
     if step.multiplies_fast {
@@ -39,6 +44,9 @@ pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
             let unbroken = _mm512_test_epi64_mask(unbroken, splat(1 << (vector % 32)));
             let all = finish(cast(hashes.as_chunks::<8>().0[vector]));
             let kept = _mm512_mask_cmple_epu64_mask(unbroken, all, splat(limit));
+            if let Some(marks) = &mut marks {
+                mark::<8>(marks, vector / 32 * 8, vector % 32, kept.into());
+            }
             // This writes no further than the vector just read.
             let front: [u64; 8] = cast(_mm512_mask_compress_epi64(all, kept, all));
             hashes[count..count + 8].copy_from_slice(&front);

@@ -12,7 +12,7 @@ mod avx512;
 use std::iter::zip;
 use std::ops::Range;
 
-use super::PackedSequence;
+use super::{PackedSequence, PackedWords};
 use crate::engine::simd::{Simd, dispatch};
 
 /// Flips each code to its complement.
@@ -31,6 +31,9 @@ pub struct Scanner {
 /// Room for every window of a step, and to load the last of them from a few bytes on.
 #[repr(align(64))]
 struct Hashes([u64; 32 * Scanner::STEP_WORDS + 8]);
+
+/// For each word of a step, a bit for each window whose hash was kept.
+type Marks = [u32; Scanner::STEP_WORDS];
 
 /// The words being scanned. A word's windows lie in it and the next.
 #[repr(C, align(64))]
@@ -83,7 +86,28 @@ impl Scanner {
         words: Range<usize>,
         limit: u64,
     ) -> &[u64] {
-        let (codes, breaks) = sequence.words();
+        let count = self.scan(sequence.words(), words, limit, None);
+        &self.hashes.0[..count]
+    }
+
+    /// For each word but the last, a bit for each unbroken window that starts in it and has a hash up
+    /// to `limit`.
+    pub fn mark_up_to(&mut self, sequence: PackedWords, limit: u64, marks: &mut Vec<u32>) {
+        marks.clear();
+        for words in Self::steps(&(0..sequence.0.len() - 1)) {
+            let mut own = [0; _];
+            self.scan(sequence, words.clone(), limit, Some(&mut own));
+            marks.extend(&own[..words.len()]);
+        }
+    }
+
+    fn scan(
+        &mut self,
+        (codes, breaks): PackedWords,
+        words: Range<usize>,
+        limit: u64,
+        marks: Option<&mut Marks>,
+    ) -> usize {
         let with_next = words.start..=words.end;
         let (codes, breaks) = (&codes[with_next.clone()], &breaks[with_next]);
         self.simd.specialise(
@@ -93,8 +117,7 @@ impl Scanner {
                 self.step.find_unbroken(breaks);
             },
         );
-        let count = dispatch!(self.simd, scan(&self.step, limit, &mut self.hashes));
-        &self.hashes.0[..count]
+        dispatch!(self.simd, scan(&self.step, limit, &mut self.hashes, marks))
     }
 }
 
@@ -134,6 +157,15 @@ fn lanes<const LANES: usize>(column: &[u64], word: usize) -> [u64; LANES] {
     *column[word..].first_chunk().expect("a column has room for whole vectors")
 }
 
+/// Marks `window` in those of these words whose bits are set in `kept`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn mark<const LANES: usize>(marks: &mut Marks, first_word: usize, window: usize, kept: u32) {
+    for (lane, marks) in marks[first_word..][..LANES].iter_mut().enumerate() {
+        *marks |= (kept >> lane & 1) << window;
+    }
+}
+
 /// The vector that starts at any byte.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
@@ -150,22 +182,31 @@ pub fn reverse_codes(word: u64) -> u64 {
 }
 
 mod portable {
-    use super::{Hashes, Step, lanes};
+    use super::{Hashes, Marks, Step, lanes};
     use crate::sequence::hash;
 
-    pub fn scan(step: &Step, limit: u64, Hashes(hashes): &mut Hashes) -> usize {
+    pub fn scan(
+        step: &Step,
+        limit: u64,
+        Hashes(hashes): &mut Hashes,
+        mut marks: Option<&mut Marks>,
+    ) -> usize {
         let mut count = 0;
         for word in 0..step.words {
             let [mut f_high, mut f_low] = lanes(&step.forward, word);
             let [mut r_low, mut r_high] = lanes(&step.reverse, word);
-            let mut unbroken = step.unbroken[word];
+            let (mut unbroken, mut kept) = (step.unbroken[word], 0);
             for _ in 0..32 {
                 let hash = hash(f_high.max(r_low) >> (64 - 2 * step.k), step.seed);
                 hashes[count] = hash;
-                count += usize::from(hash <= limit) & unbroken as usize;
+                let is_kept = u32::from(hash <= limit) & unbroken as u32;
+                (count, kept) = (count + is_kept as usize, kept >> 1 | is_kept << 31);
                 (f_high, f_low) = (f_high << 2 | f_low >> 62, f_low << 2);
                 (r_high, r_low) = (r_high >> 2, r_low >> 2 | r_high << 62);
                 unbroken >>= 1;
+            }
+            if let Some(marks) = &mut marks {
+                marks[word] = kept;
             }
         }
         count
@@ -176,6 +217,7 @@ mod portable {
 mod tests {
     use super::*;
     use crate::engine::gpu::Memory;
+    use crate::sequence::windows::{kmer_at, marked_letters};
     use crate::sequence::{MAX_K, canonical_kmers, hash};
     use crate::simulate;
 
@@ -204,6 +246,15 @@ mod tests {
                     {
                         scanner.step.multiplies_fast = rng.bool();
                     }
+                    let mut marks = Vec::new();
+                    scanner.mark_up_to(sequence.words(), limit, &mut marks);
+                    let own = marked_letters(&marks)
+                        .into_iter()
+                        .filter(|letter| words.contains(&(letter / 32)));
+                    let marked =
+                        own.map(|letter| hash(kmer_at(sequence.words().0, letter, k), seed));
+                    assert_eq!(Vec::from_iter(marked), expected, "{simd:?}");
+
                     let mut found = scanner.hashes_up_to(&sequence, words, limit).to_vec();
                     expected.sort();
                     found.sort();

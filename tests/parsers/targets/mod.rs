@@ -32,7 +32,7 @@ pub struct Target {
     pub check: fn(&[u8], &[Engine]) -> bool,
 }
 
-pub const TARGETS: [Target; 13] = [
+pub const TARGETS: [Target; 14] = [
     Target { name: "ddl", seeds: sketches::ddl_seeds, check: sketches::check_ddl },
     Target { name: "a48", seeds: sketches::a48_seeds, check: sketches::check },
     Target { name: "kbl", seeds: forgery::seeds, check: lists::check_kbl },
@@ -45,6 +45,7 @@ pub const TARGETS: [Target; 13] = [
     Target { name: "table", seeds: tables::seeds, check: tables::check },
     Target { name: "first_line", seeds: tables::first_line_seeds, check: tables::check_first_line },
     Target { name: "popmap", seeds: tables::popmap_seeds, check: tables::check_popmap },
+    Target { name: "taxonomy", seeds: tables::taxonomy_seeds, check: tables::check_taxonomy },
     Target { name: "list", seeds: tables::list_seeds, check: tables::check_list },
 ];
 

@@ -1,5 +1,6 @@
-//! Marker tables, the batches of lines that they are read in, population maps, and lists of files.
+//! Marker tables, the batches of lines that they are read in, population maps, taxonomies, and lists of files.
 
+use std::collections::HashMap;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
@@ -10,6 +11,9 @@ use seqsluice::io::lines::{LineSource, Place};
 use seqsluice::io::paths;
 use seqsluice::markers::{Popmap, Rows, Table};
 use seqsluice::pipeline::Engine;
+use seqsluice::profile::{Taxon, Taxonomy};
+use seqsluice::search::Database;
+use seqsluice::sketch::{Settings, Sketch};
 
 use super::memory::bounded;
 use super::{alike, chooser, file, outcome};
@@ -187,6 +191,36 @@ pub fn check_popmap(text: &[u8], _: &[Engine]) -> bool {
         assert_eq!(groups(format!("\u{feff}{}", text.replace('\n', "\r\n")).as_bytes()), found);
     }
     found.is_some()
+}
+
+pub fn taxonomy_seeds() -> Vec<Vec<u8>> {
+    let seeds = [
+        "RS_GCF_000005845.2\td__Bacteria;p__P;c__C;o__O;f__F;g__G;s__G s\nb\td__Archaea;p__;c__C\n",
+        "name,lineage\na,\"k__Bacteria|p__P|c__C|t__7\"\nb,d__Eukaryota; k__Fungi; p__é\n",
+        "user_genome\tclassification\tani\na\td__Bacteria;p__P\t97\nb\tNA\t\n",
+    ];
+    seeds.map(Vec::from).into()
+}
+
+pub fn check_taxonomy(text: &[u8], _: &[Engine]) -> bool {
+    let mut database = Database::new(&Settings::default());
+    for name in ["a", "b", "GCF_000005845.2_genomic"] {
+        database.push(Sketch::empty(name.into(), 64)).unwrap();
+    }
+    let read = || Taxonomy::read(file(text).0.path(), &database);
+    let Ok(taxonomy) = outcome(bounded(text, read)) else { return false };
+    let mut clades = HashMap::new();
+    for lineage in (0..database.len()).map(|reference| taxonomy.lineage(reference)) {
+        assert!(lineage.len() <= 7);
+        for (rank, Taxon { name, id }) in lineage.iter().enumerate() {
+            assert!(
+                *id > 1 && !name.is_empty() && !name.contains(['\t', '\n', '|', ';']),
+                "{name}"
+            );
+            assert_eq!(*clades.entry(id).or_insert(&lineage[..=rank]), &lineage[..=rank]);
+        }
+    }
+    true
 }
 
 /// These name files of the repository, in whose root the tests run.

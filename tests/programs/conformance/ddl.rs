@@ -233,19 +233,22 @@ fn a_mixture_of_real_genomes_shows_its_members_and_then_their_relatives() {
         members.map(|(genome, _, depth)| reads_of(&shell, genome, 3, depth)).concat(),
     );
     let species = "sketch genomes/{ecoli_MG1655,hpylori_G27,phix174,sarscov2}.fa.gz";
-    assert_members(&shell.text(&format!("{species} | ddl-search - gut.fq")), &members);
+    assert_members(&shell.text(&format!("{species} | ddl-search - gut.fq --screen")), &members);
 
-    let table = shell.text("ddl-search genomes gut.fq");
+    let profile = shell.columns("ddl-search genomes gut.fq", "reference");
+    assert_eq!(profile, "hpylori_G27 ecoli_MG1655 sarscov2");
+
+    let table = shell.text("ddl-search genomes gut.fq --screen");
     let rows = rows(&table);
     let ani = |genome| {
         rows.iter()
             .find(|row| row["reference"] == genome)
             .map(|row| row["ani"].parse::<f64>().unwrap())
     };
-    // BBTools puts these strains at 96.3% of each other. K-12 carries parts of lambda's relatives.
-    assert!(ani("hpylori_ELS37").is_some_and(|ani| (96.0..97.0).contains(&ani)), "{table}");
+    // nucmer puts these strains at 95.0% of each other. K-12 carries parts of lambda's relatives.
+    assert!(ani("hpylori_ELS37").is_some_and(|ani| (94.5..96.0).contains(&ani)), "{table}");
     assert!(ani("lambda").is_some_and(|ani| ani < 92.0) && ani("phix174").is_none(), "{table}");
-    assert_eq!(shell.columns("sketch gut.fq --format info", "min_count"), "1");
+    shell.assert_fails("sketch gut.fq -o out", 1, "too shallow, too noisy or a mixture");
 }
 
 /// The identity and the two aligned shares are those of nucmer 3.23 with `--mum`, after `delta-filter -1`.

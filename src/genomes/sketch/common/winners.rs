@@ -47,7 +47,7 @@ impl Method for Winning {
         Winners { scoring, buckets, shards: Sharded::new(shard, simd), floor: 0.into() }
     }
 
-    fn settle(&self, winners: &Winners, _: bool) -> (Vec<u64>, usize) {
+    fn settle(&self, winners: &Winners) -> (Vec<u64>, usize) {
         let hashes = winners.hashes();
         let bytes = size_of_val(&*hashes);
         (hashes, bytes)

@@ -31,7 +31,7 @@ const MAX_COUNTED: usize = 1 << 24;
 /// How often a sample has to hold a k-mer for it to be sketched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum MinCount {
-    /// For the reads of one genome, a count between its errors and its coverage. Otherwise 1.
+    /// For reads, a count between their errors and their coverage, or an error if there is none. Otherwise 1.
     #[default]
     Auto,
     /// This count, for any sequence.
@@ -71,8 +71,10 @@ pub(super) struct Counted {
     pub dropped: f64,
     /// Buckets in which no counted k-mer reaches the count, though one that was not counted may.
     pub unsettled_buckets: usize,
-    /// Whether `auto` found no one genome that explains the sample.
+    /// Whether `auto` found no cut,
     pub is_unexplained: bool,
+    /// and there were enough reads to be sure of that.
+    pub is_refused: bool,
 }
 
 impl Counting {
@@ -108,7 +110,7 @@ impl Method for Counting {
         KmerCounts::new(self.settings.scoring(), self.capacity, simd)
     }
 
-    fn settle(&self, counts: &KmerCounts, _: bool) -> (Counted, usize) {
+    fn settle(&self, counts: &KmerCounts) -> (Counted, usize) {
         let Settings { k, buckets, .. } = self.settings;
         let is_partial = counts.trim();
         let mut spectrum = Spectrum::default();
@@ -137,13 +139,30 @@ impl Method for Counting {
         }
         let (dropped, is_unexplained) = (spectrum.share_below(min_count), cut.is_none());
         let bytes = size_of_val(&*registers);
-        (Counted { registers, min_count, dropped, unsettled_buckets, is_unexplained }, bytes)
+        let is_refused = is_unexplained && spectrum.is_telling();
+        (
+            Counted {
+                registers,
+                min_count,
+                dropped,
+                unsettled_buckets,
+                is_unexplained,
+                is_refused,
+            },
+            bytes,
+        )
     }
 }
 
 impl Counted {
     /// Adds these k-mers to the sketch of the sample's other sequence, and records the cut.
-    pub fn complete(&self, sketch: &mut Sketch) {
+    pub fn complete(&self, sketch: &mut Sketch) -> Result<()> {
+        anyhow::ensure!(
+            !self.is_refused,
+            "the errors in {} cannot be told from its genome, so a sketch would give too low an ANI: the reads are \
+            too shallow, too noisy or a mixture; give ddl-search the reads themselves, or set --min-count (1 keeps all)",
+            sketch.name
+        );
         raise(&mut sketch.registers, &self.registers);
         if self.min_count > 1 {
             let values = [
@@ -155,5 +174,6 @@ impl Counted {
             let tags = TAGS.into_iter().zip(values);
             sketch.tags.extend(tags.filter_map(|(key, value)| Some((key.into(), value?))));
         }
+        Ok(())
     }
 }

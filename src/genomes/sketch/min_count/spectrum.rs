@@ -5,9 +5,13 @@ use std::ops::RangeBounds;
 /// Higher counts are taken as this, so that one k-mer such as poly-G cannot outweigh a genome.
 const MAX_COUNT: u32 = 1 << 16;
 /// If more is dropped than this error rate would spoil, the rest is other genomes at low depth.
-const MAX_ERROR_RATE: f64 = 0.03;
-/// The k-mers between the errors and the coverage that one genome may have, as a share of its own.
-const MAX_STRAY_SHARE: f64 = 0.04;
+const MAX_ERROR_RATE: f64 = 0.08;
+/// The k-mers that a cut may put on the wrong side, as a share of those that it keeps. A quarter would
+/// lower an ANI by 1, and the estimate of them is generous.
+const MAX_DOUBTFUL_SHARE: f64 = 0.25;
+/// With fewer k-mers that recur, chance shapes a spectrum: if its coverage is [`DEEP`], and if not.
+const MIN_RECURRING: [u64; 2] = [500, 20_000];
+const DEEP: u32 = 5;
 
 /// The number of distinct k-mers with each count.
 #[derive(Default)]
@@ -27,21 +31,32 @@ impl Spectrum {
         self.occurrences(..count) as f64 / self.occurrences(..).max(1) as f64
     }
 
-    /// The count at which the errors' slope ends, if one genome explains what lies beyond.
+    /// The count that parts the errors from the genome, if there is one.
     pub fn cut(&self, k: u8) -> Option<u32> {
         let valley = (1..).find(|&count| self.kmers_at(count) <= self.kmers_at(count + 1))?;
         if valley == 1 {
             return Some(1);
         }
+        // Uneven coverage leaves no valley. Errors recur more as depth grows, but seldom this often.
         let coverage = self.coverage()?;
+        let reach = 3 + coverage / 20;
         let max_dropped = 1.0 - libm::pow(1.0 - MAX_ERROR_RATE, k.into());
-        // Too frequent for errors, which recur more as depth grows, and too rare for the genome.
-        let strays = self.kmers((valley + 1).min(3 + coverage / 20)..=coverage / 3);
-        let own = self.kmers(coverage / 3 + 1..);
-        let is_one_genome = valley < coverage
-            && self.share_below(valley) <= max_dropped
-            && strays as f64 <= MAX_STRAY_SHARE * own as f64;
-        is_one_genome.then_some(valley)
+        let is_clear = |&cut: &u32| {
+            // The k-mers on the wrong side are taken to be as many for each count as those at the cut. In a
+            // valley, only half of those are the genome's.
+            let doubtful =
+                u64::from(if cut == valley { cut / 2 } else { cut }) * self.kmers_at(cut);
+            cut < coverage
+                && self.share_below(cut) <= max_dropped
+                && doubtful as f64 <= MAX_DOUBTFUL_SHARE * self.kmers(cut..) as f64
+        };
+        if valley <= reach + 1 { valley..=valley } else { reach..=reach + 1 }.find(is_clear)
+    }
+
+    /// Whether it is plainly that of reads, and not of too few to tell, or of pieces that never overlap.
+    pub fn is_telling(&self) -> bool {
+        let is_shallow = self.coverage().is_none_or(|coverage| coverage < DEEP);
+        self.kmers(2..) >= MIN_RECURRING[usize::from(is_shallow)]
     }
 
     /// The median count over the occurrences of k-mers that recur.

@@ -59,6 +59,7 @@ fn plain_counted(records: &[Vec<u8>], counting: &Counting) -> Counted {
         dropped,
         unsettled_buckets,
         is_unexplained: cut.is_none(),
+        is_refused: cut.is_none() && spectrum.is_telling(),
     }
 }
 
@@ -167,8 +168,9 @@ fn cut_of(genomes: &[(f64, f64)], error_rate: f64) -> Option<u32> {
 
 #[test]
 fn auto_cuts_one_genome_between_its_errors_and_its_coverage() {
-    for error_rate in [0.001, 0.01, 0.02] {
-        for depth in (8..40).chain([50, 70, 100, 150, 300, 500]).map(f64::from) {
+    for error_rate in [0.001, 0.01, 0.02, 0.04] {
+        let least = if error_rate > 0.03 { 15 } else { 8 };
+        for depth in (least..40).chain([50, 70, 100, 150, 300, 500]).map(f64::from) {
             let cut = cut_of(&[(1.0, depth)], error_rate);
             let is_between = |cut: u32| cut > 1 && f64::from(cut) < 0.4 * depth;
             assert!(cut.is_some_and(is_between), "{depth}x, {error_rate}: {cut:?}");
@@ -179,19 +181,28 @@ fn auto_cuts_one_genome_between_its_errors_and_its_coverage() {
 }
 
 #[test]
-fn auto_leaves_shallow_samples_and_mixtures_whole() {
+fn auto_cuts_uneven_coverage_low() {
+    for depth in [30.0, 100.0] {
+        let parts =
+            [0.15, 0.3, 0.45, 0.6, 0.8, 1.0, 1.2, 1.5, 1.8, 2.2].map(|own| (0.1, own * depth));
+        let cut = cut_of(&parts, 0.01);
+        assert!(
+            cut.is_some_and(|cut| cut > 2 && f64::from(cut) < 0.15 * depth),
+            "{depth}x: {cut:?}"
+        );
+    }
+}
+
+#[test]
+fn auto_finds_no_cut_where_a_genome_is_as_rare_as_errors() {
     for genomes in [
         &[(1.0, 0.1)][..],
         &[(1.0, 1.0)],
         &[(1.0, 3.0)],
-        &[(1.0, 50.0), (1.0, 3.0), (1.0, 1.0)],
-        &[(1.0, 100.0), (1.0, 5.0)],
-        &[(1.0, 100.0), (0.2, 20.0)],
-        &[(1.0, 30.0), (1.0, 10.0)],
-        &[(1.0, 20.0), (1.0, 3.0)],
-        &[(1.0, 10.0), (1.0, 3.0)],
-        &[(0.05, 1000.0), (1.0, 30.0)],
-        &[(0.1, 30.0), (50.0, 0.1)],
+        &[(1.0, 50.0), (3.0, 3.0), (3.0, 1.0)],
+        &[(1.0, 20.0), (2.0, 3.0)],
+        &[(1.0, 10.0), (2.0, 3.0)],
+        &[(0.1, 30.0), (500.0, 0.1)],
     ] {
         assert_eq!(cut_of(genomes, 0.01), None, "{genomes:?}");
     }

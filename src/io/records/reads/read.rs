@@ -143,7 +143,8 @@ impl<'a> Read<'a> {
         format!("{}: read {}", self.chunk.label, self.name().escape_ascii())
     }
 
-    fn header(&self) -> &'a [u8] {
+    /// Its name, and any comment.
+    pub(crate) fn header(&self) -> &'a [u8] {
         self.record.header.of(&self.chunk.text)
     }
 
