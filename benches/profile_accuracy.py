@@ -15,9 +15,8 @@ from pathlib import Path
 from shlex import join, quote
 
 import numpy as np
-from numpy.typing import NDArray
-
 from harness import shell, table
+from numpy.typing import NDArray
 
 Codes = NDArray[np.uint8]
 ACGT = np.frombuffer(b"ACGT", np.uint8)
@@ -151,7 +150,8 @@ def mock(work: Path, strains: dict[str, list[Path]], host: Codes, seed: int) -> 
     """Writes a sample and its references. Returns the known members' depths and, under the
     empty name, their percent of the bases."""
     rng, library = np.random.default_rng([2, seed]), Library(insert=260, duplicates=0.15)
-    references, parts, known, explained = [], [], {}, 0
+    known: dict[str, float] = {}
+    references, parts, explained = [], [], 0
     for species, own in strains.items():
         member, fate = own[rng.integers(len(own))], rng.random()
         # A tenth of the species have no reference, and half of the others only other strains.

@@ -22,7 +22,7 @@ fn assemblies_carry_their_bases_and_reads_do_not() {
         carried(&shell, "sketch a.fa gapped.fa deep.fa reads.fq"),
         "a:30000 gapped:10000 deep:NA reads:NA"
     );
-    shell.run("{ echo '>long'; grep -v '>' deep.fa | head -n 40; cat deep.fa; } > mixed.fa");
+    shell.run("{ echo '>long'; head -n 60 deep.fa | grep -v '>'; cat deep.fa; } > mixed.fa");
     assert!(shell.run("sketch mixed.fa --min-count 1").1.contains("no sequence is kept of mixed"));
     assert_eq!(carried(&shell, "sketch a.fa gapped.fa --per all"), "all:40000");
     assert_eq!(carried(&shell, "sketch a.fa --format a48"), "a:NA");

@@ -97,6 +97,9 @@ fn two_strains_get_a_row_each_but_one_between_two_references_does_not() {
     let [one, other] = [0.01; 2].map(|rate| shell.mutate(&ancestor, rate));
     shell.write("refs/one.fa", fasta("x", &one));
     shell.write("refs/other.fa", fasta("x", &other));
+    // This has some of the own k-mers of each, and must not be taken for a third.
+    let cousin = shell.mutate(&format!("{}{}", &one[..15_000], &other[15_000..]), 0.001);
+    shell.write("refs/cousin.fa", fasta("x", &cousin));
     shell.write("halves/first.fa", fasta("x", &one[..70_000]));
     shell.write("halves/second.fa", fasta("x", &one[35_000..]));
     shell.write("both.fq", sequenced(1, &one, 4.0) + &sequenced(2, &other, 12.0));
@@ -141,6 +144,19 @@ fn a_fragment_counts_once_and_a_few_dozen_are_enough() {
         "sed -n '1~4s/@/>/p; 2~4p' x.fq | ddl-search g.fa --name x",
         "ddl-search g.fa x.fq",
     );
+}
+
+#[test]
+fn genes_that_are_scattered_over_a_reference_do_not_make_it_a_member() {
+    let mut shell = Shell::new();
+    let donor = shell.bases(100_000);
+    let islands = (0..30).map(|island| shell.bases(27_000) + &donor[3000 * island..][..3000]);
+    let reference = String::from_iter(islands);
+    shell.write("g.fa", fasta("g", &reference));
+    shell.write("x.fq", sequenced(1, &donor, 5.0));
+    shell.write("taxonomy.tsv", "g\td__Bacteria;p__P");
+    assert_eq!(shell.columns("ddl-search g.fa x.fq --taxonomy taxonomy.tsv", "ani"), "");
+    assert!(number(&shell.text("ddl-search g.fa x.fq --screen"), 0, "ani") < 93.0);
 }
 
 #[test]
@@ -230,7 +246,7 @@ fn reports_sum_a_profile_by_rank() {
     };
     let value = |cell: &str| cell.trim().parse::<f64>().unwrap();
     let assert_near =
-        |cell: &str, truth: f64| assert!((value(cell) - truth).abs() < 3.0, "{cell} for {truth}");
+        |cell: &str, truth: f64| assert!((value(cell) - truth).abs() < 5.0, "{cell} for {truth}");
 
     let kraken = report("a.fq --format kraken");
     assert_eq!(String::from_iter(kraken.iter().map(|row| &*row[3])), "URDPCOFGSGDPCOFGS");

@@ -1,5 +1,8 @@
 //! Which references stand for a genome of the sample, and which only share k-mers with one that does.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -64,7 +67,22 @@ pub fn choose(survey: &Survey, min_relative_ani: f64) -> Result<Vec<Choice>> {
     let (candidates, gauge) = survey.examine_best(min_relative_ani.min(SPECIES_ANI), MAX_ALIKE)?;
     let owners = Zeroed::new(survey.sample.kmers.numbers());
     let mut chooser = Chooser { survey, gauge, members: Vec::new(), owners };
-    let others = Vec::from_iter(candidates.iter().filter(|own| !chooser.try_species(own)));
+    let first_turn =
+        |(rank, own): (usize, &Examined)| turn(survey.merit(own.reference, &own.estimate), rank);
+    let (mut turns, mut others) =
+        (BinaryHeap::from_iter(candidates.iter().enumerate().map(first_turn)), Vec::new());
+    while let Some((_, Reverse(rank))) = turns.pop() {
+        let candidate = &candidates[rank];
+        let overlaps = chooser.overlaps(candidate.reference);
+        match chooser.as_species(candidate, &overlaps) {
+            None => others.push(candidate),
+            // Another may explain more of what the members have left.
+            Some((_, merit)) if turns.peek() > Some(&turn(merit, rank)) => {
+                turns.push(turn(merit, rank))
+            }
+            Some((measure, _)) => chooser.add_species(candidate, measure, &overlaps),
+        }
+    }
     if min_relative_ani < SPECIES_ANI {
         others.into_iter().for_each(|candidate| chooser.try_relative(candidate, min_relative_ani));
     }
@@ -72,18 +90,21 @@ pub fn choose(survey: &Survey, min_relative_ani: f64) -> Result<Vec<Choice>> {
 }
 
 impl Chooser<'_> {
-    /// Returns whether the candidate has become a member.
-    fn try_species(&mut self, candidate: &Examined) -> bool {
-        let overlaps = self.overlaps(candidate.reference);
-        let measure = match self.divide(candidate, &overlaps) {
-            None => {
-                Some(self.gauge.measure(&candidate.lookup, &candidate.estimate)).filter(is_species)
-            }
-            Some(division) => self.beside_members(&division),
+    /// If the candidate stands for a further genome of its species: the measure and the merit of its own k-mers.
+    fn as_species(&self, candidate: &Examined, overlaps: &[Overlap]) -> Option<(Measure, f64)> {
+        let Examined { reference, lookup, estimate, .. } = candidate;
+        let Some(division) = self.divide(candidate, overlaps) else {
+            let measure = Some(self.gauge.measure(lookup, estimate)).filter(is_species)?;
+            return Some((measure, self.survey.merit(*reference, estimate)));
         };
-        let Some(measure) = measure else { return false };
+        let own = Estimate::new(&division.own, self.gauge.sample);
+        let merit = (1.0 - division.overlap).max(0.0) * self.survey.merit(*reference, &own);
+        Some((self.beside_members(&division, &own)?, merit))
+    }
+
+    fn add_species(&mut self, candidate: &Examined, measure: Measure, overlaps: &[Overlap]) {
         // The members were measured as if all that they share with this one were theirs.
-        for (member, _) in overlaps {
+        for &(member, _) in overlaps {
             let Hit { reference, measure: theirs, .. } = &mut self.members[member].hit;
             let shared = self.survey.database.containment(
                 *reference,
@@ -98,7 +119,6 @@ impl Chooser<'_> {
             }
         }
         self.add(candidate, measure, true);
-        true
     }
 
     fn try_relative(&mut self, candidate: &Examined, min_ani: f64) {
@@ -119,10 +139,13 @@ impl Chooser<'_> {
     }
 
     /// The measure of a candidate that shares k-mers with members, if it stands for a further genome.
-    fn beside_members(&self, Division { own, shared, overlap }: &Division) -> Option<Measure> {
+    fn beside_members(
+        &self,
+        Division { own, shared, overlap }: &Division,
+        estimate: &Estimate,
+    ) -> Option<Measure> {
         let Gauge { sample, calibration, k } = self.gauge;
-        let estimate = Estimate::new(own, sample);
-        let mut measure = Some(self.gauge.measure(own, &estimate)).filter(is_species)?;
+        let mut measure = Some(self.gauge.measure(own, estimate)).filter(is_species)?;
         let theirs = Estimate::new(&shared(false), sample);
         // If a share c of the k-mers is the same, about -c ln c are one base off.
         let one_off = -overlap * libm::log(*overlap) / (1.0 - overlap);
@@ -214,6 +237,11 @@ impl Chooser<'_> {
     fn is_claimed(&self, slot: u32) -> bool {
         self.owners[slot as usize] > 0
     }
+}
+
+/// The higher merit goes first, and then the earlier rank. The bits of a positive float sort as it does.
+fn turn(merit: f64, rank: usize) -> (u64, Reverse<usize>) {
+    (merit.abs().to_bits(), Reverse(rank))
 }
 
 fn owner_number(member: usize) -> u16 {

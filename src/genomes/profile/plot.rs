@@ -19,9 +19,7 @@ const UNEXPLAINED: RGBColor = RGBColor(225, 225, 225);
 const BAR_WIDTH: u32 = 600;
 const ROW_HEIGHT: u32 = 30;
 const MARGIN: u32 = 24;
-/// Under the bars, and for the legend.
 const AXIS_HEIGHT: u32 = 64;
-const LEGEND_HEIGHT: u32 = 400;
 
 /// The most abundant members have a colour each. Strains of one species share theirs.
 pub fn write(samples: &[(String, Profile)], file: Output) -> Result<()> {
@@ -43,7 +41,10 @@ pub fn write(samples: &[(String, Profile)], file: Output) -> Result<()> {
     let left =
         MARGIN + samples.iter().map(|(name, _)| width_of(name, LABEL_SIZE)).max().unwrap_or(0);
     let (right, bottom) = (left + BAR_WIDTH + MARGIN, MARGIN + ROW_HEIGHT * samples.len() as u32);
-    let size = (right + legend_width("Member", &legend), (bottom + AXIS_HEIGHT).max(LEGEND_HEIGHT));
+    let size = (
+        right + legend_width("Member", &legend),
+        (bottom + AXIS_HEIGHT).max(ROW_HEIGHT * (legend.len() as u32 + 2)),
+    );
     let x = |share: f64| left as i32 + (share.min(1.0) * f64::from(BAR_WIDTH)).round() as i32;
     write_figure(size, file, |canvas| {
         for (top, (sample, profile)) in (MARGIN as i32..).step_by(ROW_HEIGHT as usize).zip(samples)

@@ -125,12 +125,10 @@ pub fn match_samples(
         },
     )?;
     unexplained.sort_by(f64::total_cmp);
-    match unexplained[..] {
-        [] => {}
-        [only] => summary.line += &format!("; {only:.1}% of the bases are unexplained"),
-        [least, .., most] => {
-            summary.line += &format!("; {least:.1} to {most:.1}% of the bases are unexplained")
-        }
+    if let Some((least, most)) = unexplained.first().zip(unexplained.last()) {
+        let mut ends = Vec::from([least, most].map(|percent| format!("{percent:.1}")));
+        ends.dedup();
+        summary.line += &format!("; {}% of the bases are unexplained", ends.join(" to "));
     }
     summary
         .counts

@@ -78,7 +78,7 @@ impl Reading {
         let settings = database.settings().clone();
         let halvings = |reference: usize| {
             let size = Some(database.size(reference)).filter(|&size| size > 0)?;
-            let own = (size / (4 * settings.buckets as u64)).max(1).ilog2();
+            let own = (size / (2 * settings.buckets as u64)).max(1).ilog2();
             Some(if database.assembly(reference).is_some() {
                 own.min(SEQUENCE_HALVINGS)
             } else {

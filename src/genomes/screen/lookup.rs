@@ -2,8 +2,6 @@
 //! its sequence, all that the sample's table could have.
 
 use anyhow::Result;
-use hashbrown::HashMap;
-use hashbrown::hash_map::Entry::{Occupied, Vacant};
 
 use super::chance::WIDTHS;
 use super::presence::Tally;
@@ -20,6 +18,8 @@ const MAX_KMERS: u64 = 1 << 20;
 /// has this many.
 const BLOCK_BASES: u64 = 3000;
 const MIN_BLOCK_CELLS: u64 = 16;
+/// A part with this share of the cells has about the core of the whole.
+const MIN_WHOLE_SHARE: f64 = 0.9;
 /// How many hashes ahead a slot is asked for.
 const LOOKAHEAD: usize = 16;
 
@@ -199,7 +199,7 @@ impl Lookup {
 
         let mut lookup = Self {
             cells: [0; _],
-            found: Vec::new(),
+            found: Vec::with_capacity(kmers.len()),
             repeats: Vec::new(),
             density: ((1u64 << halvings) as f64).recip(),
             regions: assembly.bases().div_ceil(region_bases) as u32,
@@ -253,11 +253,17 @@ impl Lookup {
         let found = Vec::from_iter(self.found.iter().copied().filter(is_own));
         let mut cells = self.cells;
         cells[0] = ((share * f64::from(cells[0])).round() as u32).max(found.len() as u32);
-        Self { cells, found, repeats: Vec::new(), core: None, ..*self }
+        Self {
+            cells,
+            found,
+            repeats: Vec::new(),
+            core: self.core.filter(|_| share >= MIN_WHOLE_SHARE),
+            ..*self
+        }
     }
 }
 
-/// A distinct k-mer of a reference, where it first occurs.
+/// An occurrence of a k-mer in a reference.
 struct Kmer {
     hash: u64,
     flank: u32,
@@ -286,11 +292,7 @@ fn sampled_kmers(
         u64::MAX >> halvings,
         &mut marks,
     );
-    let expected = (assembly.bases() >> halvings) as usize * 9 / 8;
-    let (mut kmers, mut indexes) =
-        (Vec::<Kmer>::with_capacity(expected), HashMap::with_capacity(expected));
-    let listed = settings.filter.list().map_or(&[][..], |list| list.kmers());
-    let is_listed = |hash| !listed.is_empty() && listed.binary_search(&unhash(hash, seed)).is_ok();
+    let mut kmers = Vec::with_capacity((assembly.bases() >> halvings) as usize * 9 / 8);
     let (mut region, mut region_end) = (0, 32 + region_bases as usize);
     sample.simd.specialise(
         #[inline(always)]
@@ -303,17 +305,31 @@ fn sampled_kmers(
                     while letter >= region_end {
                         (region, region_end) = (region + 1, region_end + region_bases as usize);
                     }
-                    match indexes.entry(hash) {
-                        Occupied(first) => kmers[*first.get() as usize].is_repeat = true,
-                        Vacant(_) if is_listed(hash) => {}
-                        Vacant(entry) => {
-                            entry.insert(kmers.len() as u32);
-                            kmers.push(Kmer { hash, flank, region, is_repeat: false });
-                        }
-                    }
+                    kmers.push(Kmer { hash, flank, region, is_repeat: false });
                 },
             )
         },
     );
+    if let Some(list) = settings.filter.list() {
+        kmers.retain(|kmer| list.kmers().binary_search(&unhash(kmer.hash, seed)).is_err());
+    }
+    mark_repeats(&mut kmers);
     Ok(kmers)
+}
+
+/// Two bits for each of many classes of hashes leave only a few that have to be compared.
+fn mark_repeats(kmers: &mut [Kmer]) {
+    let classes = (16 * kmers.len()).next_power_of_two().max(32);
+    let place = |kmer: &Kmer| ((kmer.hash as usize & (classes - 1)) / 32, kmer.hash % 32);
+    let mut met = vec![[0u32; 2]; classes / 32];
+    for (word, bit) in kmers.iter().map(place) {
+        let [once, twice] = &mut met[word];
+        (*once, *twice) = (*once | 1 << bit, *twice | *once & 1 << bit);
+    }
+    let is_suspect = |kmer: &&mut Kmer| met[place(kmer).0][1] >> place(kmer).1 & 1 == 1;
+    let mut suspects = Vec::from_iter(kmers.iter_mut().filter(is_suspect));
+    suspects.sort_unstable_by_key(|kmer| kmer.hash);
+    for equal in suspects.chunk_by_mut(|a, b| a.hash == b.hash).filter(|equal| equal.len() > 1) {
+        equal.iter_mut().for_each(|kmer| kmer.is_repeat = true);
+    }
 }

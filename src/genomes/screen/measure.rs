@@ -24,6 +24,8 @@ const WORST_FLANKS: f64 = 3.0;
 const CONFLICT_DOUBT: f64 = 0.015;
 /// The depth of k-mers from which a block that has none was not merely missed.
 const MIN_BLOCK_DEPTH: f64 = 0.4;
+/// At least this much of a reference counts, so that a genome which has only some of its genes is no match.
+const MIN_CORE: f64 = 0.7;
 /// A genome's divergence is taken to exceed that of its flanks by at most this many times.
 const MAX_CLUSTERING: f64 = 1.5;
 
@@ -75,7 +77,9 @@ impl Gauge<'_> {
         let [low, high] = estimate.interval;
         let by_counts = [estimate.shared, low, high].map(|share| identity_of(share, self.k));
         let Some(flanks) = flanks else { return by_counts };
+        // The flanks have to be well outside the counts' interval to be overruled.
         let [ani, low, high] = by_counts;
+        let high = (high + (high - ani) / 2.0).min(1.0);
         let weight = match estimate.is_measured {
             true => flanks.variance / (flanks.variance + square((ani - low) / Z)),
             false => 0.0,
@@ -114,7 +118,7 @@ impl Gauge<'_> {
             estimate.is_measured && estimate.reads >= MIN_BLOCK_DEPTH * estimate.shared
         })?;
         let (of_kmers, of_flanks) =
-            ((1.0 - ani[0] / identity_of(core, self.k)).max(0.0), 1.0 - flank_ani);
+            ((1.0 - ani[0] / identity_of(core.max(MIN_CORE), self.k)).max(0.0), 1.0 - flank_ani);
         let x = bisect([0.0, MAX_CLUSTERING], |x| {
             of_flanks * libm::log1p(x) * (1.0 + x) < of_kmers * x
         });

@@ -128,7 +128,7 @@ impl<'a> Survey<'a> {
 
     /// The bases that a reference explains, times the share of it that they cover. So a whole genome comes
     /// before its plasmid, the deeper of two strains before the other, and the closest of several first.
-    fn merit(&self, reference: usize, estimate: &Estimate) -> f64 {
+    pub fn merit(&self, reference: usize, estimate: &Estimate) -> f64 {
         self.database.size(reference) as f64 * estimate.reads * estimate.usual
     }
 

@@ -268,8 +268,15 @@ impl Shard {
 
     #[inline(never)]
     fn rebuild(&mut self, slots: usize) {
-        let old = mem::replace(&mut self.slots, Zeroed::new(slots));
+        let mut old = mem::replace(&mut self.slots, Zeroed::new(slots));
+        // Those that stay are moved to the front without a branch, which could not be predicted.
+        let (old, limit, mut kept) = (&mut *old, u64::MAX >> self.halvings, 0);
+        for index in 0..old.len() {
+            let slot = old[index];
+            old[kept] = slot;
+            kept += usize::from((slot.count() > 0) & (slot.high_bits() <= limit));
+        }
         self.len = 0;
-        old.iter().filter(|slot| slot.count() > 0).for_each(|&slot| self.put(slot));
+        old[..kept].iter().for_each(|&slot| self.put(slot));
     }
 }

@@ -12,6 +12,7 @@ use crate::io::samples::{MateCheck, names};
 
 /// What takes the names of a file's reads, and whether they are second mates.
 pub(crate) type Check = (Arc<MateCheck>, bool);
+type CheckedSource = (ReadSource, Option<Check>);
 
 pub(crate) struct ReadSet {
     pub name: String,
@@ -39,10 +40,7 @@ impl ReadSet {
 
     /// At least one source, and whether any file is known to hold reads. Plain files are cut every
     /// `section_bytes` or so.
-    pub fn into_sources(
-        self,
-        section_bytes: u64,
-    ) -> Result<(Vec<(ReadSource, Option<Check>)>, bool)> {
+    pub fn into_sources(self, section_bytes: u64) -> Result<(Vec<CheckedSource>, bool)> {
         let (mut sources, mut are_reads) = (Vec::new(), self.are_reads);
         for ReadFile { file, content, check } in self.files {
             let is_plain_from_name = names::has_sequence_suffix(&file.path)
