@@ -186,7 +186,11 @@ impl<'a> Pair<'a> {
         let alone = others_best - DISCORDANT_COST;
         let moved = other.likely_other + own.doublings.min(other.doublings);
         let unseen = match best.is_proper {
-            true => Unseen::InPair { likely: own.likely_other + alone.max(moved) },
+            true => {
+                let lost = i32::from(own.read.max_points + other.read.max_points) - best.points;
+                let diverges = 16 * lost / i32::from(own.read.len + other.read.len);
+                Unseen::InPair { likely: own.likely_other + alone.max(moved), diverges }
+            }
             false => Unseen::Alone {
                 likely: own.likely_other + own.doublings + alone,
                 most: own.max_other + alone,

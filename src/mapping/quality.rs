@@ -27,7 +27,8 @@ pub enum Unseen {
     /// one, and the most that they can be.
     Alone { likely: i32, most: i32 },
     /// For a mate of a proper pair. A rival has to suit both mates, which is much less likely.
-    InPair { likely: i32 },
+    /// A lead says less as the pair `diverges`: by the points that it loses in 16 bases.
+    InPair { likely: i32, diverges: i32 },
 }
 
 impl Evidence<'_> {
@@ -39,11 +40,12 @@ impl Evidence<'_> {
                     (found.max(likely), (most - self.points + MISMATCH).clamp(0, MAX_DOUBT));
                 3 * (self.points - rival) - self.phred_of_rivals(rival) - doubt
             }
-            Unseen::InPair { likely } => {
-                // A pair that leads those that were found is seldom beaten by one that was not.
+            Unseen::InPair { likely, diverges } => {
                 let (lead, unseen_lead) = (self.points - found, self.points - likely);
-                (5 * lead - self.phred_of_rivals(found))
-                    .min(3 * unseen_lead + 2 * lead.min(2 * MISMATCH))
+                let over_found =
+                    (7 * lead).min(11 + 3 * lead) - self.phred_of_rivals(found) - diverges;
+                // A pair that leads those that were found is seldom beaten by one that was not.
+                over_found.min(3 * unseen_lead + 2 * lead.min(2 * MISMATCH))
             }
         };
         quality.clamp(0, MOST_QUALITY.into()) as u8

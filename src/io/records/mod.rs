@@ -8,6 +8,7 @@ mod collate;
 pub mod fastx;
 pub mod format;
 pub mod head;
+pub mod likeness;
 pub mod mates;
 pub mod reads;
 mod record;
