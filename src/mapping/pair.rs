@@ -129,7 +129,10 @@ impl<'a> Pair<'a> {
                     && i32::from(anchor.points) + own.max_other + SAFE_LEAD > self.best.points;
                 let is_clear_partner = |choice: Choice| {
                     let points = i32::from(own.places[choice.places[mate]].points);
-                    choice.is_proper && points >= own.likely_other + SAFE_LEAD
+                    // In a short tandem repeat, the seeds may have shown only a shifted copy.
+                    choice.is_proper
+                        && points >= own.likely_other + SAFE_LEAD
+                        && points > own.max_other
                 };
                 if matters && !self.choices(1 - mate, place).any(is_clear_partner) {
                     windows.extend(self.window(mate, anchor));
@@ -188,7 +191,7 @@ impl<'a> Pair<'a> {
         let unseen = match best.is_proper {
             true => {
                 let lost = i32::from(own.read.max_points + other.read.max_points) - best.points;
-                let diverges = 16 * lost / i32::from(own.read.len + other.read.len);
+                let diverges = 12 * lost / i32::from(own.read.len + other.read.len);
                 Unseen::InPair { likely: own.likely_other + alone.max(moved), diverges }
             }
             false => Unseen::Alone {

@@ -27,7 +27,7 @@ pub enum Unseen {
     /// one, and the most that they can be.
     Alone { likely: i32, most: i32 },
     /// For a mate of a proper pair. A rival has to suit both mates, which is much less likely.
-    /// A lead says less as the pair `diverges`: by the points that it loses in 16 bases.
+    /// A lead says less as the pair `diverges`: by the points that it loses in 12 bases.
     InPair { likely: i32, diverges: i32 },
 }
 
