@@ -33,7 +33,7 @@ Examples:
   marker-map align genome.fmi markers.tsv.gz -p popmap.tsv -d 5 --plot manhattan.svg
   marker-map align genome.fmi markers.tsv.gz -p popmap.tsv --regions sex.bed --details sex.tsv
   marker-map align genome.fmi reads.fq.gz --read-group fish1 -o fish1.bam
-  marker-map align genome.fmi r_1.fq.gz -2 r_2.fq.gz --read-group '@RG\\tID:lane1\\tSM:fish1' -o fish1.bam";
+  marker-map align genome.fmi r_1.fq.gz -2 r_2.fq.gz --read-group '@RG\\tID:l1\\tSM:f1' -o f1.bam";
 
 /// Place RAD-seq markers, or reads, on a genome
 #[derive(Parser)]
