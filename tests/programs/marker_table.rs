@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
@@ -132,11 +132,37 @@ fn build_and_merge_trim_to_one_length_and_leave_out_ns() {
 }
 
 #[test]
+fn merging_classic_parts_gives_the_table_of_all_the_reads() {
+    let (shell, _) = with_lanes();
+    shell.run(
+        "head -400 r/i00.fq >r/i40.fq
+         marker-table build --classic r/i[01]* -o a.tsv; marker-table build --classic r/i[2-4]* -o b.tsv",
+    );
+    let mut tables = BTreeSet::new();
+    for flags in [
+        "",
+        "--classic",
+        "-d 3",
+        "--length 65",
+        "--length 50 --classic",
+        "--min-reads 500",
+        "--downsample 1000",
+        "--downsample 1000 --seed 2",
+    ] {
+        let whole = shell.text(&format!("marker-table build r {flags}"));
+        assert!(shell.text(&format!("marker-table merge a.tsv b.tsv {flags}")) == whole, "{flags}");
+        assert!(tables.insert(whole), "{flags} changed nothing");
+    }
+}
+
+#[test]
 fn reads_with_no_shared_starts_are_refused() {
     let mut shell = Shell::new();
     let genome = shell.bases(300_000);
     shell.write("shotgun.fq", fastq("r", "", &genome));
-    shell.assert_fails("marker-table build shotgun.fq -o out", 1, "do not look like RAD-seq reads");
+    for command in ["build shotgun.fq", "merge <(marker-table build --classic shotgun.fq)"] {
+        shell.assert_fails(&format!("marker-table {command} -o out"), 1, "not look like RAD-seq");
+    }
     // A library can be too shallow for any stack, but its reads still start at a cut site.
     let shallow = "sed '2~4s/^...../TGCAG/' shotgun.fq | marker-table build";
     assert_eq!(rows(&shell.text(shallow)).len(), 3000);

@@ -102,6 +102,21 @@ fn extreme_evidence_keeps_its_digits_and_its_rank() {
 }
 
 #[test]
+fn a_sheet_is_a_popmap_whatever_its_files_are_called() {
+    let shell = with_everything();
+    let expected = shell.text("marker-table depth t.tsv -p p.tsv");
+    for columns in ["$1, $2, $3", "$3, $1, $2", "$2, $3, $1"] {
+        // Each individual has the file that is named after one of the other sex.
+        shell.run(&format!(
+            r#"(echo sample sex fastq_1; awk '{{ file = $1; sub(/^./, $1 ~ /^m/ ? "f" : "m", file); print $0, file ".fq" }}' p.tsv) |
+               awk -v OFS=, '{{ print {columns} }}' >sheet.csv"#
+        ));
+        let (depths, messages) = shell.run("marker-table depth t.tsv -q -p sheet.csv");
+        assert_eq!((String::from_utf8(depths).unwrap(), &*messages), (expected.clone(), ""));
+    }
+}
+
+#[test]
 fn names_on_one_side_only_are_reported_and_not_counted() {
     let shell = with_everything();
     shell.run(r"sed 3d p.tsv > fewer.tsv; (cat fewer.tsv; printf 'm%s\tM\n' {50..80}) > more.tsv");

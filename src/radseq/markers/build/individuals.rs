@@ -1,14 +1,28 @@
 //! The table's individuals, settled once their reads have been counted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use indicatif::HumanCount;
 
-use super::reads::Counted;
-use super::sources::{Counting, Source};
-use super::{ReadOptions, Report, lengths};
+use super::lengths::{self, Lengths};
+use super::{Report, TableOptions};
 use crate::summary::some_of;
+
+/// The reads of a file, a column or an individual.
+#[derive(Clone, Default)]
+pub struct Tally {
+    /// Those that were counted, by length.
+    pub lengths: Lengths,
+    /// Those that were too short to count.
+    pub short: u64,
+}
+
+impl Tally {
+    pub fn merge(&mut self, other: &Self) {
+        self.lengths.merge(&other.lengths);
+        self.short += other.short;
+    }
+}
 
 pub struct Individuals {
     /// In the table's order.
@@ -17,53 +31,33 @@ pub struct Individuals {
     pub reads: Vec<u64>,
     /// What the reads are trimmed to, if to anything.
     pub length: Option<usize>,
-    /// None for a file that is left out.
-    pub column_of_file: Vec<Option<u32>>,
 }
 
 impl Individuals {
+    /// Keeps the order of `tallies`.
     pub fn new(
-        sources: &[Source],
-        counted: &[Counted],
-        options: &ReadOptions,
-        is_classic: bool,
+        mut tallies: Vec<(&str, Tally)>,
+        options: &TableOptions,
         report: &mut Report,
     ) -> Result<Self> {
-        let is_used = |source: &Source| source.counting != Counting::Nothing;
-        let mut totals: BTreeMap<&str, Counted> = BTreeMap::new();
-        for (source, counted) in sources.iter().zip(counted).filter(|(source, _)| is_used(source)) {
-            totals.entry(&source.individual).or_default().merge(counted);
-        }
-        report.records = counted
-            .iter()
-            .map(|file| file.lengths.reaching(0) + file.short + file.second_mates)
-            .sum();
-        if let second_mates @ 1.. = totals.values().map(|total| total.second_mates).sum() {
-            let second_mates = HumanCount(second_mates);
-            report.notes.push(format!("only the first mates were counted, and not the {second_mates} second ones beside them"));
-        }
-
-        if let short @ 1.. = totals.values().map(|total| total.short).sum::<u64>() {
+        if let short @ 1.. = tallies.iter().map(|(_, tally)| tally.short).sum::<u64>() {
             report.notes.push(format!("{short} reads were too short to count"));
         }
-        let named = Vec::from_iter(totals.iter().map(|(&name, total)| (name, &total.lengths)));
-        let asked = options.length.map(|length| length.get().into());
-        let length = lengths::settle(is_classic, &named, asked, report)?;
-        let kept = |total: &Counted| total.lengths.reaching(length.unwrap_or(0));
+        let named = Vec::from_iter(tallies.iter().map(|(name, tally)| (*name, &tally.lengths)));
+        let length = lengths::settle(options.classic, &named, options.asked_length(), report)?;
+        let kept = |tally: &Tally| tally.lengths.reaching(length.unwrap_or(0));
 
-        let failed: Vec<_> = totals
-            .extract_if(.., |_, total| kept(total) < options.min_reads)
-            .map(|(name, _)| name)
-            .collect();
+        let failed = tallies.extract_if(.., |(_, tally)| kept(tally) < options.min_reads);
+        let failed = Vec::from_iter(failed.map(|(name, _)| name));
         ensure!(
-            !totals.is_empty(),
+            !tallies.is_empty(),
             "no individual has the {} reads that --min-reads asks for",
             options.min_reads
         );
         warn(report, "left out, for having fewer reads than --min-reads", &failed);
         let with_fewer_than = |reads| {
             Vec::from_iter(
-                totals.iter().filter(|(_, total)| kept(total) < reads).map(|(&name, _)| name),
+                tallies.iter().filter(|(_, tally)| kept(tally) < reads).map(|(name, _)| *name),
             )
         };
         match options.downsample {
@@ -79,16 +73,16 @@ impl Individuals {
             ),
         }
 
-        let columns: HashMap<&str, u32> = totals.keys().copied().zip(0..).collect();
-        let column = |source: &Source| {
-            columns.get(source.individual.as_str()).copied().filter(|_| is_used(source))
-        };
         Ok(Self {
-            names: totals.keys().map(|&name| name.into()).collect(),
-            reads: totals.values().map(kept).collect(),
+            names: tallies.iter().map(|(name, _)| name.to_string()).collect(),
+            reads: tallies.iter().map(|(_, tally)| kept(tally)).collect(),
             length,
-            column_of_file: sources.iter().map(column).collect(),
         })
+    }
+
+    /// The column of each individual that is kept.
+    pub fn columns(&self) -> HashMap<&str, u32> {
+        self.names.iter().map(String::as_str).zip(0..).collect()
     }
 }
 

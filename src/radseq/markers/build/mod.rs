@@ -17,19 +17,20 @@ mod starts;
 mod tables;
 mod thin;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::{Header, Table};
 use crate::engine::pipeline::Engine;
 use crate::io::samples::paths::InputFile;
 use crate::summary::Summary;
-use individuals::Individuals;
+use individuals::{Individuals, Tally};
 use merge::Merger;
 use report::Report;
 use runs::Store;
@@ -47,28 +48,19 @@ pub fn from_reads(
     let engine = &engine.without_gpu();
     let (store, mut report) = (Store::shared(options.memory, options.order()), Report::default());
     let sources = sources::plan(files, reading, options.pool, &mut report)?;
-    if reading.min_reads == 0 {
+    if options.min_reads == 0 {
         let names = BTreeSet::from_iter(sources.iter().map(|source| source.individual.clone()));
         Header::check_width(&Vec::from_iter(names))?;
     }
-    let counted = reads::count(engine, &sources, reading.length, options, &store)?;
-    let individuals = Individuals::new(&sources, &counted, reading, options.classic, &mut report)?;
-    Header::check_width(&individuals.names)?;
-    store.lock().length = individuals.length;
-    let mut merger = engine.install(|| {
-        Ok(Merger::new(
-            mem::take(&mut store.lock()),
-            individuals.names,
-            individuals.column_of_file,
-            options.min_depth,
-        ))
-    })?;
-    merger.needs_cut_sites = !options.classic;
-    if let Some(target) = reading.downsample {
-        let thin = || cutoffs::find(&merger, &individuals.reads, target, reading.seed);
-        merger.thinning = Some(engine.install(thin)?);
+    let of_files = reads::count(engine, &sources, options, &store, &mut report)?;
+    let mut tallies = BTreeMap::<&str, Tally>::new();
+    for (source, tally) in sources.iter().zip(&of_files).filter(|(source, _)| source.is_used()) {
+        tallies.entry(&source.individual).or_default().merge(tally);
     }
-    Ok(Arc::new(merger).write(engine, output, report)?.summary("read", "reads"))
+    let individuals = Individuals::new(tallies.into_iter().collect(), options, &mut report)?;
+    let owners = sources.iter().map(|source| source.is_used().then_some(&*source.individual));
+    let merger = merger(engine, &store, &individuals, owners, options)?;
+    Ok(merger.write(engine, output, report)?.summary("read", "reads"))
 }
 
 /// Writes the tables at `paths` as one, joined on sequence.
@@ -80,7 +72,7 @@ pub fn from_tables(
 ) -> Result<Summary> {
     let (store, mut report) = (Store::shared(options.memory, options.order()), Report::default());
     tables::check_headers(paths, options.pool)?;
-    let (mut names, mut lengths) = (Vec::new(), Vec::new());
+    let (mut names, mut tallies) = (Vec::new(), Vec::new());
     for path in paths {
         let table = Table::open(path)?;
         table.ensure_whole("merging")?;
@@ -90,15 +82,39 @@ pub fn from_tables(
         if paths.len() > 1 && !options.classic {
             sorted.ensure_unfiltered(&header.label)?;
         }
-        lengths.resize_with(names.len(), Default::default);
-        sorted.add_lengths(&columns, &mut lengths);
+        tallies.resize_with(names.len(), Tally::default);
+        sorted.add_tallies(&columns, &mut tallies);
         report.records += sorted.rows;
         report.warnings.extend(header.miscount(sorted.rows));
     }
-    let identity = (0..names.len() as u32).map(Some).collect();
+    let tallies = names.iter().map(String::as_str).zip(tallies).collect();
+    let individuals = Individuals::new(tallies, options, &mut report)?;
+    let owners = names.iter().map(|name| Some(&**name));
+    let merger = merger(engine, &store, &individuals, owners, options)?;
+    Ok(merger.write(&engine.without_gpu(), output, report)?.summary("row", "rows"))
+}
+
+/// `owners` names the individual of each source of the store's counts, unless the source is unused.
+fn merger<'a>(
+    engine: &Engine,
+    store: &Mutex<Store>,
+    individuals: &Individuals,
+    owners: impl Iterator<Item = Option<&'a str>>,
+    options: &TableOptions,
+) -> Result<Arc<Merger>> {
+    Header::check_width(&individuals.names)?;
+    let columns = individuals.columns();
+    let column_of = owners.map(|owner| columns.get(owner?).copied()).collect();
     let mut store = mem::take(&mut *store.lock());
-    let named = Vec::from_iter(names.iter().map(String::as_str).zip(&lengths));
-    store.length = lengths::settle(options.classic, &named, None, &mut report)?;
-    let merger = engine.install(|| Ok(Merger::new(store, names, identity, options.min_depth)))?;
-    Ok(Arc::new(merger).write(&engine.without_gpu(), output, report)?.summary("row", "rows"))
+    store.length = individuals.length;
+    engine.install(|| {
+        let mut merger =
+            Merger::new(store, individuals.names.clone(), column_of, options.min_depth);
+        merger.needs_cut_sites = !options.classic;
+        if let Some(target) = options.downsample {
+            merger.thinning =
+                Some(cutoffs::find(&merger, &individuals.reads, target, options.seed)?);
+        }
+        Ok(Arc::new(merger))
+    })
 }

@@ -1,19 +1,20 @@
 //! From files of reads to runs.
 
 use std::hint::black_box;
-use std::num::NonZero;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use hashbrown::HashTable;
+use indicatif::HumanCount;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::TableOptions;
-use super::lengths::{Length, Lengths};
+use super::individuals::Tally;
+use super::lengths::Length;
 use super::runs::{MAX_LETTERS, Run, Store};
 use super::sources::{Counting, Source};
+use super::{Report, TableOptions};
 use crate::engine::gpu::Memory;
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
 use crate::engine::simd::Simd;
@@ -31,20 +32,16 @@ const GROUP_READS: usize = 64;
 
 /// What a file, or a batch of it, held.
 #[derive(Clone, Default)]
-pub struct Counted {
-    /// The reads that were counted, by length.
-    pub lengths: Lengths,
-    /// The reads that were too short.
-    pub short: u64,
+struct Counted {
+    tally: Tally,
     /// The reads that were passed over as second mates.
-    pub second_mates: u64,
+    second_mates: u64,
     names: ReadNames,
 }
 
 impl Counted {
-    pub fn merge(&mut self, other: &Self) {
-        self.lengths.merge(&other.lengths);
-        self.short += other.short;
+    fn merge(&mut self, other: &Self) {
+        self.tally.merge(&other.tally);
         self.second_mates += other.second_mates;
         self.names.merge(other.names);
     }
@@ -54,13 +51,12 @@ impl Counted {
 pub fn count(
     engine: &Engine,
     sources: &[Source],
-    length: Option<NonZero<u16>>,
     options: &TableOptions,
     store: &Arc<Mutex<Store>>,
-) -> Result<Vec<Counted>> {
-    let length = length.map(|length| length.get().into());
+    report: &mut Report,
+) -> Result<Vec<Tally>> {
     let job = Arc::new(ReadsJob {
-        length,
+        length: options.asked_length(),
         options: options.clone(),
         simd: engine.simd(),
         store: Arc::clone(store),
@@ -90,7 +86,19 @@ pub fn count(
     };
     checked().for_each(|(check, is_second, names)| check.add(is_second, names));
     checked().try_for_each(|(check, ..)| check.finish())?;
-    Ok(counted)
+
+    let reads = |Counted { tally, second_mates, .. }: &Counted| {
+        tally.lengths.reaching(0) + tally.short + second_mates
+    };
+    report.records = counted.iter().map(reads).sum();
+    let used = sources.iter().zip(&counted).filter(|(source, _)| source.is_used());
+    if let second_mates @ 1.. = used.map(|(_, file)| file.second_mates).sum() {
+        report.notes.push(format!(
+            "only the first mates were counted, and not the {} second ones beside them",
+            HumanCount(second_mates)
+        ));
+    }
+    Ok(counted.into_iter().map(|file| file.tally).collect())
 }
 
 struct ReadsJob {
@@ -225,7 +233,9 @@ impl ReadsJob {
             let start = group.last().map_or(batch.filled, |last| last.end);
             match read_whole(&mut open.reader, &mut batch.letters[start..=start + MAX_LETTERS])? {
                 _ if is_passed_over => batch.counts.counted.second_mates += 1,
-                length if length < self.length.unwrap_or(1) => batch.counts.counted.short += 1,
+                length if length < self.length.unwrap_or(1) => {
+                    batch.counts.counted.tally.short += 1
+                }
                 length => group.push(start..start + self.length.unwrap_or(length)),
             }
         }
@@ -302,7 +312,7 @@ impl Stage<ReadBatch> for Counter<'_> {
         let file = counts.file as u32;
         let usable = |read: Distinct| {
             let length = Length::of(read.of(letters), options.classic);
-            counts.counted.lengths.add(length, read.depth.into());
+            counts.counted.tally.lengths.add(length, read.depth.into());
             (&read.of(letters)[..length.letters], read.depth)
         };
         let (reads, mut run) = (distinct.drain().map(usable), Run::default());

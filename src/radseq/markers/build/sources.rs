@@ -18,6 +18,13 @@ pub struct Source {
     pub counting: Counting,
 }
 
+impl Source {
+    /// Whether any of its reads go into the table.
+    pub fn is_used(&self) -> bool {
+        self.counting != Counting::Nothing
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Counting {
     All,

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
-use super::lengths::{Length, Lengths};
+use super::individuals::Tally;
+use super::lengths::Length;
 use super::runs::{MAX_LETTERS, Run, Store};
 use super::{Report, TableOptions};
 use crate::engine::pipeline::Engine;
@@ -61,8 +62,8 @@ pub struct Sorted {
     pub rows: u64,
     /// The least of the rows' greatest depths, and how many rows have that.
     shallowest: Option<(u32, u64)>,
-    /// For each length that occurs, the reads of each column.
-    reads: BTreeMap<Length, Vec<u64>>,
+    /// For each length that occurs, the reads of each column. Those too short to count have none.
+    reads: BTreeMap<Option<Length>, Vec<u64>>,
 }
 
 impl Sorted {
@@ -80,16 +81,20 @@ impl Sorted {
         Ok(())
     }
 
-    /// Adds each column's reads to the `lengths` of the individual that `columns` gives it.
-    pub fn add_lengths(&self, columns: &[u32], lengths: &mut [Lengths]) {
+    /// Adds each column's reads to the tally of the individual that `columns` gives it.
+    pub fn add_tallies(&self, columns: &[u32], tallies: &mut [Tally]) {
         for (&length, reads) in &self.reads {
             for (&column, &reads) in columns.iter().zip(reads).filter(|(_, reads)| **reads > 0) {
-                lengths[column as usize].add(length, reads);
+                let tally = &mut tallies[column as usize];
+                match length {
+                    Some(length) => tally.lengths.add(length, reads),
+                    None => tally.short += reads,
+                }
             }
         }
     }
 
-    fn add(&mut self, length: Length, reads: impl ExactSizeIterator<Item = u64>) {
+    fn add(&mut self, length: Option<Length>, reads: impl ExactSizeIterator<Item = u64>) {
         let sums = self.reads.entry(length).or_insert_with(|| vec![0; reads.len()]);
         sums.iter_mut().zip(reads).for_each(|(sum, reads)| *sum += reads);
     }
@@ -147,12 +152,16 @@ fn sorted_run(
             "{}, column 2: a sequence has to be from 1 to {MAX_LETTERS} letters",
             rows.locate(row)
         );
-        let mut sequence = sequence.to_ascii_uppercase();
-        let length = Length::of(&sequence, options.classic);
-        sequence.truncate(length.letters);
+        let counted = sequence.get(..options.asked_length().unwrap_or(sequence.len()));
+        let length = counted.map(|counted| {
+            let mut sequence = counted.to_ascii_uppercase();
+            let length = Length::of(&sequence, options.classic);
+            sequence.truncate(length.letters);
+            markers.push((sequence, depths));
+            length
+        });
         sorted.note_depth(depths.iter().fold(0, |a, &b| b.max(a)), 1);
         sorted.add(length, depths.iter().map(|&depth| depth.into()));
-        markers.push((sequence, depths));
     }
 
     let (mut run, mut counts) = (Run::default(), Vec::new());
