@@ -13,7 +13,7 @@ use super::cells::{self, Cells, SEPARATORS};
 use super::names::{Match, Names};
 use super::text::{Record, Text};
 use super::titles;
-use crate::io::samples::names::printable;
+use crate::io::samples::names::{has_sequence_suffix, printable};
 use crate::summary::{SHOWN, some_of, some_of_many};
 
 /// A header is looked for among this many of the first records.
@@ -56,7 +56,7 @@ impl<'a> NamedRows<'a> {
         let records = text.records(|cells| cells.iter().any(|cell| known.stated(cell).is_some()));
         let matching = |column| Self::matching(&text.label, &records, &known, names, column);
         let mut table = matching(None);
-        let found = HashSet::<_>::from_iter(table.rows.iter().map(|(index, _)| index)).len();
+        let found = table.names_found();
         let are_numbers = table.all_rows().all(Row::has_number);
         let is_doubtful = 2 * found <= names.len() || are_numbers;
         match is_doubtful.then(|| fullest_later_column(&records, &known, are_numbers)).flatten() {
@@ -72,6 +72,12 @@ impl<'a> NamedRows<'a> {
                 }
             }
             _ => {}
+        }
+        // A sheet's files may be named after other samples than their own.
+        if let Some(titled) = table.other_sample_column().map(|column| matching(Some(column)))
+            && titled.names_found() >= table.names_found()
+        {
+            table = titled;
         }
         if let Some(doubt) = table.doubt {
             bail!(doubt);
@@ -128,6 +134,17 @@ impl<'a> NamedRows<'a> {
                 row.name_at > 0 && row.has_number() && numbers.insert(row.cells[0].clone())
             });
         Self { label, rows, unmatched, above, name_column, is_numbered, doubt }
+    }
+
+    fn names_found(&self) -> usize {
+        HashSet::<_>::from_iter(self.rows.iter().map(|(index, _)| index)).len()
+    }
+
+    /// The column with the title `sample`, if the names were found in a column of files.
+    fn other_sample_column(&self) -> Option<usize> {
+        let (first, (_, titles)) = (self.all_rows().next()?, self.headers().next()?);
+        let column = titles.iter().position(|title| title == "sample")?;
+        (column != first.name_at && has_sequence_suffix(first.name().as_ref())).then_some(column)
     }
 
     /// 0 or `later`, if the header shows which of those two columns has the names. A rival has
@@ -210,11 +227,17 @@ impl<'a> NamedRows<'a> {
         self.unmatched.iter().map(|&record| Row::at_any(record, self.name_column))
     }
 
-    /// The first few names of those for a message, if there are any.
+    /// The first few names of those for a message, if there are any but a header's.
     pub fn unmatched_names(&self) -> Option<String> {
+        let header = self.headers().next().map(|(record, _)| record.line);
+        let is_header = |row: &Row| {
+            Some(row.record.line) == header
+                && titles::rank_as_name(&titles::normal(row.name())).is_some()
+        };
+        let mut others = self.unmatched().filter(|row| !is_header(row));
         let shown = |row: Row| String::from_iter(printable(row.name()).chars().take(60));
-        let names = Vec::from_iter(self.unmatched().take(SHOWN).map(shown));
-        (!names.is_empty()).then(|| some_of_many(&names, self.unmatched.len() as u64))
+        let names = Vec::from_iter(others.by_ref().take(SHOWN).map(shown));
+        (!names.is_empty()).then(|| some_of_many(&names, (names.len() + others.count()) as u64))
     }
 
     /// The column with the first of these [normal](titles::normal) titles that a header has. Fails

@@ -33,8 +33,8 @@ pub struct Comparison {
 }
 
 impl Popmap {
-    /// Reads lines of an individual and its group. A line that names no column, as a title or a
-    /// header does, is reported and otherwise ignored.
+    /// Reads lines of an individual and its group. A line that names no column, as a title does, is
+    /// reported and otherwise ignored.
     pub fn read(path: &Path, table: &Header) -> Result<Self> {
         Self::read_to_compare(path, table, None)
     }
