@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""Check a sample sheet, and write its samples as JSON and its groups as popmaps.
+"""Find the files of a sheet's samples, and divide the samples into batches.
 
-Nextflow runs this file and Snakemake includes it, so that both accept the same sheets.
+An engine has to know the files before any tool runs. Nextflow runs this file and Snakemake includes
+it. The tools read the groups and strata from the sheet themselves.
 """
 
 import argparse
 import csv
+import hashlib
 import io
 import json
 import os
@@ -18,7 +20,7 @@ from pathlib import Path
 from typing import TypedDict
 
 SEPARATORS = ",\t; "
-COLUMNS = ("sample", "fasta", "fastq_1", "fastq_2", "group", "stratum")
+COLUMNS = ("sample", "fasta", "fastq_1", "fastq_2")
 
 
 class SheetError(Exception):
@@ -29,16 +31,52 @@ class Sample(TypedDict):
     name: str
     id: str  # Stands for the name in file names and job names.
     kind: str  # fasta or fastq
-    group: str
-    stratum: str
     runs: list[list[str]]  # For each row, its file or its two mate files.
 
 
-def read_samples(sheet: Path, needed: tuple[str, ...] = ()) -> list[Sample]:
+class Batch(TypedDict):
+    id: str
+    samples: list[str]  # Their ids.
+
+
+class Sheet(TypedDict):
+    samples: list[Sample]
+    batches: list[Batch]
+    has_strata: bool
+
+
+def read_sheet(sheet: Path, pipeline: str, batch_size: int) -> Sheet:
+    rows = list(read_rows(sheet))
+    samples = samples_of(rows, sheet)
+    filled = {column for _, row in rows for column, cell in row.items() if cell not in ("", "NA")}
+    if pipeline == "genomes":
+        batched = [sample for sample in samples if sample["kind"] == "fasta"]
+    elif filled & {"group", "sex"}:
+        # That is the order of a marker table's columns.
+        batched = sorted(samples, key=lambda sample: sample["name"])
+    else:
+        raise SheetError(f"{sheet.name}: no sample has a value in a column group or sex")
+    batches = batches_of([sample["id"] for sample in batched], batch_size)
+    return {
+        "samples": samples,
+        "batches": [{"id": f"{ids[0]}.batch", "samples": ids} for ids in batches],
+        "has_strata": "stratum" in filled,
+    }
+
+
+def batches_of(ids: list[str], size: int) -> list[list[str]]:
+    """Runs of at most `size`. The ids' hashes place the cuts, so another sample moves few."""
+    if len(ids) <= size:
+        return [ids] if ids else []
+    cut = min(range(1, len(ids)), key=lambda place: hashlib.sha256(ids[place].encode()).digest())
+    return batches_of(ids[:cut], size) + batches_of(ids[cut:], size)
+
+
+def samples_of(rows: list[tuple[int, dict[str, str]]], sheet: Path) -> list[Sample]:
     """The samples in the order of their first rows. Rows of one name are runs of one sample."""
     samples: dict[str, Sample] = {}
     lines_of_files: dict[str, int] = {}
-    for line, row in read_rows(sheet):
+    for line, row in rows:
         try:
             found = parse_row(row)
             for file in map(os.path.normpath, found["runs"][0]):
@@ -51,9 +89,6 @@ def read_samples(sheet: Path, needed: tuple[str, ...] = ()) -> list[Sample]:
             raise SheetError(f"{sheet.name}: line {line}: {error}") from None
     if not samples:
         raise SheetError(f"{sheet.name}: there are no samples under the header")
-    for column in needed:
-        if not any(sample.get(column) for sample in samples.values()):
-            raise SheetError(f"{sheet.name}: no sample has a value in the column {column}")
     return list(samples.values())
 
 
@@ -95,12 +130,12 @@ def find_header(lines: list[str], label: str) -> tuple[int, str, list[str]]:
 
 
 def parse_row(row: dict[str, str]) -> Sample:
-    name, fasta, first, second, group, stratum = cells = [row.get(key, "") for key in COLUMNS]
+    name, fasta, first, second = cells = [row.get(key, "") for key in COLUMNS]
     if any(re.search(r"[\x00-\x1f]", cell) for cell in cells):
         raise SheetError("a cell holds a tab, a line break or another control character")
     # R writes NA for an empty cell, and macOS stores an accent apart from its letter.
     fasta, first, second = ("" if file == "NA" else file for file in (fasta, first, second))
-    name, group, stratum = (unicodedata.normalize("NFC", cell) for cell in (name, group, stratum))
+    name = unicodedata.normalize("NFC", name)
     if not name:
         raise SheetError("the sample has no name")
     if bool(fasta) == bool(first) or (second and not first):
@@ -109,8 +144,6 @@ def parse_row(row: dict[str, str]) -> Sample:
         "name": name,
         "id": file_safe(name),
         "kind": "fasta" if fasta else "fastq",
-        "group": group,
-        "stratum": stratum,
         "runs": [[file for file in (fasta, first, second) if file]],
     }
 
@@ -119,10 +152,8 @@ def add_run(sample: Sample, run: Sample) -> None:
     if run["name"] != sample["name"]:
         names = f"{run['name']} here and {sample['name']} above"
         raise SheetError(f"the names {names} differ only in case; spell them alike, or apart")
-    for column in ("kind", "group", "stratum"):
-        if run[column] != sample[column]:
-            values = f"{run[column]!r} here and {sample[column]!r} above"
-            raise SheetError(f"the {column} of {sample['name']} is {values}")
+    if run["kind"] != sample["kind"]:
+        raise SheetError(f"{sample['name']} has {run['kind']} here and {sample['kind']} above")
     sample["runs"] += run["runs"]
 
 
@@ -132,27 +163,15 @@ def file_safe(name: str) -> str:
     return name if plain == name else f"{plain}_{zlib.crc32(name.encode()):08x}"
 
 
-def popmap_text(values: dict[str, str]) -> str:
-    """A line for each name that has a value."""
-    text = io.StringIO()
-    rows = csv.writer(text, delimiter="\t", lineterminator="\n")
-    rows.writerows((name, value) for name, value in values.items() if value)
-    return text.getvalue()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sheet", type=Path)
-    parser.add_argument("needed", nargs="*", help="further columns that the pipeline needs")
-    arguments = parser.parse_args()
+    parser.add_argument("pipeline", choices=["genomes", "radseq"])
+    parser.add_argument("batch_size", type=int)
     try:
-        samples = read_samples(arguments.sheet, tuple(arguments.needed))
+        print(json.dumps(read_sheet(**vars(parser.parse_args())), indent=2))
     except SheetError as error:
         sys.exit(str(error))
-    Path("samples.json").write_text(json.dumps(samples, indent=2))
-    for file, column in (("popmap.tsv", "group"), ("strata.tsv", "stratum")):
-        if text := popmap_text({sample["name"]: str(sample.get(column)) for sample in samples}):
-            Path(file).write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

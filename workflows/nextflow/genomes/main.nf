@@ -1,84 +1,122 @@
 #!/usr/bin/env nextflow
-// Sketches genomes and host-free reads, and compares them with each other or with references.
+// Drops the host's reads, compares genomes and isolates, and profiles metagenomes.
 
-include { CONCATENATE as GATHER ; CONCATENATE as MERGE } from '../modules/local/concatenate'
-include { checkParameters ; inputFile ; oneOf ; ordered ; positive } from '../modules/local/parameters'
-include { SCREEN_READS ; SKETCH_READS } from '../modules/local/reads'
+include { CONCATENATE as GATHER_HITS ; CONCATENATE as GATHER_PROFILES ; CONCATENATE as GATHER_SKETCHES ; inOrder } from '../modules/local/concatenate'
+include { metaOf } from '../modules/local/needs'
+include { help ; settingsOf } from '../modules/local/parameters'
 include { REPORT } from '../modules/local/report'
-include { READ_SAMPLES } from '../modules/local/sample_sheet'
-include { DDLSEARCH } from '../modules/seqsluice/ddlsearch/main'
+include { READ_SHEET ; filesAndNames ; inputFile } from '../modules/local/sample_sheet'
+include { DDLCLUSTER } from '../modules/seqsluice/ddlcluster/main'
+include { DDLPROFILE as PROFILE ; DDLPROFILE as SCREEN } from '../modules/seqsluice/ddlprofile/main'
+include { DDLSEARCH as SEARCH ; DDLSEARCH as TREE } from '../modules/seqsluice/ddlsearch/main'
 include { KMERBLACKLIST_BUILD } from '../modules/seqsluice/kmerblacklist/build/main'
-include { SKETCH } from '../modules/seqsluice/sketch/main'
+include { KMERBLACKLIST_FILTER } from '../modules/seqsluice/kmerblacklist/filter/main'
+include { SKETCH as SKETCH_GENOMES ; SKETCH as SKETCH_READS } from '../modules/seqsluice/sketch/main'
 
 workflow {
-    checkParameters(
-        params,
-        ['host', 'references', 'blacklist', 'labels', 'screen', 'batch_size', 'shards', 'filter_args', 'sketch_args', 'search_args', 'screen_args'],
-    )
-    def batch_size = positive('batch_size', params.batch_size)
-    def shards = positive('shards', params.shards)
-    def is_screening = oneOf('screen', params.screen, ['true', 'false']).toBoolean()
-    def blacklist = inputFile(params.blacklist)
-    def labels = inputFile(params.labels)
-    def metrics = channel.empty()
+    if (params.help) {
+        println(help(['genomes']))
+    }
+    else {
+        GENOMES()
+    }
+}
 
-    def host = channel.value(inputFile(params.host))
-    if (params.host && !params.host.endsWith('.kbl')) {
-        KMERBLACKLIST_BUILD(host.map { genome -> [[id: 'host'], genome] })
-        host = KMERBLACKLIST_BUILD.out.kbl.map { _meta, list -> list }
-        metrics = metrics.mix(KMERBLACKLIST_BUILD.out.metrics)
+workflow GENOMES {
+    main:
+    def settings = settingsOf('genomes')
+    def profiles_reads = settings.metagenomes || settings.taxonomy
+    def sketches_reads = !(profiles_reads || settings.screen || settings.clean_only)
+    def references = inputFile(settings.references)
+    def blacklist = inputFile(settings.blacklist)
+    def labels = inputFile(settings.labels)
+    if (settings.clean_only && !settings.host) {
+        error('--clean_only needs --host')
     }
 
-    def samples = READ_SAMPLES(params.samples, []).samples.map { all ->
-        if (is_screening && !params.references && all.every { sample -> sample.kind == 'fastq' }) {
-            error('--screen needs --references, or genomes in the sample sheet')
+    def sheet = READ_SHEET(settings.input, 'genomes', settings.batch_size).map { found ->
+        if ((profiles_reads || settings.screen) && !references && !found.batches) {
+            error('Profiles and screens need --references, or genomes in the sample sheet')
         }
-        all
+        found + [reads: found.samples.findAll { sample -> sample.kind == 'fastq' }]
     }
-    def batches = samples.flatMap { all -> batchesOfGenomes(all, batch_size) }
-    def reads = samples.flatMap { all -> readsOfSamples(all) }
-
-    SKETCH(batches, blacklist)
-    SKETCH_READS(reads.filter { !is_screening }, host, blacklist)
-    // Tasks end in any order, so the sheet's has to be restored.
-    def place_of = samples.map { all -> all.withIndex().collectEntries { sample, place -> [sample.id, place] } }
-    def read_sketches = SKETCH_READS.out.sketches.combine(place_of).map { meta, ddl, places -> [[1, places[meta.id]], ddl] }
-    def genome_sketches = SKETCH.out.sketches.map { meta, ddl -> [[0, meta.number], ddl] }
-    def sketches = GATHER(inOrder('sketches', genome_sketches.mix(read_sketches))).whole
-
-    def references = inputFile(params.references)
-    def searches = sketches.flatMap { _meta, ddl ->
-        (1..shards).collect { number -> [[id: "shard_${number}".toString(), number: number], ddl, shards > 1 ? "${number}/${shards}".toString() : []] }
+    def reads = sheet.flatMap { found -> found.reads }
+    def metrics = channel.empty()
+    if (settings.host) {
+        reads = CLEAN(reads, inputFile(settings.host)).samples
+        metrics = CLEAN.out.metrics
     }
-    DDLSEARCH(searches, [[:], references], blacklist, labels, [])
-    MERGE(inOrder('hits', DDLSEARCH.out.hits.map { meta, hits -> [[0, meta.number], hits] }))
 
-    SCREEN_READS(reads.filter { is_screening }, host, references ?: sketches.map { _meta, ddl -> ddl }, blacklist, labels)
+    def batches = sheet.flatMap { found -> found.batches }.map { batch -> toSketch(batch.id, batch.samples) }
+    SKETCH_GENOMES(batches, blacklist)
+    SKETCH_READS(reads.filter { sketches_reads }.map { sample -> toSketch("${sample.id}.sketch", [sample]) }, blacklist)
+    def order = sheet.map { found -> found.batches.collect { batch -> batch.id } + (sketches_reads ? found.reads : []).collect { sample -> "${sample.id}.sketch" } }
+    def parts = inOrder(SKETCH_GENOMES.out.sketches.mix(SKETCH_READS.out.sketches), order)
+    def sketches = GATHER_SKETCHES('sketches.ddl', parts, false)
 
-    REPORT(metrics.mix(SKETCH.out.metrics, DDLSEARCH.out.metrics, SKETCH_READS.out.metrics.transpose(), SCREEN_READS.out.metrics.transpose()), [], [], params.outdir)
+    def shards = (1..settings.shards).collect { number -> "${number}.shard" }
+    def searches = sketches.flatMap { ddl ->
+        shards.withIndex(1).collect { id, number -> [metaOf(id, 'search', references ? ddl : [], references ?: ddl), ddl, settings.shards > 1 ? "${number}/${settings.shards}".toString() : []] }
+    }
+    SEARCH(searches, [[:], references], blacklist, labels, [])
+    def hits = GATHER_HITS('hits.tsv', inOrder(SEARCH.out.hits, channel.value(shards)), false)
+
+    // Sketches of reads are bare, and cannot be clustered.
+    def genomes = parts.merge(sheet) { all, found -> all.take(found.batches.size()) }
+    def is_clustering = settings.clusters && '--bare' !in settings.sketch_args.tokenize()
+    DDLCLUSTER(genomes.filter { all -> all && is_clustering }.map { all -> [metaOf('clusters', 'search', [], all), all] }, labels, inputFile(settings.quality))
+    def leaves = sheet.map { found -> found.samples.size() - (sketches_reads ? 0 : found.reads.size()) }
+    def trees = sketches.combine(leaves).filter { _ddl, count -> count >= 3 && count <= settings.max_tree }
+    TREE(trees.map { ddl, _count -> [metaOf('tree', 'search', [], ddl), ddl, []] }, [[:], []], blacklist, [], [])
+
+    def sought = (references ? channel.value(references) : sketches).map { ddl -> [[:], ddl] }
+    def metagenomes = reads.combine(sought)
+    PROFILE(metagenomes.filter { profiles_reads }.map { sample, _meta, ddl -> toProfile('profile', sample, ddl) }, sought, blacklist, labels, inputFile(settings.taxonomy))
+    SCREEN(metagenomes.filter { settings.screen }.map { sample, _meta, ddl -> toProfile('screen', sample, ddl) }, sought, blacklist, labels, [])
+    def rows = PROFILE.out.profile.filter { _meta, profile -> profile.extension == 'tsv' }
+    def profiles = GATHER_PROFILES('profiles.tsv', inOrder(rows, sheet.map { found -> found.reads.collect { sample -> "${sample.id}.profile" } }), true)
+
+    REPORT(
+        metrics.mix(SKETCH_GENOMES.out.metrics, SKETCH_READS.out.metrics, SEARCH.out.metrics, DDLCLUSTER.out.metrics, TREE.out.metrics, PROFILE.out.metrics, SCREEN.out.metrics),
+        hits.map { table -> [references ? '--hits' : '--pairs', table] }.mix(
+            DDLCLUSTER.out.clusters.map { _meta, table -> ['--clusters', table] },
+            profiles.map { table -> ['--profiles', table] },
+        ),
+    )
 }
 
-def batchesOfGenomes(samples, size) {
-    def genomes = samples.findAll { sample -> sample.kind == 'fasta' }
-    return (genomes ? genomes.collate(size) : []).withIndex(1).collect { batch, number ->
-        def files = batch.collectMany { genome -> genome.runs.collect { run -> run[0] } }
-        def names = batch.collectMany { genome -> [genome.name] * genome.runs.size() }
-        [ordered([id: "batch_${number}".toString(), number: number], files), files, names]
+// Filters each run in a task of its own, and emits the samples with their clean files.
+workflow CLEAN {
+    take:
+    reads
+    host
+
+    main:
+    def is_list = host.name.endsWith('.kbl')
+    KMERBLACKLIST_BUILD(reads.first().filter { !is_list }.map { [metaOf('host', 'host', [], host), host] })
+    def list = is_list ? channel.value([[:], host]) : KMERBLACKLIST_BUILD.out.kbl
+    def runs = reads.combine(list).flatMap { sample, _meta, kbl ->
+        sample.runs.withIndex(1).collect { files, number ->
+            [metaOf("${sample.id}.run${number}", 'filter', files, kbl) + [sample: sample.id, name: sample.name, number: number, runs: sample.runs.size()], files]
+        }
     }
+    samples = KMERBLACKLIST_FILTER(runs, list).reads
+        .map { meta, files -> [groupKey(meta.sample, meta.runs), meta + [files: files instanceof List ? files : [files]]] }
+        .groupTuple()
+        .map { _id, all -> [id: all[0].sample, name: all[0].name, runs: all.toSorted { run -> run.number }.collect { run -> run.files }] }
+    metrics = KMERBLACKLIST_BUILD.out.metrics.mix(KMERBLACKLIST_FILTER.out.metrics)
+
+    emit:
+    samples
+    metrics
 }
 
-def readsOfSamples(samples) {
-    return samples.findAll { sample -> sample.kind == 'fastq' }.collect { sample ->
-        def files = sample.runs.sum()
-        [ordered([id: sample.id], files), sample.name, files, sample.runs.collect { run -> run.size() }]
-    }
+def toSketch(id, samples) {
+    def input = filesAndNames(samples, 2)
+    return [metaOf(id, 'sketch', input[0], [])] + input
 }
 
-// From [[group, place], file] to one [meta, files], or to nothing if there are no files.
-def inOrder(id, parts) {
-    return parts
-        .toSortedList { a, b -> a[0][0] <=> b[0][0] ?: a[0][1] <=> b[0][1] }
-        .filter { sorted -> sorted }
-        .map { sorted -> sorted.collect { part -> part[1] } }
-        .map { files -> [ordered([id: id], files), files] }
+def toProfile(step, sample, references) {
+    def files = sample.runs.sum()
+    return [metaOf("${sample.id}.${step}", 'profile', files, references), files, sample.name]
 }

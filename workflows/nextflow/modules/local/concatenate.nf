@@ -1,20 +1,34 @@
-include { quote ; words } from '../seqsluice/functions'
-
-// Joined in order, sketch files are a database, and shards are the whole search.
+// Joins files in order. It runs within Nextflow, since a cluster's job would wait longer than it works.
 process CONCATENATE {
-    tag "${meta.id}"
-    label 'seqsluice'
-    label 'process_single'
-    container 'seqsluice:0.3.3'
+    tag "${name}"
+    executor 'local'
 
     input:
-    tuple val(meta), path(parts, stageAs: 'parts/*', arity: '1..*')
+    val name
+    val parts
+    val has_headers
 
     output:
-    tuple val(meta), path("${meta.id}.*"), emit: whole
+    path "${name}"
 
-    script:
-    """
-    cat ${words(parts)} >${quote("${meta.id}.${parts[0].extension}")}
-    """
+    exec:
+    task.workDir.resolve(name).withOutputStream { whole ->
+        parts.eachWithIndex { part, place ->
+            if (has_headers) {
+                whole << part.readLines('UTF-8').drop(place ? 1 : 0).collect { line -> line + '\n' }.join('').getBytes('UTF-8')
+            }
+            else {
+                part.withInputStream { bytes -> whole << bytes }
+            }
+        }
+    }
+}
+
+// From [meta, file] to the files in the order of the list `ids`, or to nothing if there are none.
+def inOrder(parts, ids) {
+    return parts
+        .toList()
+        .filter { all -> all }
+        .map { all -> all.collectEntries { meta, part -> [meta.id, part] } }
+        .merge(ids) { files, order -> order.collect { id -> files[id.toString()] } }
 }

@@ -1,55 +1,66 @@
-// Nextflow would pass over a misspelt parameter, and run with the default.
-def checkParameters(given, known) {
-    def common = ['samples', 'outdir', 'container', 'multiqc_container']
-    // Clusters' shared configs set some parameters for every pipeline.
-    def unknown = (given.keySet() - known - common).findAll { name -> !(name ==~ /(config_profile|max|igenomes)_.*/) }
+// Help and checks, from nextflow_schema.json.
+
+def sections(pipelines) {
+    def schema = new groovy.json.JsonSlurperClassic().parseText(file("${moduleDir}/../../../../nextflow_schema.json").text)
+    return (['common', 'nextflow'] + pipelines).collect { name -> schema['$defs'][name] }
+}
+
+def help(pipelines) {
+    def texts = sections(pipelines).collect { section ->
+        def lines = section['properties'].sort().collect { name, rule ->
+            def choices = rule['enum'] ? ": ${rule['enum'].join(', ')}" : ''
+            "  --${name.padRight(19)}${rule.description}${choices}${rule['default'] ? " [default: ${rule['default']}]" : ''}\n"
+        }
+        "${section.title}:\n${lines.join('')}"
+    }
+    def usage = 'Usage: nextflow run SEQSLUICE --input sheet.csv [--pipeline radseq] [-profile slurm,apptainer,gpu]\n'
+    return ([usage] + texts).join('\n')
+}
+
+// The pipeline's parameters, as the types that the schema gives them.
+def settingsOf(pipeline) {
+    def rules = sections([pipeline]).collectEntries { section -> section['properties'] }
+    // Nextflow would pass over a misspelt parameter, and run with the default.
+    def unknown = (givenByUser() - rules.keySet()).findAll { name -> !isOfSite(name) }
     if (unknown) {
-        error("Unknown parameters: ${unknown.join(', ')}. Those of this pipeline are ${(common + known).join(', ')}")
+        error("Unknown parameters of the pipeline ${pipeline}: ${unknown.join(', ')}. See --help")
     }
-    if (!given.samples) {
-        error('Name a sample sheet with --samples, or try -profile test')
+    def settings = rules.collectEntries { name, rule -> [name, typed(name, params[name], rule)] }
+    if (!settings.input && !settings.samples) {
+        error('Name a sample sheet with --input, or try -profile test')
     }
-    if (workflow.containerEngine in ['apptainer', 'singularity'] && !given.container) {
+    if (workflow.containerEngine in ['apptainer', 'singularity'] && !settings.container) {
         error('Name the image, such as seqsluice.sif, with --container')
     }
+    return settings + [input: settings.input ?: settings.samples]
 }
 
-def positive(name, value) {
-    if (!(value.toString() ==~ /[1-9]\d{0,8}/)) {
-        error("--${name} is '${value}', where a whole number from 1 was expected")
+def typed(name, value, rule) {
+    def text = value.toString()
+    def choices = rule.type == 'boolean' ? ['true', 'false'] : rule['enum']
+    if (choices && text !in choices) {
+        error("--${name} is '${text}', where one of ${choices.join(', ')} was expected")
     }
-    return value.toString().toInteger()
+    if (rule.type == 'integer' && !(text.isInteger() && text.toInteger() >= rule.minimum)) {
+        error("--${name} is '${text}', where a whole number from ${rule.minimum} was expected")
+    }
+    // That is what Nextflow makes of a flag whose value starts with a dash.
+    if (rule.type == 'string' && text == 'true') {
+        error("--${name} needs a value. Write one that starts with a dash as --${name}='-x'")
+    }
+    return rule.type == 'integer' ? text.toInteger() : rule.type == 'boolean' ? text.toBoolean() : value?.toString()
 }
 
-def oneOf(name, value, choices) {
-    if (value.toString() !in choices) {
-        error("--${name} is '${value}', where one of ${choices.join(', ')} was expected")
-    }
-    return value.toString()
+// The names on the command line and in its -params-file. Configs may set any others.
+def givenByUser() {
+    def words = nextflow.util.CmdLineHelper.splitter(workflow.commandLine ?: '')
+    def path = words.dropWhile { word -> word != '-params-file' }[1]
+    def flags = words.findResults { word -> word.find('^--([^=]+)') { _all, name -> name } }
+    return flags + (path ? new org.yaml.snakeyaml.Yaml().load(file(path, glob: false).text).keySet() : [])
 }
 
-// On resuming, Nextflow takes the same files in another order for the same input. It does look at
-// `meta`, so the order goes there.
-def ordered(meta, files) {
-    return meta + [order: files.collect { entry -> entry.toUriString() }.join('\n').md5()]
-}
-
-// A file that exists, or [] if none is named. Nextflow stages a file by its real path, and lets the
-// shell expand some characters of that. Such a file is therefore copied, once, to a plain path.
-def inputFile(path) {
-    if (!path) {
-        return []
-    }
-    def found = file(path, glob: false, checkIfExists: true)
-    def real = found.scheme == 'file' ? found.toRealPath() : found
-    def special = '[$*?\\[{]'
-    if (!real.toString().find(special) && !found.name.find(special)) {
-        return found
-    }
-    def copy = workflow.workDir.resolve("plain/${"${real} ${real.size()} ${real.lastModified()}".md5()}/${found.name.replaceAll(special, '_')}")
-    if (!copy.exists()) {
-        copy.parent.mkdirs()
-        real.copyTo(copy.resolveSibling('partial')).moveTo(copy)
-    }
-    return copy
+// Some sites' configs take parameters of their own, such as --project.
+def isOfSite(name) {
+    def configs = workflow.configFiles.findAll { config -> config.parent != workflow.projectDir }
+    return configs.any { config -> name in config.text.findAll('\\w+') }
 }

@@ -1,5 +1,5 @@
-# The example. ../workflow/schemas/config.schema.yaml describes every setting.
-samples: ../../examples/genomes.csv
+# The example. docs/workflows.md describes every setting.
+input: ../../examples/genomes.csv
 host: ../../examples/host.fa.gz
-batch_size: 2
-shards: 3
+batch_size: 3
+shards: 2

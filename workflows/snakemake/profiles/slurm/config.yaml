@@ -1,6 +1,4 @@
 executor: slurm
 jobs: 100
-# A further attempt asks for more memory.
+# A further attempt asks for more memory and time.
 retries: 2
-default-resources:
-  runtime: 480

@@ -1,4 +1,5 @@
-# The example. ../workflow/schemas/config.schema.yaml describes every setting.
-samples: ../../examples/radseq.csv
+# The example. docs/workflows.md describes every setting.
+input: ../../examples/radseq.csv
 genome: ../../../examples/radseq/genome.fa.gz
+batch_individuals: 24
 min_depth: 3

@@ -1,54 +1,74 @@
-SAMPLES = load_samples()
-GENOMES = [sample for sample in SAMPLES.values() if sample["kind"] == "fasta"]
-READS = [sample["id"] for sample in SAMPLES.values() if sample["kind"] == "fastq"]
-SKETCHED_READS, SCREENED_READS = ([], READS) if config["screen"] else (READS, [])
-BATCHES = {
-    str(number): GENOMES[start : start + config["batch_size"]]
-    for number, start in enumerate(range(0, len(GENOMES), config["batch_size"]), 1)
-}
-SHARDS = range(1, config["shards"] + 1) if GENOMES or SKETCHED_READS else []
-if SCREENED_READS and not GENOMES and not config["references"]:
-    raise WorkflowError("screen needs references, or genomes in the sample sheet")
+SAMPLES, BATCHES, _ = load_sheet(SETTINGS["batch_size"])
+GENOMES = [sample for batch in BATCHES.values() for sample in batch]
+READS = [id for id, sample in SAMPLES.items() if sample["kind"] == "fastq"]
+PROFILED = READS if SETTINGS["metagenomes"] or SETTINGS["taxonomy"] else []
+SCREENED = READS if SETTINGS["screen"] else []
+SKETCHED = [] if PROFILED or SCREENED or SETTINGS["clean_only"] else READS
+SHARDS = range(1, SETTINGS["shards"] + 1) if GENOMES or SKETCHED else []
+if (PROFILED or SCREENED) and not GENOMES and not SETTINGS["references"]:
+    raise WorkflowError("Profiles and screens need references, or genomes in the sample sheet")
+if SETTINGS["clean_only"] and not SETTINGS["host"]:
+    raise WorkflowError("clean_only needs a host")
 
-BUILDS_HOST = bool(READS and config["host"] and not config["host"].endswith(".kbl"))
+CLEANED = READS if SETTINGS["host"] else []
+BUILDS_HOST = bool(CLEANED and not SETTINGS["host"].endswith(".kbl"))
 HOST = "<results>/host.kbl" if BUILDS_HOST else optional("host")
+BATCH_SKETCHES = [f"<results>/parts/{batch}.ddl" for batch in BATCHES]
+SOUGHT = optional("references") or "<results>/sketches.ddl"
+IS_CLUSTERING = GENOMES and SETTINGS["clusters"] and "--bare" not in SETTINGS["sketch_args"].split()
+HAS_TREE = 3 <= len(GENOMES) + len(SKETCHED) <= SETTINGS["max_tree"]
+PROFILE_SUFFIX = "txt" if re.search(r"--format[ =]+(?!tsv)\w", SETTINGS["profile_args"]) else "tsv"
 
-RESULTS = ["<results>/sketches.ddl", "<results>/hits.tsv"] if SHARDS else []
-RESULTS += [f"<results>/screen/{sample}.tsv" for sample in SCREENED_READS]
-METRICS = ["<results>/metrics/host.metrics.json"] if BUILDS_HOST else []
-METRICS += [f"<results>/metrics/batch_{number}.metrics.json" for number in BATCHES]
-METRICS += [f"<results>/metrics/shard_{number}.metrics.json" for number in SHARDS]
-METRICS += [f"<results>/metrics/sketch/{sample}" for sample in SKETCHED_READS]
-METRICS += [f"<results>/metrics/screen/{sample}" for sample in SCREENED_READS]
+
+def format_of(run):
+    return "fasta" if re.search(r"\.f(a|asta|na|as)(\.\w+)?$", run[0], re.IGNORECASE) else "fastq"
+
+
+def files_of(id):
+    """The files of a sample, or their clean copies."""
+    runs = SAMPLES[id]["runs"]
+    if id not in CLEANED:
+        return [file for run in runs for file in run]
+    return [
+        f"<results>/clean/{id}/{id}.run{number}{mate}.{format_of(run)}.gz"
+        for number, run in enumerate(runs, 1)
+        for mate in (["_1", "_2"] if len(run) == 2 else [""])
+    ]
+
+
+def files_of_run(wildcards):
+    return SAMPLES[wildcards.sample]["runs"][int(wildcards.number) - 1]
+
+
+def names_of(samples):
+    return [sample["name"] for sample in samples for run in sample["runs"] for _ in run]
+
+
+STEPS = ["host"] * BUILDS_HOST + list(BATCHES) + [f"{number}.shard" for number in SHARDS]
+STEPS += [
+    f"{format_of(run)}_{len(run)}/{id}.run{number}"
+    for id in CLEANED
+    for number, run in enumerate(SAMPLES[id]["runs"], 1)
+]
+STEPS += [f"{id}.sketch" for id in SKETCHED] + [f"{id}.screen" for id in SCREENED]
+STEPS += [f"{id}.profile" for id in PROFILED] + ["clusters"] * bool(IS_CLUSTERING) + ["tree"] * HAS_TREE
+
+REPORTED = {}
+if SHARDS:
+    REPORTED["hits" if SETTINGS["references"] else "pairs"] = "<results>/hits.tsv"
+if IS_CLUSTERING:
+    REPORTED["clusters"] = "<results>/clusters.tsv"
+if PROFILED and PROFILE_SUFFIX == "tsv":
+    REPORTED["profiles"] = "<results>/profiles.tsv"
+
+RESULTS = [file for id in CLEANED for file in files_of(id)] + list(REPORTED.values())
+RESULTS += ["<results>/sketches.ddl"] * bool(SHARDS) + ["<results>/tree.nwk"] * HAS_TREE
+RESULTS += ["<results>/representatives.ddl"] * bool(IS_CLUSTERING)
+RESULTS += [f"<results>/profiles/{id}.{PROFILE_SUFFIX}" for id in PROFILED]
+RESULTS += [f"<results>/screen/{id}.tsv" for id in SCREENED]
 
 
 wildcard_constraints:
+    format="fast[aq]",
     number=r"\d+",
-
-
-def files_of_batch(wildcards):
-    return [file for genome in BATCHES[wildcards.number] for (file,) in genome["runs"]]
-
-
-def names_of_batch(wildcards):
-    return [genome["name"] for genome in BATCHES[wildcards.number] for _ in genome["runs"]]
-
-
-def files_of_sample(wildcards):
-    return [file for run in SAMPLES[wildcards.sample]["runs"] for file in run]
-
-
-def host_free(wildcards, input, output, threads, resources):
-    """The start of a pipe that filters each run in turn, or nothing if there is no host."""
-    if not input.host:
-        return ""
-    files = iter(input.reads)
-    filters = []
-    for number, run in enumerate(SAMPLES[wildcards.sample]["runs"], 1):
-        mates = " -2 ".join(shlex.quote(next(files)) for _ in run)
-        metrics = f"{output.metrics}/{wildcards.sample}.filter_{number}.metrics.json"
-        filters.append(
-            f"kmer-blacklist filter -b {shlex.quote(input.host)} {mates} {config['filter_args']}"
-            f" {running(wildcards, threads, resources)} {option('--metrics', metrics)}"
-        )
-    return f"({' && '.join(filters)}) |"
+    sample=r"[\w.-]+",

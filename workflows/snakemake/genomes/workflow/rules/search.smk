@@ -5,69 +5,84 @@ rule search:
         blacklist=optional("blacklist"),
         labels=optional("labels"),
     output:
-        hits="<results>/parts/shard_{number}.tsv",
-        metrics="<results>/metrics/shard_{number}.metrics.json",
+        hits="<results>/parts/{number}.shard.tsv",
+        metrics="<results>/metrics/{number}.shard.metrics.json",
     log:
-        "<logs>/shard_{number}.log",
-    threads: 8
+        "<logs>/{number}.shard.log",
+    threads: threads_of("search")
     resources:
-        mem_mb=megabytes(32),
-        gpu=GPUS,
+        **needs("search", "references", "queries"),
     params:
         references=lambda wildcards, input: input.references or "--all-pairs",
-        shard=f"--shard {{number}}/{config['shards']}" if config["shards"] > 1 else "",
-        blacklist=file_option("--blacklist", "blacklist"),
-        labels=file_option("--labels", "labels"),
+        shard=f"--shard {{number}}/{len(SHARDS)}" if len(SHARDS) > 1 else "",
+        files=file_options("blacklist", "labels"),
         running=running,
-        extra=config["search_args"],
+        extra=text(SETTINGS["search_args"]),
     shell:
-        "ddl-search {params.references:q} {input.queries:q} {params.shard}"
-        " {params.blacklist} {params.labels} {params.extra} {params.running}"
+        "ddl-search {params.references:q} {input.queries:q} {params.shard} {params.files}"
+        " {params.extra} {params.running}"
         " --metrics {output.metrics:q} --output {output.hits:q} 2>{log:q}"
 
 
 rule merge:
     input:
-        [f"<results>/parts/shard_{number}.tsv" for number in SHARDS],
+        [f"<results>/parts/{number}.shard.tsv" for number in SHARDS],
     output:
         "<results>/hits.tsv",
     log:
         "<logs>/merge.log",
-    resources:
-        mem_mb=megabytes(1),
+    localrule: True
+    container:
+        None
     shell:
         "cat {input:q} >{output:q} 2>{log:q}"
 
 
-rule screen:
+# Sketches of reads are bare, and cannot be clustered.
+rule clusters:
     input:
-        reads=files_of_sample,
-        host=HOST,
-        references=config["references"] or "<results>/sketches.ddl",
-        blacklist=optional("blacklist"),
+        sketches=BATCH_SKETCHES,
         labels=optional("labels"),
+        quality=optional("quality"),
     output:
-        hits="<results>/screen/{sample}.tsv",
-        metrics=directory("<results>/metrics/screen/{sample}"),
+        clusters="<results>/clusters.tsv",
+        representatives="<results>/representatives.ddl",
+        metrics="<results>/metrics/clusters.metrics.json",
     log:
-        "<logs>/screen/{sample}.log",
-    threads: 8
+        "<logs>/clusters.log",
+    threads: threads_of("search")
     resources:
-        mem_mb=megabytes(32),
-        gpu=GPUS,
+        **needs("search", "sketches"),
     params:
-        name=lambda wildcards: SAMPLES[wildcards.sample]["name"],
-        filter_extra=config["filter_args"],
-        host_free=host_free,
-        reads=lambda wildcards, input: "-" if input.host else input.reads,
-        blacklist=file_option("--blacklist", "blacklist"),
-        labels=file_option("--labels", "labels"),
+        order=list(BATCHES),
+        files=file_options("labels", "quality"),
         running=running,
-        extra=config["screen_args"],
+        extra=text(SETTINGS["cluster_args"]),
     shell:
-        "exec 2>{log:q}; mkdir {output.metrics:q};"
-        " {params.host_free} ddl-search {input.references:q} {params.reads:q}"
-        " --screen --per all --name={params.name:q}"
-        " {params.blacklist} {params.labels} {params.extra} {params.running}"
-        " --metrics {output.metrics:q}/{wildcards.sample}.screen.metrics.json"
-        " --output {output.hits:q}"
+        "ddl-search --all-pairs --format clusters {input.sketches:q} {params.files}"
+        " {params.extra} {params.running}"
+        " --metrics {output.metrics:q} --output {output.clusters:q} 2>{log:q};"
+        " sketch {input.sketches:q} --only {output.clusters:q} --threads {threads} --backend cpu"
+        " --output {output.representatives:q} 2>>{log:q}"
+
+
+rule tree:
+    input:
+        sketches="<results>/sketches.ddl",
+        blacklist=optional("blacklist"),
+    output:
+        tree="<results>/tree.nwk",
+        metrics="<results>/metrics/tree.metrics.json",
+    log:
+        "<logs>/tree.log",
+    threads: threads_of("search")
+    resources:
+        **needs("search", "sketches"),
+    params:
+        files=file_options("blacklist"),
+        running=running,
+        extra="",
+    shell:
+        "ddl-search --all-pairs --format newick {input.sketches:q} {params.files}"
+        " {params.extra} {params.running}"
+        " --metrics {output.metrics:q} --output {output.tree:q} 2>{log:q}"

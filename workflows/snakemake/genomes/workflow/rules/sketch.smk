@@ -1,90 +1,62 @@
-rule host_kmers:
-    input:
-        optional("host"),
-    output:
-        kbl="<results>/host.kbl",
-        metrics="<results>/metrics/host.metrics.json",
-    log:
-        "<logs>/host.log",
-    threads: 16
-    resources:
-        mem_mb=megabytes(64),
-    params:
-        running=running,
-        extra="",
-    shell:
-        "kmer-blacklist build {input:q} {params.extra} {params.running}"
-        " --metrics {output.metrics:q} --output {output.kbl:q} 2>{log:q}"
-
-
 rule sketch_genomes:
     input:
-        genomes=files_of_batch,
+        sequences=lambda wildcards: [file for genome in BATCHES[wildcards.batch] for file in files_of(genome["id"])],
         blacklist=optional("blacklist"),
     output:
-        sketches="<results>/parts/batch_{number}.ddl",
-        metrics="<results>/metrics/batch_{number}.metrics.json",
+        sketches="<results>/parts/{batch}.ddl",
+        metrics="<results>/metrics/{batch}.metrics.json",
     log:
-        "<logs>/batch_{number}.log",
-    threads: 8
+        "<logs>/{batch}.log",
+    threads: threads_of("sketch")
     resources:
-        mem_mb=megabytes(4),
-        gpu=GPUS,
+        **needs("sketch"),
     params:
         # Snakemake reruns a job when this changes, but not when one that reads `input` does.
-        batch=lambda wildcards: BATCHES[wildcards.number],
-        genomes=lambda wildcards, input: named(names_of_batch(wildcards), input.genomes),
-        blacklist=file_option("--blacklist", "blacklist"),
+        members=lambda wildcards: BATCHES[wildcards.batch],
+        named=lambda wildcards, input: named(names_of(BATCHES[wildcards.batch]), input.sequences),
+        files=file_options("blacklist"),
         running=running,
-        extra=config["sketch_args"],
+        extra=text(SETTINGS["sketch_args"]),
     shell:
-        "sketch {params.genomes} {params.blacklist} {params.extra} {params.running}"
+        "sketch {params.named} {params.files} {params.extra} {params.running}"
         " --metrics {output.metrics:q} --output {output.sketches:q} 2>{log:q}"
 
 
-# The reads go through the host filter in a pipe, so that they are never written again.
 rule sketch_reads:
     input:
-        reads=files_of_sample,
-        host=HOST,
+        sequences=lambda wildcards: files_of(wildcards.sample),
         blacklist=optional("blacklist"),
     output:
-        sketch="<results>/parts/reads/{sample}.ddl",
-        metrics=directory("<results>/metrics/sketch/{sample}"),
+        sketches="<results>/parts/{sample}.sketch.ddl",
+        metrics="<results>/metrics/{sample}.sketch.metrics.json",
     log:
-        "<logs>/sketch/{sample}.log",
-    threads: 8
+        "<logs>/{sample}.sketch.log",
+    threads: threads_of("sketch")
     resources:
-        mem_mb=megabytes(32),
-        gpu=GPUS,
+        **needs("sketch"),
     params:
-        name=lambda wildcards: SAMPLES[wildcards.sample]["name"],
-        filter_extra=config["filter_args"],
-        host_free=host_free,
-        reads=lambda wildcards, input: "-" if input.host else input.reads,
-        blacklist=file_option("--blacklist", "blacklist"),
+        named=lambda wildcards, input: named(names_of([SAMPLES[wildcards.sample]]), input.sequences),
+        files=file_options("blacklist"),
         running=running,
-        extra=config["sketch_args"],
+        extra=text(SETTINGS["sketch_args"]),
     shell:
-        "exec 2>{log:q}; mkdir {output.metrics:q};"
-        " {params.host_free} sketch {params.reads:q} --per all --name={params.name:q}"
-        " {params.blacklist} {params.extra} {params.running}"
-        " --metrics {output.metrics:q}/{wildcards.sample}.sketch.metrics.json"
-        " --output {output.sketch:q}"
+        "sketch {params.named} {params.files} {params.extra} {params.running}"
+        " --metrics {output.metrics:q} --output {output.sketches:q} 2>{log:q}"
 
 
 rule gather:
     input:
-        [f"<results>/parts/batch_{number}.ddl" for number in BATCHES],
-        [f"<results>/parts/reads/{sample}.ddl" for sample in SKETCHED_READS],
+        BATCH_SKETCHES,
+        [f"<results>/parts/{id}.sketch.ddl" for id in SKETCHED],
     output:
         "<results>/sketches.ddl",
     log:
         "<logs>/gather.log",
-    resources:
-        mem_mb=megabytes(2),
+    localrule: True
+    container:
+        None
     params:
         # Snakemake does not notice a change in the order of the inputs alone.
-        order=SKETCHED_READS,
+        order=list(BATCHES) + SKETCHED,
     shell:
         "cat {input:q} >{output:q} 2>{log:q}"

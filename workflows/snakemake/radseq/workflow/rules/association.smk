@@ -1,7 +1,7 @@
 rule distrib:
     input:
         table="<results>/markers.tsv.gz",
-        popmap="<results>/popmap.tsv",
+        popmap=POPMAP,
         strata=STRATA,
     output:
         distribution="<results>/distrib.tsv",
@@ -9,12 +9,12 @@ rule distrib:
         metrics="<results>/metrics/distrib.metrics.json",
     log:
         "<logs>/distrib.log",
-    threads: 4
+    threads: threads_of("test")
     resources:
-        mem_mb=megabytes(4),
+        **needs("test"),
     params:
         test=text(TEST),
-        strata=file_option("--strata", "strata"),
+        strata=file_options("strata"),
         running=running,
         extra="",
     shell:
@@ -26,7 +26,7 @@ rule distrib:
 rule signif:
     input:
         table="<results>/markers.tsv.gz",
-        popmap="<results>/popmap.tsv",
+        popmap=POPMAP,
         strata=STRATA,
     output:
         markers="<results>/signif.markers.tsv",
@@ -34,13 +34,12 @@ rule signif:
         metrics="<results>/metrics/signif.metrics.json",
     log:
         "<logs>/signif.log",
-    threads: 4
+    threads: threads_of("test")
     resources:
-        mem_mb=megabytes(4),
-        gpu=GPUS,
+        **needs("test"),
     params:
         test=text(TEST),
-        strata=file_option("--strata", "strata"),
+        strata=file_options("strata"),
         running=running,
         extra="",
     shell:
@@ -52,21 +51,21 @@ rule signif:
 rule triage:
     input:
         table="<results>/markers.tsv.gz",
-        popmap="<results>/popmap.tsv",
+        popmap=POPMAP,
         strata=STRATA,
     output:
         candidates="<results>/triage.tsv",
         metrics="<results>/metrics/triage.metrics.json",
     log:
         "<logs>/triage.log",
-    threads: 4
+    threads: threads_of("test")
     resources:
-        mem_mb=megabytes(4),
+        **needs("test"),
     params:
         comparison=text(COMPARISON),
-        strata=file_option("--strata", "strata"),
+        strata=file_options("strata"),
         running=running,
-        extra=config["triage_args"],
+        extra=text(SETTINGS["triage_args"]),
     shell:
         "assoc-triage {input.table:q} --popmap {input.popmap:q} {params.comparison}"
         " {params.strata} --rank {params.extra} {params.running}"

@@ -1,28 +1,26 @@
-SAMPLES = load_samples("group").values()
-MATES = 1 if config["mates"] == "first" else 2
-READS = [
-    (sample["name"], file) for sample in SAMPLES for run in sample["runs"] for file in run[:MATES]
-]
-POPMAPS = {
-    "popmap": popmap_text({sample["name"]: sample["group"] for sample in SAMPLES}),
-    "strata": popmap_text({sample["name"]: sample["stratum"] for sample in SAMPLES}),
+SAMPLES, BATCHES, HAS_STRATA = load_sheet(SETTINGS["batch_individuals"])
+MATES = 1 if SETTINGS["mates"] == "first" else 2
+# For each batch, the names and files of the mates that are to be counted.
+READS = {
+    id: [(sample["name"], file) for sample in batch for run in sample["runs"] for file in run[:MATES]]
+    for id, batch in BATCHES.items()
 }
-STRATA = "<results>/strata.tsv" if POPMAPS["strata"] else []
+# The tools read the sheet's groups and strata themselves.
+POPMAP = located(SHEET)
+STRATA = POPMAP if HAS_STRATA else []
 
-BUILDS_INDEX = bool(config["genome"] and not config["genome"].endswith(".fmi"))
+BUILDS_INDEX = bool(SETTINGS["genome"] and not SETTINGS["genome"].endswith(".fmi"))
 INDEX = "<results>/genome.fmi" if BUILDS_INDEX else optional("genome")
+PCA = "pca" if len(SAMPLES) < 1000 else "large_pca"
 
-DEPTH = f"--min-depth {config['min_depth']}"
-COMPARISON = f"{DEPTH} {option('--groups', config['groups'])}"
-TEST = f"{COMPARISON} --correction {config['correction']} {config['test_args']}"
+DEPTH = f"--min-depth {SETTINGS['min_depth']}"
+COMPARISON = f"{DEPTH} {option('--groups', SETTINGS['groups'])}"
+TEST = f"{COMPARISON} --correction {SETTINGS['correction']} {SETTINGS['test_args']}"
 
-RESULTS = ["freq.tsv", "distrib.tsv", "signif.markers.tsv", "triage.tsv"]
-RESULTS = [f"<results>/{name}" for name in RESULTS + ["map.tsv"] * bool(INDEX)]
 STEPS = ["markers", "depth", "freq", "distrib", "signif", "triage", "pca"]
 STEPS += ["genome"] * BUILDS_INDEX + ["map"] * bool(INDEX)
-METRICS = [f"<results>/metrics/{step}.metrics.json" for step in STEPS]
-
-
-def text(value):
-    """A parameter that stays as it is, even if it looks like a wildcard."""
-    return lambda wildcards: value
+REPORTED = {"depth": "<results>/depth.tsv", "pca": "<results>/pca.components.tsv"}
+if INDEX:
+    REPORTED["regions"] = "<results>/map.regions.bed"
+RESULTS = ["markers.tsv.gz", "freq.tsv", "distrib.tsv", "signif.markers.tsv", "triage.tsv"]
+RESULTS = [f"<results>/{name}" for name in RESULTS + ["map.tsv"] * bool(INDEX)]

@@ -1,50 +1,60 @@
-rule popmap:
+# --classic loses no read, and leaves it to the merge to trim all batches alike.
+rule count:
+    input:
+        reads=lambda wildcards: [file for _, file in READS[wildcards.batch]],
     output:
-        "<results>/{map,popmap|strata}.tsv",
+        table="<results>/parts/{batch}.tsv.gz",
+        metrics="<results>/metrics/{batch}.metrics.json",
     log:
-        "<logs>/{map}.log",
-    localrule: True
+        "<logs>/{batch}.log",
+    threads: threads_of("count")
+    resources:
+        **needs("count"),
     params:
-        text=lambda wildcards: POPMAPS[wildcards.map],
+        # Snakemake reruns a job when this changes, but not when one that reads `input` does.
+        members=lambda wildcards: READS[wildcards.batch],
+        named=lambda wildcards, input: named([name for name, _ in READS[wildcards.batch]], input.reads),
+        memory=memory_flag(""),
+        running=running,
+        extra="",
     shell:
-        "printf %s {params.text:q} >{output:q} 2>{log:q}"
+        "marker-table build {params.named} --mates both --classic {params.memory}"
+        " {params.extra} {params.running}"
+        " --metrics {output.metrics:q} --output {output.table:q} 2>{log:q}"
 
 
-# Only the mates that are to be counted are among the inputs.
 rule table:
     input:
-        reads=lambda wildcards: [file for _, file in READS],
+        tables=[f"<results>/parts/{batch}.tsv.gz" for batch in BATCHES],
     output:
         table="<results>/markers.tsv.gz",
         metrics="<results>/metrics/markers.metrics.json",
     log:
         "<logs>/markers.log",
-    threads: 8
+    threads: threads_of("merge")
     resources:
-        mem_mb=megabytes(4),
+        **needs("merge", "tables"),
     params:
-        # Snakemake reruns a job when this changes, but not when one that reads `input` does.
-        names=text(READS),
-        reads=lambda wildcards, input: named([name for name, _ in READS], input.reads),
+        memory=memory_flag(SETTINGS["table_args"]),
         running=running,
-        extra=config["table_args"],
+        extra=text(SETTINGS["table_args"]),
     shell:
-        "marker-table build {params.reads} --mates both {params.extra} {params.running}"
+        "marker-table merge {input.tables:q} {params.memory} {params.extra} {params.running}"
         " --metrics {output.metrics:q} --output {output.table:q} 2>{log:q}"
 
 
 rule depth:
     input:
         table="<results>/markers.tsv.gz",
-        popmap="<results>/popmap.tsv",
+        popmap=POPMAP,
     output:
         depths="<results>/depth.tsv",
         metrics="<results>/metrics/depth.metrics.json",
     log:
         "<logs>/depth.log",
-    threads: 4
+    threads: threads_of("test")
     resources:
-        mem_mb=megabytes(4),
+        **needs("test"),
     params:
         running=running,
         extra="",
@@ -62,9 +72,9 @@ rule freq:
         metrics="<results>/metrics/freq.metrics.json",
     log:
         "<logs>/freq.log",
-    threads: 4
+    threads: threads_of("test")
     resources:
-        mem_mb=megabytes(4),
+        **needs("test"),
     params:
         depth=DEPTH,
         running=running,
@@ -77,7 +87,7 @@ rule freq:
 rule pca:
     input:
         table="<results>/markers.tsv.gz",
-        popmap="<results>/popmap.tsv",
+        popmap=POPMAP,
     output:
         components="<results>/pca.components.tsv",
         eigenvalues="<results>/pca.eigenvalues.tsv",
@@ -85,14 +95,13 @@ rule pca:
         metrics="<results>/metrics/pca.metrics.json",
     log:
         "<logs>/pca.log",
-    threads: 8
+    threads: threads_of(PCA)
     resources:
-        mem_mb=megabytes(32),
-        gpu=GPUS,
+        **needs(PCA),
     params:
         depth=DEPTH,
         running=running,
-        extra=config["pca_args"],
+        extra=text(SETTINGS["pca_args"]),
     shell:
         "gram-pca {input.table:q} --popmap {input.popmap:q} {params.depth}"
         " --eigenvalues {output.eigenvalues:q} --plot {output.plot:q}"

@@ -1,11 +1,11 @@
-include { option ; quote ; running ; stem ; words } from '../../functions'
-
 process KMERBLACKLIST_COMMON {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_medium'
     label 'process_gpu'
-    container 'seqsluice:0.3.3'
+
+    conda "${moduleDir}/environment.yml"
+    container 'docker.io/library/seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(genomes, stageAs: 'genomes/*', arity: '1..*')
@@ -22,7 +22,7 @@ process KMERBLACKLIST_COMMON {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = stem(task.ext.prefix ?: meta.id)
+    def prefix = task.ext.prefix ? stem(task.ext.prefix) : stem(meta.id)
     """
     kmer-blacklist common \\
         ${words(genomes)} \\
@@ -33,8 +33,37 @@ process KMERBLACKLIST_COMMON {
     """
 
     stub:
-    def prefix = stem(task.ext.prefix ?: meta.id)
+    def prefix = task.ext.prefix ? stem(task.ext.prefix) : stem(meta.id)
     """
     touch ${prefix}.kbl ${prefix}.metrics.json
     """
+}
+
+// One word to the shell, whatever it holds.
+def quote(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+def words(values) {
+    return (values instanceof Collection ? values : [values]).collect { value -> quote(value) }.join(' ')
+}
+
+// The flag with its value, or nothing for an optional input that was left empty.
+def option(flag, value) {
+    return value ? "${flag}=${quote(value)}" : ''
+}
+
+// The start of a file's name, as a word. Nextflow hands some characters to the shell as they are
+// when it stages the file for the next task, so those are percent-encoded.
+def stem(prefix) {
+    return quote('./' + prefix.toString().replaceAll('^\\.|[/$*?\\[{%]') { sign -> String.format('%%%02X', sign.codePointAt(0)) })
+}
+
+// The flags of every tool. A task that was given no GPU keeps off any that it can see.
+def running(task, prefix) {
+    def is_unasked = task.accelerator && task.executor == 'slurm' && !"${task.clusterOptions}".find('gpu|-G')
+    if (is_unasked) {
+        log.warn("${task.process} uses no GPU, since its clusterOptions ask Slurm for none. Add --gres=gpu:1 to them")
+    }
+    return "--threads ${task.cpus} --backend ${task.accelerator && !is_unasked ? 'auto' : 'cpu'} --metrics ${prefix}.metrics.json"
 }

@@ -1,10 +1,10 @@
-include { quote ; running ; stem ; valueOf } from '../../functions'
-
 process KMERBLACKLIST_SHOW {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_single'
-    container 'seqsluice:0.3.3'
+
+    conda "${moduleDir}/environment.yml"
+    container 'docker.io/library/seqsluice:0.3.3'
 
     input:
     tuple val(meta), path(list, stageAs: 'list/*')
@@ -19,7 +19,7 @@ process KMERBLACKLIST_SHOW {
 
     script:
     def args = task.ext.args ?: ''
-    def prefix = stem(task.ext.prefix ?: meta.id)
+    def prefix = task.ext.prefix ? stem(task.ext.prefix) : stem(meta.id)
     def suffix = valueOf('--format', args) == 'info' ? 'tsv' : 'fa'
     """
     kmer-blacklist show \\
@@ -31,9 +31,34 @@ process KMERBLACKLIST_SHOW {
 
     stub:
     def args = task.ext.args ?: ''
-    def prefix = stem(task.ext.prefix ?: meta.id)
+    def prefix = task.ext.prefix ? stem(task.ext.prefix) : stem(meta.id)
     def suffix = valueOf('--format', args) == 'info' ? 'tsv' : 'fa'
     """
     touch ${prefix}.${suffix} ${prefix}.metrics.json
     """
+}
+
+// One word to the shell, whatever it holds.
+def quote(value) {
+    return "'" + value.toString().replace("'", "'\\''") + "'"
+}
+
+// What `args` gives a flag, for outputs whose suffix depends on it.
+def valueOf(flag, args) {
+    return args.tokenize(' =\t\n').dropWhile { word -> word != flag }[1]
+}
+
+// The start of a file's name, as a word. Nextflow hands some characters to the shell as they are
+// when it stages the file for the next task, so those are percent-encoded.
+def stem(prefix) {
+    return quote('./' + prefix.toString().replaceAll('^\\.|[/$*?\\[{%]') { sign -> String.format('%%%02X', sign.codePointAt(0)) })
+}
+
+// The flags of every tool. A task that was given no GPU keeps off any that it can see.
+def running(task, prefix) {
+    def is_unasked = task.accelerator && task.executor == 'slurm' && !"${task.clusterOptions}".find('gpu|-G')
+    if (is_unasked) {
+        log.warn("${task.process} uses no GPU, since its clusterOptions ask Slurm for none. Add --gres=gpu:1 to them")
+    }
+    return "--threads ${task.cpus} --backend ${task.accelerator && !is_unasked ? 'auto' : 'cpu'} --metrics ${prefix}.metrics.json"
 }

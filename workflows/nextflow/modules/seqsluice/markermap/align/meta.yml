@@ -10,13 +10,15 @@ tools:
       licence:
         - MIT
         - Apache-2.0
+      doi: ''
+      identifier: ''
 input:
   - - meta:
         type: map
         description: 'Groovy map whose `id` names the outputs, such as `[id: ''study'']`'
     - queries:
         type: file
-        description: Reads or, with a popmap, a marker table
+        description: Reads in one file or two of mates or, with a popmap, a marker table
         ontologies: []
   - - meta2:
         type: map
@@ -60,6 +62,24 @@ output:
           type: file
           description: The Manhattan plot
           pattern: '*.svg'
+          ontologies: []
+  regions:
+    - - meta:
+          type: map
+          description: The first input's map
+      - '*.regions.bed':
+          type: file
+          description: With a popmap, the sex-linked regions
+          pattern: '*.regions.bed'
+          ontologies: []
+  details:
+    - - meta:
+          type: map
+          description: The first input's map
+      - '*.details.txt':
+          type: file
+          description: With a popmap, a row for each significant marker
+          pattern: '*.details.txt'
           ontologies: []
   metrics:
     - - meta:

@@ -10,6 +10,8 @@ tools:
       licence:
         - MIT
         - Apache-2.0
+      doi: ''
+      identifier: ''
 input:
   - - meta:
         type: map

@@ -1,5 +1,3 @@
-// What the modules share.
-
 // One word to the shell, whatever it holds.
 def quote(value) {
     return "'" + value.toString().replace("'", "'\\''") + "'"
@@ -31,7 +29,16 @@ def stem(prefix) {
 
 // The flags of every tool. A task that was given no GPU keeps off any that it can see.
 def running(task, prefix) {
-    return "--threads ${task.cpus} --backend ${task.accelerator ? 'auto' : 'cpu'} --metrics ${prefix}.metrics.json"
+    def is_unasked = task.accelerator && task.executor == 'slurm' && !"${task.clusterOptions}".find('gpu|-G')
+    if (is_unasked) {
+        log.warn("${task.process} uses no GPU, since its clusterOptions ask Slurm for none. Add --gres=gpu:1 to them")
+    }
+    return "--threads ${task.cpus} --backend ${task.accelerator && !is_unasked ? 'auto' : 'cpu'} --metrics ${prefix}.metrics.json"
+}
+
+// Three quarters of the task's memory, which leaves room for the threads' buffers.
+def memoryFlag(task, args) {
+    return task.memory && !args.contains('--memory') ? "--memory ${(task.memory.toMega() * 3).intdiv(4)}M" : ''
 }
 
 // Files are staged in a folder each, since two may have one name. This command puts them side by
