@@ -15,6 +15,7 @@ mod mapped_pairs;
 mod marker_map;
 mod marker_table;
 mod min_count;
+mod native_kernels;
 mod pca;
 mod profile;
 mod screen;
