@@ -1,6 +1,7 @@
 //! Threads, GPUs, instruction sets and memory. Nothing here knows any biology.
 
 pub mod gpu;
+pub mod os;
 pub mod pages;
 pub mod pipeline;
 pub mod simd;

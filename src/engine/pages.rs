@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
-use memmap2::{Advice, MmapMut, RemapOptions};
+use memmap2::MmapMut;
+
+use super::os;
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
@@ -13,8 +15,7 @@ const HUGE_PAGE_BYTES: usize = 2 << 20;
 pub fn map(bytes: usize) -> io::Result<MmapMut> {
     // The kernel aligns only whole numbers of huge pages.
     let map = MmapMut::map_anon(bytes.max(1).next_multiple_of(HUGE_PAGE_BYTES))?;
-    // A kernel without huge pages refuses, and small ones do.
-    let _ = map.advise_range(Advice::HugePage, 0, bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES);
+    os::prefer_huge_pages(&map, bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES);
     Ok(map)
 }
 
@@ -38,9 +39,8 @@ impl<T: Pod> Pages<T> {
     pub fn extend(&mut self, items: &[T]) {
         let (start, len) = (self.len, self.len + items.len());
         if len * size_of::<T>() > self.map.len() {
-            let anywhere = RemapOptions::new().may_move(true);
-            // SAFETY: the map is anonymous, so all of it is backed, and nothing borrows it.
-            unsafe { self.map.remap(Self::bytes(len + len / 2), anywhere) }
+            // SAFETY: the map is anonymous.
+            unsafe { os::grow(&mut self.map, Self::bytes(len + len / 2)) }
                 .expect("there is memory");
         }
         self.len = len;

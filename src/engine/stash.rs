@@ -6,13 +6,13 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result};
 
+use super::os;
 use super::spill::write_failure;
 
 /// What the blocks of a process may take of memory. It exceeds the pipeline's backlog, so that blocks
@@ -76,11 +76,7 @@ impl Drop for Stashed {
         match &self.place {
             Place::Memory(_) => _ = MEMORY_BYTES.fetch_sub(self.len, Relaxed),
             // Without holes, an endless stream of blocks would fill the disk.
-            Place::File(file, start) => {
-                let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-                // SAFETY: the descriptor is open, and no memory is passed.
-                unsafe { libc::fallocate(file.as_raw_fd(), mode, *start as _, self.len as _) };
-            }
+            Place::File(file, start) => os::punch_hole(file, *start, self.len),
         }
     }
 }

@@ -12,7 +12,6 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::os::fd::{FromRawFd, RawFd};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::Pod;
@@ -20,6 +19,7 @@ use crc32fast::Hasher;
 use memmap2::Mmap;
 use rayon::prelude::*;
 
+use crate::engine::os;
 use crate::io::Input;
 
 const ALIGNMENT: usize = 64;
@@ -127,13 +127,8 @@ impl Container {
         kind: &Kind,
         write: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<Self> {
-        // SAFETY: the name is a C string. glibc has no function for this call before 2.27.
-        let descriptor = unsafe {
-            libc::syscall(libc::SYS_memfd_create, c"seqsluice".as_ptr(), libc::MFD_CLOEXEC)
-        };
-        ensure!(descriptor >= 0, "cannot hold {label}: {}", io::Error::last_os_error());
-        // SAFETY: the descriptor is open, and has no other owner.
-        let mut file = unsafe { File::from_raw_fd(descriptor as RawFd) };
+        let mut file =
+            os::memory_file(c"seqsluice").with_context(|| format!("cannot hold {label}"))?;
         write(&mut file)?;
         Self::map(label, &file, kind)
     }

@@ -1,9 +1,6 @@
 //! Finding the driver, and telling a machine without a GPU from one whose driver fails.
 
-use std::ffi::{CStr, CString, c_void};
-use std::fs::File;
-use std::io::Write;
-use std::os::fd::{FromRawFd, IntoRawFd, RawFd};
+use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
@@ -31,6 +28,7 @@ static STATUS: LazyLock<Status> = LazyLock::new(|| {
         );
     };
     if is_hidden(&driver) {
+        #[cfg(target_os = "linux")]
         add_alias();
         if is_hidden(&driver) {
             let remedy = "take the toolkit's stubs off LD_LIBRARY_PATH";
@@ -101,45 +99,14 @@ fn is_hidden(driver: &Library) -> bool {
 ///
 /// The loader prefers a loaded library of the right name to any file, and looks for symbols in a
 /// library's dependencies too. So an empty one of that name, which depends on the driver, is an alias.
+#[cfg(target_os = "linux")]
 fn add_alias() -> Option<Library> {
-    // SAFETY: the name is a C string. glibc has no function for this call before 2.27.
-    let descriptor =
-        unsafe { libc::syscall(libc::SYS_memfd_create, LINKER_NAME.as_ptr(), libc::MFD_CLOEXEC) };
-    // SAFETY: a descriptor that is not negative is open, and has no other owner.
-    let mut file = (descriptor >= 0).then(|| unsafe { File::from_raw_fd(descriptor as RawFd) })?;
-    file.write_all(&alias_image()?).ok()?;
+    use std::ffi::CString;
+    use std::io::Write;
+    use std::os::fd::IntoRawFd;
+
+    let mut file = crate::engine::os::memory_file(LINKER_NAME).ok()?;
+    file.write_all(&super::alias::image(LINKER_NAME, DRIVER)?).ok()?;
     // It stays open, because the loader would take a later file of the same path for this one.
     Library::open(&CString::new(format!("/proc/self/fd/{}", file.into_raw_fd())).ok()?)
-}
-
-/// A 64-bit little-endian ELF library that has a name and a dependency, and nothing else.
-fn alias_image() -> Option<Vec<u8>> {
-    const DYNAMIC: u64 = 64 + 3 * 56;
-    const SYMBOLS: u64 = DYNAMIC + 5 * 16;
-    const STRINGS: u64 = SYMBOLS + 24;
-    let machine: u64 = match std::env::consts::ARCH {
-        "x86_64" => libc::EM_X86_64.into(),
-        "aarch64" => libc::EM_AARCH64.into(),
-        _ => return None,
-    };
-    let strings = [b"\0", DRIVER.to_bytes_with_nul(), LINKER_NAME.to_bytes_with_nul()].concat();
-    let segment = |kind: u32, start: u64, bytes: u64, alignment: u64| {
-        let flags = u64::from(libc::PF_R | libc::PF_W);
-        [flags << 32 | u64::from(kind), start, start, start, bytes, bytes, alignment]
-    };
-    let words: [&[u64]; 7] = [
-        // The header: its identity, and then type, machine and version.
-        &[u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 0, 1 << 32 | machine << 16 | 3],
-        // No entry point and no sections. After these 64 bytes come 3 segments of 56.
-        &[0, 64, 0, 56 << 48 | 64 << 32, 3],
-        &segment(libc::PT_LOAD, 0, STRINGS + strings.len() as u64, 1 << 16),
-        &segment(libc::PT_DYNAMIC, DYNAMIC, SYMBOLS - DYNAMIC, 8),
-        // Without this the loader would make every stack executable.
-        &segment(libc::PT_GNU_STACK, 0, 0, 16),
-        // DT_NEEDED, DT_SONAME, DT_STRTAB, DT_SYMTAB and DT_NULL, each with its value.
-        &[1, 1, 14, 2 + DRIVER.count_bytes() as u64, 5, STRINGS, 6, SYMBOLS, 0, 0],
-        // The null symbol.
-        &[0; 3],
-    ];
-    Some(words.concat().into_iter().flat_map(u64::to_le_bytes).chain(strings).collect())
 }

@@ -2,6 +2,8 @@
 //!
 //! The driver is loaded at run time, so nothing here is needed to build or to run on the CPU.
 
+#[cfg(target_os = "linux")]
+mod alias;
 mod device;
 mod driver;
 mod loan;

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Seek};
-use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use memmap2::{Advice, Mmap, MmapOptions, UncheckedAdvice};
+
+use crate::engine::os;
 
 const WINDOW_BYTES: u64 = 8 << 20;
 /// A smaller file is copied in the time that it takes to map it.
@@ -38,7 +38,8 @@ impl Windows {
             return Ok(None);
         }
         let rest = (&**file).stream_position()?..file.metadata()?.len();
-        Ok(is_local(file).then(|| Self {
+        // Network and cluster file systems serve page faults far more slowly than reads.
+        Ok(os::is_local(file).then(|| Self {
             file: Arc::clone(file),
             rest,
             window: None,
@@ -85,18 +86,6 @@ impl Drop for Window {
         // Unmapping would release the pages too, but under a lock that the other threads wait for.
         // SAFETY: nothing borrows the window any more, and nothing was written to it.
         drop(unsafe { self.0.unchecked_advise(UncheckedAdvice::DontNeed) });
-    }
-}
-
-/// Network and cluster file systems serve page faults far more slowly than reads.
-fn is_local(file: &File) -> bool {
-    use libc::{BTRFS_SUPER_MAGIC, EXT4_SUPER_MAGIC, TMPFS_MAGIC, XFS_SUPER_MAGIC};
-    let mut system = MaybeUninit::uninit();
-    // SAFETY: the descriptor is open, and a call that succeeds fills in `system`.
-    unsafe {
-        libc::fstatfs(file.as_raw_fd(), system.as_mut_ptr()) == 0
-            && [TMPFS_MAGIC, EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC]
-                .contains(&(system.assume_init().f_type as _))
     }
 }
 
