@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-/// Calls the `portable`, `avx2` or `avx512` function of the calling module, as `simd` says.
+/// Calls the `portable`, `avx2`, `avx512` or `neon` function of the calling module, as `simd` says.
 macro_rules! dispatch {
     ($simd:expr, $function:ident($($argument:expr),* $(,)?)) => {
         match $simd.level() {
@@ -13,6 +13,10 @@ macro_rules! dispatch {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
             $crate::engine::simd::Level::Avx512 => unsafe { avx512::$function($($argument),*) },
+            #[cfg(target_arch = "aarch64")]
+            #[allow(unused_unsafe, reason = "`neon` may be another name for `portable`")]
+            // SAFETY: as above.
+            $crate::engine::simd::Level::Neon => unsafe { neon::$function($($argument),*) },
         }
     };
 }
@@ -33,6 +37,9 @@ pub(crate) enum Level {
     /// The above, and AVX-512 F, BW, DQ, VBMI, VBMI2 and VPOPCNTDQ: Ice Lake, Zen 4 and later.
     #[cfg(target_arch = "x86_64")]
     Avx512,
+    /// Every 64-bit Arm processor has it, so the compiler uses it for portable code too.
+    #[cfg(target_arch = "aarch64")]
+    Neon,
 }
 
 impl Simd {
@@ -44,6 +51,8 @@ impl Simd {
             has_avx2().then_some(Level::Avx2),
             #[cfg(target_arch = "x86_64")]
             has_avx512().then_some(Level::Avx512),
+            #[cfg(target_arch = "aarch64")]
+            std::arch::is_aarch64_feature_detected!("neon").then_some(Level::Neon),
         ];
         levels.into_iter().flatten().map(Self).collect()
     }
@@ -63,7 +72,7 @@ impl Simd {
         })
     }
 
-    /// `portable`, `avx2` or `avx512`.
+    /// `portable`, `avx2`, `avx512` or `neon`.
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Portable => "portable",
@@ -71,6 +80,8 @@ impl Simd {
             Level::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => "neon",
         }
     }
 
@@ -113,13 +124,22 @@ pub(crate) fn prefetch<T>(address: *const T) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the same holds of 64-bit Arm. The instruction changes no memory and no register.
+    unsafe {
+        std::arch::asm!(
+            "prfm pldl2keep, [{}]",
+            in(reg) address.addr(),
+            options(nomem, nostack, preserves_flags)
+        );
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = address;
 }
 
 /// Asks for the line one page after `item`. The hardware fetches nothing across the end of a page, as
 /// in a mapped file, and nothing ahead of bursts as short as those that fill a batch.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
 pub(crate) fn prefetch_next_page<T>(item: &T) {
     prefetch(std::ptr::from_ref(item).wrapping_byte_add(4096));
@@ -172,5 +192,30 @@ mod avx512 {
     #[target_feature(enable = "avx512bw,avx512dq,avx512vpopcntdq,bmi1,bmi2,lzcnt,popcnt")]
     pub fn call<T>(body: impl FnOnce() -> T) -> T {
         body()
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+pub(crate) mod neon {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    pub(super) use super::portable::call;
+
+    /// A bit for each of 64 bytes that are all ones or all zeros, for which NEON has no instruction.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub fn mask([a, b, c, d]: [uint8x16_t; 4]) -> u64 {
+        let weigh = |flags| vandq_u8(flags, cast([0x8040_2010_0804_0201u64; 2]));
+        let fours = vpaddq_u8(vpaddq_u8(weigh(a), weigh(b)), vpaddq_u8(weigh(c), weigh(d)));
+        cast(vget_low_u8(vpaddq_u8(fours, fours)))
+    }
+
+    /// The set bits of each 32-bit lane.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub fn count_ones(words: uint32x4_t) -> uint32x4_t {
+        vpaddlq_u16(vpaddlq_u8(vcntq_u8(cast(words))))
     }
 }

@@ -46,7 +46,7 @@ pub fn pack(simd: Simd, letters: &[u8], codes: &mut [u64], breaks: &mut [u32]) -
 }
 
 /// By low nibble, the capital that is a base. Nothing equals the other entries once made capital.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 const BASE_BY_NIBBLE: [u8; 16] = *b"-A-CTU-G--------";
 
 mod portable {
@@ -133,6 +133,52 @@ mod avx512 {
             prefetch_next_page(breaks);
         }
         composition
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+pub(super) mod neon {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    use super::{BASE_BY_NIBBLE, Composition};
+    use crate::engine::simd::neon::mask;
+
+    #[target_feature(enable = "neon")]
+    pub fn pack(letters: &[u8], codes: &mut [u64], breaks: &mut [u32]) -> Composition {
+        let mut composition = Composition::default();
+        let words = codes.as_chunks_mut::<2>().0.iter_mut().zip(breaks.as_chunks_mut::<2>().0);
+        for (chunk, (codes, breaks)) in letters.as_chunks::<64>().0.iter().zip(words) {
+            let vectors: [uint8x16_t; 4] = cast(*chunk);
+            let bases = mask(vectors.map(|letters| {
+                let (capitals, expected) = capitals_and_entries(letters, BASE_BY_NIBBLE);
+                vceqq_u8(capitals, expected)
+            }));
+            let odd = mask(vectors.map(|letters| vtstq_u8(letters, vdupq_n_u8(2))));
+            let packed = four_to_a_byte(vectors.map(|letters| vshrq_n_u8::<1>(letters)));
+            (*codes, *breaks) = (cast(packed), cast(!bases));
+            composition.add_masks(bases, odd);
+        }
+        composition
+    }
+
+    /// The letters as capitals, and what `table` has for their low nibbles.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub fn capitals_and_entries(letters: uint8x16_t, table: [u8; 16]) -> (uint8x16_t, uint8x16_t) {
+        let nibbles = vandq_u8(letters, vdupq_n_u8(15));
+        (vbicq_u8(letters, vdupq_n_u8(0x20)), vqtbl1q_u8(cast(table), nibbles))
+    }
+
+    /// The lowest two bits of each byte, side by side.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub fn four_to_a_byte([a, b, c, d]: [uint8x16_t; 4]) -> uint8x16_t {
+        let halve =
+            |first, second| vsliq_n_u8::<2>(vuzp1q_u8(first, second), vuzp2q_u8(first, second));
+        let (first, second) = (halve(a, b), halve(c, d));
+        vsliq_n_u8::<4>(vuzp1q_u8(first, second), vuzp2q_u8(first, second))
     }
 }
 

@@ -23,7 +23,7 @@ mod portable {
 }
 
 /// What the vector paths share.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod lines {
     use bytemuck::{Pod, bytes_of, cast_slice_mut};
 
@@ -184,6 +184,41 @@ mod avx512 {
         // Each 128 bits now hold four bytes of each vector.
         let order: [u32; 16] = array::from_fn(|place| (place % 4 * 4 + place / 4) as u32);
         _mm512_permutexvar_epi32(cast(order), packed)
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+    use std::array;
+
+    use bytemuck::cast;
+
+    use super::{Composition, lines};
+    use crate::sequence::pack::neon::{capitals_and_entries, four_to_a_byte};
+
+    const KEYS: [u8; 16] = lines::keys(b"ACGTU");
+
+    #[target_feature(enable = "neon")]
+    pub fn pack(text: &[u8], codes: &mut [u64]) -> (usize, Composition) {
+        let splice = |count: usize, first, second| {
+            let places: [u8; 16] = array::from_fn(|place| place as u8);
+            vbslq_u8(vcgtq_u8(vdupq_n_u8(count as u8), cast(places)), first, second)
+        };
+        let mut gc = 0;
+        let (consumed, acgt) = lines::pack(text, codes, splice, |letters| {
+            let group = letters.map(|letters| {
+                let (capitals, keys) = capitals_and_entries(letters, KEYS);
+                veorq_u8(capitals, keys)
+            });
+            if vmaxvq_u8(group.into_iter().reduce(|a, b| vorrq_u8(a, b))?) > 3 {
+                return None;
+            }
+            let packed = four_to_a_byte(group);
+            gc += u64::from(vaddvq_u8(vcntq_u8(vandq_u8(packed, vdupq_n_u8(0x55)))));
+            Some(packed)
+        });
+        (consumed, Composition { acgt, gc })
     }
 }
 

@@ -45,9 +45,13 @@ mod portable {
                 *unequal += differs.count_ones();
             }
         }
-        unequal.map(|lanes| {
-            lanes.iter().rfold(0, |bits, &unequal| bits << 1 | u16::from(unequal <= max_unequal))
-        })
+        unequal.map(|lanes| at_most(lanes, max_unequal))
+    }
+
+    /// A bit for each lane that holds at most `max`.
+    #[inline]
+    pub fn at_most(lanes: [u32; LANES], max: u32) -> u16 {
+        lanes.iter().rfold(0, |bits, &own| bits << 1 | u16::from(own <= max))
     }
 }
 
@@ -130,5 +134,45 @@ mod avx512 {
             }
         }
         unequal.map(|unequal| _mm512_cmple_epu32_mask(unequal, splat(max_unequal)))
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    use super::{Groups, LANES};
+    use crate::engine::simd::neon::count_ones;
+
+    /// As many as there are registers for.
+    const QUERIES: usize = 2;
+
+    #[target_feature(enable = "neon")]
+    pub fn survivors<'a>(groups: impl Groups<'a>, max_unequal: u32) -> [u16; LANES] {
+        let mut unequal = [[vdupq_n_u32(0); 4]; LANES];
+        for (first, unequal) in (0..).step_by(QUERIES).zip(unequal.as_chunks_mut::<QUERIES>().0) {
+            for (queries, references) in groups.clone() {
+                let mut differs = [[vdupq_n_u32(0); 4]; QUERIES];
+                for (differs, &empty) in differs.iter_mut().zip(&queries[0].0[first..][..QUERIES]) {
+                    *differs = [vdupq_n_u32(empty); 4];
+                }
+                for (a, b) in queries[1..].iter().zip(&references[1..]) {
+                    let quarters: [uint32x4_t; 4] = cast(b.0);
+                    for (differs, &a) in differs.iter_mut().zip(&a.0[first..][..QUERIES]) {
+                        for (differs, b) in differs.iter_mut().zip(quarters) {
+                            *differs = vorrq_u32(*differs, veorq_u32(vdupq_n_u32(a), b));
+                        }
+                    }
+                }
+                for (unequal, &differs) in
+                    unequal.as_flattened_mut().iter_mut().zip(differs.as_flattened())
+                {
+                    *unequal = vaddq_u32(*unequal, count_ones(differs));
+                }
+            }
+        }
+        unequal.map(|quarters| super::portable::at_most(cast(quarters), max_unequal))
     }
 }

@@ -198,3 +198,24 @@ mod avx512 {
         super::parse(text, depths, classify, extract)
     }
 }
+
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+
+    use bytemuck::cast;
+
+    use super::{CHUNK, Chunk, extract_one_by_one};
+    use crate::engine::simd::neon::mask;
+
+    #[target_feature(enable = "neon")]
+    pub fn parse(text: &[u8], depths: &mut [u32]) -> bool {
+        let classify = |chunk: &[u8; CHUNK]| {
+            let vectors: [uint8x16_t; 4] = cast(*chunk);
+            let is_tab = |bytes| vceqq_u8(bytes, vdupq_n_u8(b'\t'));
+            let is_digit = |bytes| vcltq_u8(vsubq_u8(bytes, vdupq_n_u8(b'0')), vdupq_n_u8(10));
+            Chunk { tabs: mask(vectors.map(is_tab)), digits: mask(vectors.map(is_digit)) }
+        };
+        super::parse(text, depths, classify, extract_one_by_one)
+    }
+}

@@ -101,3 +101,7 @@ mod avx512 {
         None
     }
 }
+
+// NEON cannot gather.
+#[cfg(target_arch = "aarch64")]
+use portable as neon;

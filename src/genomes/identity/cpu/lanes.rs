@@ -273,3 +273,113 @@ mod avx512 {
         _mm512_set1_epi32(value as i32)
     }
 }
+
+/// The counts of sixteen words fit in one vector, a byte each.
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+    use std::array;
+
+    use bytemuck::{cast, cast_slice, pod_read_unaligned};
+
+    use super::*;
+
+    #[target_feature(enable = "neon")]
+    pub fn extend(extension: &Extension) -> Reach {
+        extension.run(
+            #[inline(always)]
+            |blocks, limit| similar_words(blocks, limit),
+            #[inline(always)]
+            |here, next| best_gap(here, next),
+            #[inline(always)]
+            |before, after| best_split(before, after),
+        )
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn similar_words([a, b]: [Block; 2], limit: u32) -> (u32, u32) {
+        let words = |Block { planes, shift }: Block, bit: usize, first: usize| {
+            let load =
+                |first: usize| pod_read_unaligned(cast_slice(&planes[bit][first..first + 4]));
+            funnel(load(first), load(first + 1), vdupq_n_s32(shift as i32))
+        };
+        let counts = count_ones(|first| {
+            mismatches(|bit| veorq_u32(words(a, bit, first), words(b, bit, first)))
+        });
+        let is_suspect = vcgeq_u8(counts, vdupq_n_u8(SUSPECT_MISMATCHES as u8));
+        let nibbles: u64 = cast(vshrn_n_u16::<4>(cast(is_suspect)));
+        let words = limit.min(nibbles.trailing_zeros() / 4);
+        let is_before = vcltq_u8(lane_numbers(), vdupq_n_u8(words as u8));
+        (words, vaddlvq_u8(vandq_u8(counts, is_before)).into())
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn best_gap(here: [Word; 2], next: [Word; 2]) -> u32 {
+        let key = |side: usize| {
+            let (count, lane) = least(count_ones(|first| {
+                mismatches(|bit| {
+                    let (low, high) = (vdupq_n_u32(here[side][bit]), vdupq_n_u32(next[side][bit]));
+                    veorq_u32(vdupq_n_u32(here[1 - side][bit]), funnel(low, high, from(first + 1)))
+                })
+            }));
+            gap_key(count, lane + 1, side == 0)
+        };
+        key(0).min(key(1))
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn best_split(before: u32, after: u32) -> u32 {
+        let best_from = |start: usize| {
+            let (count, lane) = least(count_ones(|first| {
+                let is_after = vshlq_u32(vdupq_n_u32(u32::MAX), from(start + first));
+                vbslq_u32(is_after, vdupq_n_u32(after), vdupq_n_u32(before))
+            }));
+            count << 5 | (start as u32 + lane)
+        };
+        best_from(0).min(best_from(16)) & 31
+    }
+
+    /// The least count, and the first lane that has it.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn least(counts: uint8x16_t) -> (u32, u32) {
+        let uint8x16x2_t(low, high) = vzipq_u8(lane_numbers(), counts);
+        let key = u32::from(vminvq_u16(vminq_u16(cast(low), cast(high))));
+        (key >> 8, key & 0xff)
+    }
+
+    /// The set bits of sixteen words. `words` gives the four from any on.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn count_ones(words: impl Fn(usize) -> uint32x4_t) -> uint8x16_t {
+        let bytes = |first| vcntq_u8(cast(words(first)));
+        vpaddq_u8(vpaddq_u8(bytes(0), bytes(4)), vpaddq_u8(bytes(8), bytes(12)))
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn mismatches(of_plane: impl Fn(usize) -> uint32x4_t) -> uint32x4_t {
+        vorrq_u32(of_plane(0), of_plane(1))
+    }
+
+    /// A shift by a negative number goes right.
+    #[inline]
+    #[target_feature(enable = "neon")]
+    fn funnel(low: uint32x4_t, high: uint32x4_t, shifts: int32x4_t) -> uint32x4_t {
+        let rest = vsubq_s32(vdupq_n_s32(32), shifts);
+        vorrq_u32(vshlq_u32(low, vnegq_s32(shifts)), vshlq_u32(high, rest))
+    }
+
+    #[inline]
+    fn from(first: usize) -> int32x4_t {
+        cast(array::from_fn::<i32, 4, _>(|lane| (first + lane) as i32))
+    }
+
+    #[inline]
+    fn lane_numbers() -> uint8x16_t {
+        cast(array::from_fn::<u8, 16, _>(|lane| lane as u8))
+    }
+}

@@ -152,6 +152,10 @@ mod avx512 {
     }
 }
 
+// The compiler makes vectors of `run`, and NEON's are no wider than those.
+#[cfg(target_arch = "aarch64")]
+use portable as neon;
+
 #[cfg(test)]
 mod tests {
     use super::*;
