@@ -35,11 +35,13 @@ apt_install() {
 
 # A source that is not Debian's may be out of reach. If Debian's is, the next step says so.
 apt-get update --quiet=2 || true
-apt_install --no-upgrade buildah g++ libdeflate-tools mmdebstrap pigz procps tabix
+apt_install --no-upgrade buildah g++ libdeflate-tools mmdebstrap pigz procps tabix \
+    gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 command -v mvn >/dev/null || apt_install maven
 
 conda_install cuda cuda-nvcc-tools cuda-nvcc-impl cuda-version=12.0
 conda_install cuda-native cuda-nvcc-tools cuda-nvcc-impl cuda-cuobjdump cuda-version=12.9
+conda_install cross rust=1.94 rust-std-aarch64-unknown-linux-gnu rust-std-aarch64-apple-darwin
 conda_install lint actionlint shellcheck
 conda_install apptainer apptainer=1.4.5
 once python "$(<.ci/requirements.txt)" install_python

@@ -10,11 +10,12 @@ trap 'echo "$0: line $LINENO failed" >&2' ERR
 prefix=$(realpath "${1:?usage: $0 PREFIX [CARGO_ARGUMENT...]}")
 shift
 repository=$(realpath "$(dirname "$0")/..")
-# In a shared target folder, cargo would take the checkout's library for the one being installed.
-unset CARGO_TARGET_DIR
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+# The two builds share their dependencies. In the checkout's target folder, cargo would take the checkout's
+# library for the one being installed.
+export CARGO_TARGET_DIR=$scratch/target
 
 # Runs the page's command that starts with these words, with any further arguments.
 as_shown() {
