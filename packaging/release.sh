@@ -16,7 +16,7 @@ else
     "$repository/packaging/install.sh" "$stage" --features native-kernels
 fi
 git -C "$repository" archive --prefix share/doc/seqsluice/ HEAD \
-    README.md CHANGELOG.md 'LICENSE-*' docs examples workflows | tar -x -C "$stage"
+    README.md CHANGELOG.md 'LICENSE-*' docs examples main.nf 'nextflow*' workflows | tar -x -C "$stage"
 
 version=$("$stage/bin/sketch" --version)
 name=seqsluice-${version#* }-$(uname -m)-linux

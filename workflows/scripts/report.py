@@ -47,8 +47,12 @@ def section(name: str, description: str, plot_type: str, data: Any, **settings: 
 def html_table(name: str, description: str, rows: list[Json]) -> Json:
     """Unlike MultiQC's own tables, this one does not colour a cell such as F as a failure."""
     head = "".join(f"<th>{title}</th>" for title in rows[0])
-    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row.values())}</tr>" for row in rows)
-    html = f'<table class="table table-sm"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    body = "".join(
+        f"<tr>{''.join(f'<td>{cell}</td>' for cell in row.values())}</tr>" for row in rows
+    )
+    html = (
+        f'<table class="table table-sm"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    )
     return section(name, description, "html", html)
 
 
@@ -70,7 +74,9 @@ def host(steps: Steps) -> Iterator[Json]:
         if metrics.get("reads_in"):
             sample = re.sub(r"\.run\d+$", "", step)
             reads[sample].update(Clean=metrics["reads_kept"], Host=metrics["reads_dropped"])
-    bars = section("Host reads", "The reads that matched the host.", "bargraph", reads, ylab="Reads")
+    bars = section(
+        "Host reads", "The reads that matched the host.", "bargraph", reads, ylab="Reads"
+    )
     yield bars | {"categories": {"Clean": {"color": COLOURS[0]}, "Host": {"color": COLOURS[1]}}}
     shares = {name: {"host": 100 * own["Host"] / own.total()} for name, own in reads.items()}
     column = {"title": "Host", "description": "Reads that matched the host", **PERCENT}

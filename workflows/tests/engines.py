@@ -44,6 +44,14 @@ class Engine(ABC):
         process = self.call(*self.command(pipeline, file), *self.flags)
         return Run(process.returncode == 0, process.stdout, self.executed(process.stdout))
 
+    def stand_in(self, program: str, script: str) -> None:
+        """Puts a shell script of that name first on the PATH."""
+        path = self.folder / "bin" / program
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"#!/bin/bash\n{script}\n")
+        path.chmod(0o755)
+        self.environment["PATH"] = f"{path.parent}:{self.environment['PATH']}"
+
     def call(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
             command,
@@ -75,10 +83,25 @@ class Nextflow(Engine):
         flags = ["-resume", "-with-trace", "trace.tsv", "-params-file"]
         return ["nextflow", "run", script, *flags, settings]
 
+    def configure(self, profiles: str, text: str) -> None:
+        """Adds the profiles, and a config such as a site has."""
+        (self.folder / "site.config").write_text(text)
+        # Given -c, this version's strict parser forgets which profiles there are.
+        self.environment["NXF_SYNTAX_PARSER"] = "v1"
+        self.flags += ["-profile", profiles, "-c", "site.config"]
+
+    def scripts(self, name: str) -> dict[str, str]:
+        """That file of a task of each process, such as .command.run."""
+        return {
+            step_of(task["name"]): path.read_text()
+            for task in read_table(self.folder / "trace.tsv")
+            for path in self.folder.glob(f"work/{task['hash']}*/{name}")
+        }
+
     def executed(self, output: str) -> list[str]:
         trace = self.folder / "trace.tsv"
         tasks = read_table(trace) if trace.exists() else []
-        return [task["name"].split()[0] for task in tasks if task["status"] != "CACHED"]
+        return [step_of(task["name"]) for task in tasks if task["status"] != "CACHED"]
 
 
 class Snakemake(Engine):
@@ -88,6 +111,11 @@ class Snakemake(Engine):
 
     def executed(self, output: str) -> list[str]:
         return re.findall(r"^Finished jobid: \d+ \(Rule: (?!all\))(\w+)\)", output, re.MULTILINE)
+
+
+def step_of(task: str) -> str:
+    """From a name such as GENOMES:SEARCH (1.shard)."""
+    return task.split()[0].rpartition(":")[2]
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

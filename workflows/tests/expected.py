@@ -8,13 +8,14 @@ EXAMPLES = REPOSITORY / "examples"
 DATA = WORKFLOWS / "examples"
 
 GENOMES: Settings = {
-    "samples": DATA / "genomes.csv",
+    "input": DATA / "genomes.csv",
     "host": DATA / "host.fa.gz",
-    "batch_size": 2,
-    "shards": 3,
+    "batch_size": 3,
+    "shards": 2,
 }
 RADSEQ: Settings = {
-    "samples": DATA / "radseq.csv",
+    "input": DATA / "radseq.csv",
+    "batch_individuals": 24,
     "genome": EXAMPLES / "radseq" / "genome.fa.gz",
     "min_depth": 3,
 }
@@ -33,15 +34,22 @@ AWKWARD = [
 
 GENOME_PIPES = """
 kmer-blacklist build "$data/host.fa.gz" -o host.kbl
+mkdir -p clean/{isolate,gut}
 filter() { kmer-blacklist filter -b host.kbl "$@"; }
+filter "$data/isolate_a_1.fq.gz" -2 "$data/isolate_a_2.fq.gz" \\
+    -o clean/isolate/isolate.run1_1.fastq.gz -O clean/isolate/isolate.run1_2.fastq.gz
+filter "$data/isolate_b.fq.gz" -o clean/isolate/isolate.run2.fastq.gz
+filter "$data/gut.fq.gz" -o clean/gut/gut.run1.fastq.gz
 {
-    sketch "$examples"/genomes/{alpha,alpha_draft}.fa.gz
-    sketch "$examples"/genomes/{alpha_strain,beta}.fa.gz
+    sketch "$examples"/genomes/alpha.fa.gz
+    sketch "$examples"/genomes/{alpha_draft,alpha_strain,beta}.fa.gz
     sketch "$examples"/genomes/beta_strain.fa.gz
-    { filter "$data/isolate_a_1.fq.gz" -2 "$data/isolate_a_2.fq.gz"; filter "$data/isolate_b.fq.gz"; } |
-        sketch --name isolate
-    filter "$data/gut.fq.gz" | sketch --name gut
+    sketch clean/isolate/* --per all --name isolate
+    sketch clean/gut/* --name gut
 } | tee sketches.ddl | ddl-search --all-pairs >hits.tsv
+ddl-search --all-pairs sketches.ddl --format newick >tree.nwk
+ddl-search --all-pairs "$examples/genomes" --format clusters >clusters.tsv
+sketch "$examples/genomes" --only clusters.tsv >representatives.ddl
 """
 
 # Takes the folder of reads, the popmap, the two groups, and flags for the tests.
@@ -55,7 +63,8 @@ marker-table distrib "${study[@]}" "${@:5}" --plot distrib.svg >distrib.tsv
 assoc-signif "${study[@]}" "${@:5}" --individuals signif.individuals.tsv >signif.markers.tsv
 assoc-triage "${study[@]}" --rank >triage.tsv
 marker-map index "$examples/radseq/genome.fa.gz" -o genome.fmi
-marker-map align genome.fmi "${study[@]}" "${@:5}" --plot map.svg >map.tsv
+marker-map align genome.fmi "${study[@]}" "${@:5}" --plot map.svg \\
+    --regions map.regions.bed --details map.details.txt >map.tsv
 """
 
 

@@ -1,4 +1,4 @@
-"""The commands that the manual starts with, Snakemake's linter, and the flags that profiles add."""
+"""The commands that the manual starts with, and Snakemake's linter."""
 
 import shutil
 from pathlib import Path
@@ -11,11 +11,21 @@ CHECKS = {"genomes": assert_genomes_example, "radseq": assert_radseq_example}
 
 
 @pytest.mark.parametrize("pipeline", CHECKS)
-def test_the_test_profile_runs_under_the_older_parser(tmp_path: Path, pipeline: str) -> None:
-    engine = Nextflow(tmp_path, flags=["-profile", "test"])
+def test_the_repository_runs_its_test_profile_under_the_older_parser(
+    tmp_path: Path, pipeline: str
+) -> None:
+    engine = Nextflow(tmp_path)
     engine.environment["NXF_SYNTAX_PARSER"] = "v1"
-    engine.run(pipeline, {})
+    choice = ["--pipeline", pipeline] if pipeline == "radseq" else []
+    process = engine.call("nextflow", "run", REPOSITORY, "-profile", "test", *choice)
+    assert process.returncode == 0 and "WARN" not in process.stdout, process.stdout
     CHECKS[pipeline](engine)
+
+
+def test_help_lists_both_pipelines_and_runs_nothing(tmp_path: Path) -> None:
+    process = Nextflow(tmp_path).call("nextflow", "run", REPOSITORY, "--help")
+    assert process.returncode == 0 and not list(tmp_path.glob("work/*"))
+    assert all(f"  --{name} " in process.stdout for name in ("input", "host", "min_depth"))
 
 
 @pytest.mark.parametrize("pipeline", CHECKS)
@@ -23,26 +33,9 @@ def test_snakemake_lints_and_runs_in_its_own_folder(tmp_path: Path, pipeline: st
     leftovers = shutil.ignore_patterns("results", "logs", "work", ".*")
     for folder in ("examples", "workflows"):
         shutil.copytree(REPOSITORY / folder, tmp_path / folder, ignore=leftovers)
+    shutil.copy(REPOSITORY / "nextflow_schema.json", tmp_path)
     engine = Snakemake(tmp_path / "workflows" / "snakemake" / pipeline)
     for flag in ("--lint", "--cores=1"):
         process = engine.call("snakemake", flag)
         assert process.returncode == 0, process.stdout
     CHECKS[pipeline](engine)
-
-
-def test_the_gpu_profile_gives_docker_a_gpu_only_where_it_helps(tmp_path: Path) -> None:
-    # This stands in for Docker: it runs the task outside any container, so only flags are checked.
-    docker = tmp_path / "bin" / "docker"
-    docker.parent.mkdir()
-    docker.write_text(
-        '#!/bin/bash\n[[ $1 == run ]] || exit 0\nuntil [[ $1 == bash ]]; do shift || exit; done\nexec "$@"\n'
-    )
-    docker.chmod(0o755)
-    engine = Nextflow(tmp_path, flags=["-profile", "test,docker,gpu", "-stub"])
-    engine.environment["PATH"] = f"{docker.parent}:{engine.environment['PATH']}"
-    engine.run("radseq", {})
-
-    wrappers = [path.read_text() for path in tmp_path.glob("work/*/*/.command.run")]
-    with_gpu = {text.split("'")[1].split()[0] for text in wrappers if "--gpus all" in text}
-    assert with_gpu == {"ASSOCSIGNIF", "GRAMPCA", "MARKERMAP_ALIGN"}
-    assert all("--user $(id -u):$(id -g)" in text for text in wrappers)

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from engines import REPOSITORY, Engine, Nextflow
@@ -16,11 +17,7 @@ def use_image(engine: Engine, profile: str) -> None:
     others = [folder for folder in folders if not shutil.which("sketch", path=folder)]
     engine.environment |= {"PATH": os.pathsep.join(others), "APPTAINER_NO_PRIVS": "1"}
     if isinstance(engine, Nextflow):
-        settings = engine.folder / "apptainer.config"
-        settings.write_text(f"{profile}.runOptions = '--no-privs'\n")
-        # Given -c, this version's strict parser forgets which profiles there are.
-        engine.environment["NXF_SYNTAX_PARSER"] = "v1"
-        engine.flags += ["-profile", profile, "-c", str(settings)]
+        engine.configure(profile, f"{profile}.runOptions = '--no-privs'")
     else:
         engine.flags += ["--sdm", "apptainer", f"--apptainer-args=--bind {REPOSITORY}"]
 
@@ -33,9 +30,14 @@ def test_genomes_in_the_image_equal_the_pipes(engine: Engine, image: Path) -> No
     assert_genomes_example(engine)
 
 
-def test_radseq_in_the_image_equals_the_pipes(engine: Engine, image: Path) -> None:
+def test_radseq_in_the_image_sees_tmpdir_and_equals_the_pipes(engine: Engine, image: Path) -> None:
     use_image(engine, "singularity")
-    engine.run("radseq", RADSEQ | {"container": image / "seqsluice.sif", "multiqc_container": None})
+    # Apptainer binds /tmp by itself, so this has to be elsewhere.
+    with tempfile.TemporaryDirectory(dir="/opt") as spills:
+        engine.environment["TMPDIR"] = spills
+        settings = {"container": image / "seqsluice.sif", "multiqc_container": None}
+        engine.run("radseq", RADSEQ | settings | {"table_args": '$(touch "$TMPDIR/seen")'})
+        assert Path(spills, "seen").exists()
     assert_radseq_example(engine)
 
 

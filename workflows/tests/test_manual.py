@@ -1,11 +1,11 @@
 """What docs/workflows.md shows for a user's own samples and workflows, run as it stands there."""
 
+import gzip
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from engines import REPOSITORY, WORKFLOWS, Nextflow, read_table, shell
+from engines import REPOSITORY, Nextflow, read_table, shell
 
 # The sheet, and the files that it and the commands name.
 INPUTS = """
@@ -44,12 +44,22 @@ def test_the_sheet_runs(folder: Path, program: str) -> None:
     assert (hit["query"], hit["reference"]) == ("alpha", "isolate")
 
 
-def test_the_nextflow_script_searches_each_genome(folder: Path) -> None:
-    shutil.copytree(WORKFLOWS / "nextflow/modules/seqsluice", folder / "modules/seqsluice")
+def test_modules_that_nf_core_has_installed_search_each_genome(folder: Path, remote: str) -> None:
+    (folder / "modules").mkdir()
+    (folder / ".nf-core.yml").write_text("repository_type: pipeline\n")
+    (folder / "nextflow.config").write_text("manifest.name = 'own/pipeline'\n")
     (folder / "main.nf").write_text(shown("nextflow")[0])
+    run(folder, shown("sh workflow")[2].replace("REMOTE", remote))
+    assert {path.name for path in folder.glob("modules/seqsluice/*")} == {"ddlsearch", "sketch"}
     run(folder, "nextflow run main.nf")
     best = {file.stem: read_table(file)[0]["reference"] for file in folder.glob("work/*/*/*.tsv")}
     assert len(best) == 5 and all(query == reference for query, reference in best.items())
+
+
+def test_the_wrapper_cleans_the_reads(folder: Path) -> None:
+    (folder / "Snakefile").write_text(shown("python")[0])
+    run(folder, "snakemake -c 1")
+    assert gzip.decompress((folder / "clean_2.fq.gz").read_bytes()).startswith(b"@1")
 
 
 def test_snakemake_takes_all_rules_or_one(tmp_path: Path) -> None:
@@ -62,7 +72,7 @@ def test_snakemake_takes_all_rules_or_one(tmp_path: Path) -> None:
         """,
         folder,
     )
-    all_rules, one_rule = shown("python")
+    _, all_rules, one_rule = shown("python")
     (folder / "Snakefile").write_text(all_rules)
     assert "radseq_signif" in run(folder, "snakemake --dry-run")
     (folder / "Snakefile").write_text(all_rules.rsplit("use rule", 1)[0] + one_rule)

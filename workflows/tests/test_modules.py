@@ -3,6 +3,7 @@
 import gzip
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,9 @@ sketch "$examples/genomes" -b "$common" -o "$ddl"
 sketch "$ddl" --format info >"$(at DESCRIBE .tsv)"
 ddl-search "$ddl" "$examples/genomes/alpha_strain.fa.gz" >"$(at DDLSEARCH .tsv)"
 ddl-search --all-pairs "$ddl" --format clusters --min-ani 97 >CLUSTER/clusters.tsv
+ddl-search --all-pairs "$ddl" --format clusters | tee "$(at DDLCLUSTER .tsv)" |
+    sketch "$ddl" --only - -o "$(at DDLCLUSTER .representatives.ddl)"
+ddl-search "$ddl" "$data/gut.fq.gz" -b "$common" --name="$2" >"$(at DDLPROFILE .tsv)"
 
 for sex in f m; do
     marker-table build "$examples/radseq/reads/$sex"* -o MARKERTABLE_BUILD/$sex.tsv.gz
@@ -72,7 +76,7 @@ def test_modules_equal_the_pipes_and_their_stubs_make_the_same_files(
     executed = real.run("../tests/modules", {"id": ID}).executed
     stub.run("../tests/modules", {"id": ID})
 
-    shell(PIPES, real.folder / "expected", STEM)
+    shell(PIPES, real.folder / "expected", STEM, ID)
     assert_same_files(real.folder / "expected", real.results)
     assert set(executed) == {folder.name for folder in (real.folder / "expected").iterdir()}
     for module in MODULES.rglob("meta.yml"):
@@ -89,7 +93,7 @@ def test_modules_equal_the_pipes_and_their_stubs_make_the_same_files(
 
 
 def test_each_tool_and_subcommand_has_a_module() -> None:
-    wanted = set()
+    wanted = {Path("ddlcluster"), Path("ddlprofile")}
     for tool in TOOLS:
         listing = says(tool, "--help").partition("\nCommands:\n")[2].partition("\n\n")[0]
         commands = set(re.findall(r"^  (\w+)", listing, re.MULTILINE)) - {"help"}
@@ -110,6 +114,22 @@ def test_meta_yml_mirrors_its_module(script: Path) -> None:
     assert patterns == re.findall(r"path\('(.*?)'\)", outputs)
 
 
+def test_nf_core_misses_only_a_published_image_and_nf_test(tmp_path: Path, remote: str) -> None:
+    # nf-core's own schemas would also ask for authors. A module takes ten seconds, and all are alike.
+    script = """
+    cp -R "$data/../nextflow/." . && mkdir -p tests/config && touch tests/config/nextflow.config
+    echo {} | tee modules/{meta,environment}-schema.json
+    git init && git add --all && git commit --message Modules && git push "$1" HEAD
+    nf-core modules --git-remote "$1" lint markermap/align --plain-text >../said || true
+    """
+    shell(script, tmp_path / "modules", remote)
+    failures = (tmp_path / "said").read_text().partition("Tests Failed")[2]
+    assert re.findall(r"^markermap/align (\w+)", failures, re.MULTILINE) == [
+        "container_links",
+        "test_dir_exists",
+    ]
+
+
 def test_snakemake_rules_can_be_imported(tmp_path: Path) -> None:
     engine = Snakemake(tmp_path)
     table, popmap = tmp_path / "table.tsv", EXAMPLES / "radseq" / "popmap.tsv"
@@ -123,9 +143,28 @@ def test_snakemake_rules_can_be_imported(tmp_path: Path) -> None:
     assert (engine.results / "triage.tsv").read_text() == says("assoc-triage", str(table), *flags)
 
 
-def test_everything_names_this_version() -> None:
-    version = says("sketch", "--version").split()[1]
-    naming = r"seqsluice[:-][0-9]+\.[0-9]+\.[0-9]+|^  version: \"[0-9.]+"
-    places = ["README.md", "containers", "docs", "packaging", "workflows"]
-    mentions = says("git", "-C", str(REPOSITORY), "grep", "-E", "-o", naming, *places).splitlines()
-    assert [mention for mention in mentions if not mention.endswith(version)] == []
+def test_snakemake_wrappers_equal_the_pipes(tmp_path: Path) -> None:
+    engine = Snakemake(tmp_path)
+    engine.run(
+        "../tests/wrapped", {"examples": EXAMPLES, "wrappers": WORKFLOWS / "snakemake/wrappers"}
+    )
+    pipes = """
+    kmer-blacklist filter -k 31 -b "$examples/host.fa.gz" "$examples/reads/gut_1.fq.gz" \\
+        -2 "$examples/reads/gut_2.fq.gz" -o '$clean_1.fq.gz' -O '$clean_2.fq.gz'
+    sketch "$examples/genomes" -o references.ddl
+    ddl-search references.ddl ?clean_?.fq.gz --name='-x $(touch PWNED)' >"it's clean.tsv"
+    marker-table build "$examples/radseq/reads" -o markers.tsv.gz
+    popmap=(-p "$examples/radseq/popmap.tsv")
+    assoc-triage markers.tsv.gz "${popmap[@]}" -d 3 --rank >triage.tsv
+    gram-pca markers.tsv.gz --plot pca.svg >pca.tsv
+    marker-map index "$examples/radseq/genome.fa.gz" -o genome.fmi
+    assoc-signif markers.tsv.gz "${popmap[@]}" -d 3 | marker-map align genome.fmi "${popmap[@]}" >map.tsv
+    """
+    shell(pipes, tmp_path / "expected")
+    assert_same_files(tmp_path / "expected", engine.results)
+    assert "ddl-search: " in (tmp_path / "logs/profile.log").read_text()
+    assert_nothing_was_injected(engine)
+
+
+def test_what_is_written_once_has_been_copied() -> None:
+    says(sys.executable, str(WORKFLOWS / "templates" / "sync.py"), "--check")

@@ -1,4 +1,5 @@
 import gzip
+import json
 import shutil
 from pathlib import Path
 
@@ -16,14 +17,24 @@ from expected import (
 
 
 def test_example_equals_the_pipes_and_resuming_repeats_nothing(engine: Engine) -> None:
-    engine.run("radseq", RADSEQ)
+    executed = engine.run("radseq", RADSEQ).executed
+    assert executed.count("count") + executed.count("MARKERTABLE_BUILD") > 1
     assert_radseq_example(engine)
     assert len(read_table(engine.results / "triage.tsv")) == 6
 
     report = (engine.results / "multiqc_report.html").read_text("utf-8")
     assert "more like the other group than their own: m07" in report
     assert "Principal components" in report
-    assert len(read_table(engine.results / "multiqc_data" / "multiqc_libraries_plot.txt")) == 32
+    assert (
+        len(read_table(engine.results / "multiqc_data" / "multiqc_seqsluice_libraries_plot.txt"))
+        == 32
+    )
+    assert read_table(engine.results / "sex_system.tsv")[0]["system"] == "XY"
+    pca = json.loads(
+        (engine.results / "multiqc_content/seqsluice_principal_components_mqc.json").read_text()
+    )
+    colours = {(point["group"], point["color"]) for point in pca["data"].values()}
+    assert len(colours) == len({colour for _, colour in colours}) == 2
 
     assert engine.run("radseq", RADSEQ).executed == []
 
@@ -47,7 +58,7 @@ def test_awkward_names_and_groups_stay_text_under_permutation(engine: Engine) ->
     shell(RADSEQ_PIPES, engine.folder / "expected", reads, popmap, comparison, strata, *flags)
 
     settings: Settings = {
-        "samples": write_sheet(engine.folder / "sheet.csv", rows),
+        "input": write_sheet(engine.folder / "sheet.csv", rows),
         "genome": engine.folder / "genome.fmi",
         "groups": comparison,
         "correction": "permutation",
@@ -67,7 +78,7 @@ def test_both_mates_count_only_if_asked_for(engine: Engine) -> None:
     def reads(name: str) -> str:
         return str(EXAMPLES / "radseq" / "reads" / f"{name}.fa.gz")
 
-    rows = [["sample", "group", "fastq_1", "fastq_2"]]
+    rows = [["sample", "sex", "fastq_1", "fastq_2"]]
     rows += [["a", "M", reads("m01"), reads("m02")], ["b", "F", reads("f01"), ""]]
     sheet = write_sheet(engine.folder / "sheet.csv", rows)
     totals = []

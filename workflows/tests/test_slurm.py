@@ -39,6 +39,6 @@ def test_genomes_on_slurm_equal_the_pipes(engine: Engine) -> None:
 
 
 def test_only_the_jobs_that_gain_ask_slurm_for_a_gpu(engine: Engine) -> None:
-    requests = submit(engine, "radseq", RADSEQ, gpu=True)
+    requests = submit(engine, "radseq", RADSEQ | {"gpu_min_gb": 0}, gpu=True)
     assert_radseq_example(engine)
-    assert len(requests) >= 10 and sum("gpu" in request for request in requests) == 3
+    assert len(requests) >= 10 and sum("gpu" in request for request in requests) == 1

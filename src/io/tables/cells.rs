@@ -15,7 +15,7 @@ pub const SEPARATORS: [u8; 4] = *b"\t;, ";
 const MISSING: [&str; 10] =
     ["NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"];
 
-/// The cells of a record, up to the last that is not empty.
+/// The cells of a record, up to the last that is not empty or, between spaces, is written.
 pub type Cells<'a> = Vec<Cow<'a, str>>;
 
 thread_local! {
@@ -27,10 +27,13 @@ thread_local! {
 /// `5" fish` or `"Candidatus X" y`.
 pub fn split(record: &str, separator: u8) -> Cells<'_> {
     let quoted = record.contains('"').then(|| split_csv(record, separator)).flatten();
-    let mut cells = quoted.unwrap_or_else(|| match separator {
-        b' ' => record.split_ascii_whitespace().map(bare).collect(),
-        _ => record.split(char::from(separator)).map(bare).collect(),
-    });
+    let mut cells = match (quoted, separator) {
+        // A last `""` stays, since it shows that no other cell is missing.
+        (Some(cells), b' ') => return cells,
+        (Some(cells), _) => cells,
+        (None, b' ') => record.split_ascii_whitespace().map(bare).collect(),
+        (None, _) => record.split(char::from(separator)).map(bare).collect(),
+    };
     while cells.pop_if(|cell| is_empty(cell)).is_some() {}
     cells
 }
@@ -158,6 +161,7 @@ mod tests {
             ("\"a\" b;c", b';', "\"a\" b|c"),
             ("\"a;b", b';', "\"a|b"),
             ("  \"a  b\" \t \"\" c ", b' ', "a  b||c"),
+            ("a b \"\" ", b' ', "a|b|"),
             ("\"", b' ', ""),
         ] {
             assert_eq!(split(line, separator).join("|"), expected, "{line}");

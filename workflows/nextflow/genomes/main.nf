@@ -64,7 +64,7 @@ workflow GENOMES {
     // Sketches of reads are bare, and cannot be clustered.
     def genomes = parts.merge(sheet) { all, found -> all.take(found.batches.size()) }
     def is_clustering = settings.clusters && '--bare' !in settings.sketch_args.tokenize()
-    DDLCLUSTER(genomes.filter { all -> all && is_clustering }.map { all -> [metaOf('clusters', 'search', [], all), all] }, labels, inputFile(settings.quality))
+    DDLCLUSTER(genomes.filter { all -> all && is_clustering }.map { all -> [metaOf('clusters', 'search', [], all), all] }, references ? [] : labels, inputFile(settings.quality))
     def leaves = sheet.map { found -> found.samples.size() - (sketches_reads ? 0 : found.reads.size()) }
     def trees = sketches.combine(leaves).filter { _ddl, count -> count >= 3 && count <= settings.max_tree }
     TREE(trees.map { ddl, _count -> [metaOf('tree', 'search', [], ddl), ddl, []] }, [[:], []], blacklist, [], [])

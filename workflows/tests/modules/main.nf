@@ -2,6 +2,8 @@
 
 include { ASSOCSIGNIF } from '../../nextflow/modules/seqsluice/assocsignif/main'
 include { ASSOCTRIAGE } from '../../nextflow/modules/seqsluice/assoctriage/main'
+include { DDLCLUSTER } from '../../nextflow/modules/seqsluice/ddlcluster/main'
+include { DDLPROFILE } from '../../nextflow/modules/seqsluice/ddlprofile/main'
 include { DDLSEARCH ; DDLSEARCH as CLUSTER } from '../../nextflow/modules/seqsluice/ddlsearch/main'
 include { GRAMPCA } from '../../nextflow/modules/seqsluice/grampca/main'
 include { KMERBLACKLIST_BUILD } from '../../nextflow/modules/seqsluice/kmerblacklist/build/main'
@@ -34,6 +36,8 @@ workflow {
     DESCRIBE(sketches.map { _meta, ddl -> [meta, ddl, []] }, [])
     DDLSEARCH([meta, genomes[2], []], sketches, [], [], [])
     CLUSTER(sketches.map { _meta, ddl -> [meta, ddl, []] }, [[:], []], [], [], [])
+    DDLCLUSTER(sketches, [], [])
+    DDLPROFILE([meta, data.resolve('gut.fq.gz'), meta.id], sketches, common.map { _meta, list -> list }, [], [])
 
     def halves = channel.of('f', 'm').map { sex -> [[id: sex], files("${examples}/radseq/reads/${sex}*").sort(), []] }
     def tables = MARKERTABLE_BUILD(halves).table.map { _meta, half -> half }.toSortedList { half -> half.name }

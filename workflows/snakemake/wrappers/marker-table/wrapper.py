@@ -9,7 +9,7 @@ import subprocess
 from contextlib import nullcontext
 from typing import Any
 
-snakemake: Any  # Snakemake defines it.
+snakemake: Any = globals()["snakemake"]  # Snakemake defines it.
 
 
 def flags(name: str, value: Any) -> list[str]:
@@ -42,5 +42,6 @@ if any(word.startswith("--memory") for word in extra):
 settings |= params | inputs | outputs
 
 words = [word for name, value in settings.items() for word in flags(name, value)]
+call = ["marker-table", *command, *words, *extra, "--", *arguments]
 with open(snakemake.log[0], "w") if snakemake.log else nullcontext() as log:
-    subprocess.run(["marker-table", *command, *words, *extra, "--", *arguments], stderr=log, check=True)
+    subprocess.run(call, stderr=log, check=True)

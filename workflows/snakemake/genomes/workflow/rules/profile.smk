@@ -6,7 +6,7 @@ rule profile:
         labels=optional("labels"),
         taxonomy=optional("taxonomy"),
     output:
-        members="<results>/profiles/{sample}." + PROFILE_SUFFIX,
+        members=f"<results>/profiles/{{sample}}.{PROFILE_SUFFIX}",
         metrics="<results>/metrics/{sample}.profile.metrics.json",
     log:
         "<logs>/{sample}.profile.log",
@@ -32,8 +32,6 @@ rule gather_profiles:
     log:
         "<logs>/gather_profiles.log",
     localrule: True
-    container:
-        None
     params:
         # Snakemake does not notice a change in the order of the inputs alone.
         order=PROFILED,

@@ -32,8 +32,6 @@ rule merge:
     log:
         "<logs>/merge.log",
     localrule: True
-    container:
-        None
     shell:
         "cat {input:q} >{output:q} 2>{log:q}"
 
@@ -42,7 +40,7 @@ rule merge:
 rule clusters:
     input:
         sketches=BATCH_SKETCHES,
-        labels=optional("labels"),
+        labels=[] if SETTINGS["references"] else optional("labels"),
         quality=optional("quality"),
     output:
         clusters="<results>/clusters.tsv",

@@ -53,8 +53,6 @@ rule gather:
     log:
         "<logs>/gather.log",
     localrule: True
-    container:
-        None
     params:
         # Snakemake does not notice a change in the order of the inputs alone.
         order=list(BATCHES) + SKETCHED,
