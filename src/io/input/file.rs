@@ -18,6 +18,7 @@ pub struct InputFile {
     /// The name that a list gave it.
     pub name: Option<String>,
     /// Its share of rayon's threads, by its share of the bytes of the files that were named with it.
+    /// A pipe has all.
     pub(in crate::io) threads: usize,
 }
 

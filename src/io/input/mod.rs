@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Zeroable;
 
-use crate::io::compression::gzip::{self, GzipReader, ParallelReader};
+use crate::io::compression::gzip::{self, GzipReader, ParallelReader, PipedReader};
 use file::Unshrunk;
 use pipe::DrainedPipe;
 use windows::Windows;
@@ -63,7 +63,8 @@ enum Source {
 struct Buffer([u8; BUFFER_BYTES]);
 
 impl InputFile {
-    /// Opens it, to be read to the end. A large gzip file is inflated on its share of the threads.
+    /// Opens it, to be read to the end. A large gzip file, or a pipe of BGZF, is inflated on its share
+    /// of the threads.
     pub fn open(&self) -> Result<Input> {
         Input::open_with(&self.path, self.size.unwrap_or(0), self.threads)
     }
@@ -76,7 +77,7 @@ impl Input {
     }
 
     /// The same, for a file that was seen to have `size` bytes, and with this many threads to
-    /// inflate a large gzip file.
+    /// inflate it.
     pub(super) fn open_with(path: &Path, size: u64, threads: usize) -> Result<Self> {
         let label = label(path);
         let file = match is_standard(path) {
@@ -155,6 +156,7 @@ impl Input {
             && let Source::Stream(rest) = self.source
         {
             let is_gzip = self.head.starts_with(&gzip::MAGIC);
+            let is_piped = self.file.is_none() && PipedReader::is_worthwhile(&self.head, threads);
             let whole: Stream = Box::new(Cursor::new(mem::take(&mut self.head)).chain(rest));
             let stored = BufReader::with_capacity(BUFFER_BYTES, whole);
             let file = self.file.as_ref().filter(|_| is_gzip);
@@ -163,6 +165,8 @@ impl Input {
             })?;
             self.source = if let Some(reader) = parallel {
                 Source::Stream(Box::new(reader))
+            } else if is_piped {
+                Source::Stream(Box::new(PipedReader::new(stored, threads)))
             } else if is_gzip {
                 Source::Stream(Box::new(GzipReader::new(stored)))
             } else {

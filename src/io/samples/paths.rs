@@ -41,11 +41,11 @@ pub(crate) fn find(arguments: &[PathBuf], list: Option<&Path>) -> Result<Found> 
 }
 
 fn share_threads(mut files: Vec<InputFile>) -> Vec<InputFile> {
-    let total: u64 = files.iter().filter_map(|file| file.size).sum();
+    let total = files.iter().filter_map(|file| file.size).sum::<u64>().max(1);
     // Dividing a file is more work in all, which pays only on threads that have a CPU.
     let threads = rayon::current_num_threads().min(available_parallelism().map_or(1, usize::from));
     for file in &mut files {
-        let share = threads as u64 * file.size.unwrap_or(0) / total.max(1);
+        let share = (threads as u64 * file.size.unwrap_or(total) + total / 2) / total;
         file.threads = share.max(1) as usize;
     }
     files

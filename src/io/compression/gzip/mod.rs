@@ -8,7 +8,7 @@ mod parallel;
 mod reader;
 
 pub use member::{Header, Trailer};
-pub use parallel::ParallelReader;
+pub use parallel::{ParallelReader, PipedReader};
 pub use reader::GzipReader;
 #[cfg(test)]
 use reader::tests;

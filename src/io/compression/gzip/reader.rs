@@ -21,12 +21,12 @@ pub struct GzipReader<'a> {
 
 impl<'a> GzipReader<'a> {
     pub fn new(stored: impl BufRead + Send + 'a) -> Self {
-        Self {
-            member: GzDecoder::new(Box::new(stored)),
-            text_len: 0,
-            head: Vec::new(),
-            ending: None,
-        }
+        Self::resuming(stored, None)
+    }
+
+    /// Starts at any member. Unless that is the first, `ending` is what the first gave.
+    pub(super) fn resuming(stored: impl BufRead + Send + 'a, ending: Option<Ending>) -> Self {
+        Self { member: GzDecoder::new(Box::new(stored)), text_len: 0, head: Vec::new(), ending }
     }
 
     /// Moves on from a member that has ended. Returns false if it was the last.

@@ -9,19 +9,10 @@ use parking_lot::Mutex;
 use sirocco::Format;
 use sirocco::inflate::Decoder;
 
+use super::block::{Block, MAX_BYTES};
 use super::piece::{Handoff, Part, Piece, Plan, Start};
 use crate::io::compression::gzip::ending::Ending;
 use crate::io::compression::gzip::midstream::Stop;
-use crate::io::compression::gzip::{Header, Trailer};
-
-/// The limit on a block, both stored and inflated.
-const MAX_BYTES: usize = 64 << 10;
-
-struct Block<'a> {
-    stored: &'a [u8],
-    time_stamp: u32,
-    text_len: usize,
-}
 
 struct Inflating {
     file: Arc<File>,
@@ -92,25 +83,7 @@ impl Inflating {
 }
 
 fn ending(file: &File, plan: Plan) -> Option<Ending> {
-    let (mut stored, mut text) = (vec![0; MAX_BYTES.min(plan.file_bytes as usize)], Vec::new());
+    let mut stored = vec![0; MAX_BYTES.min(plan.file_bytes as usize)];
     file.read_exact_at(&mut stored, 0).ok()?;
-    Block::starting(&stored)?.inflate(&mut Box::new(Decoder::new(Format::Gzip)), &mut text)?;
-    Some(Ending::new(&text, text.len()))
-}
-
-impl<'a> Block<'a> {
-    fn starting(bytes: &'a [u8]) -> Option<Self> {
-        let Header { time_stamp, block_bytes, .. } = Header::of(bytes)?;
-        let stored = bytes.get(..block_bytes?)?;
-        let text_len = Trailer::new(*stored.last_chunk()?).text_len as usize;
-        (text_len <= MAX_BYTES).then_some(Self { stored, time_stamp, text_len })
-    }
-
-    fn inflate(&self, decoder: &mut Decoder, text: &mut Vec<u8>) -> Option<()> {
-        let start = text.len();
-        text.resize(start + self.text_len, 0);
-        decoder.reset();
-        let progress = decoder.decompress(self.stored, &mut text[start..], true).ok()?;
-        (progress.done && progress.consumed == self.stored.len()).then_some(())
-    }
+    Block::starting(&stored)?.ending()
 }

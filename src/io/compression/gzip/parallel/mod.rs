@@ -5,8 +5,10 @@
 //! of the file, so threads change no outcome.
 
 mod bgzf;
+mod block;
 mod dealer;
 mod piece;
+mod piped;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -25,8 +27,10 @@ use crate::engine::threads;
 use dealer::Dealer;
 use piece::{Checksum, Plan};
 
+pub use piped::PipedReader;
+
 /// Inflating from the middle of a stream is nearly three times the work, so fewer threads can lose.
-const MIN_THREADS: usize = 6;
+const MIN_THREADS: usize = 5;
 const MIN_BGZF_THREADS: usize = 3;
 const MIN_BYTES: u64 = 16 << 20;
 /// With less text in a piece, the search for its first block would count.

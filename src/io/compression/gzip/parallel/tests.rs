@@ -32,7 +32,7 @@ fn reader(rng: &mut Rng, stored: &[u8], progress: &Arc<AtomicU64>) -> Option<Par
     Some(ParallelReader::new(&file, Dealer::start(&file, &header, plan, progress)))
 }
 
-fn outcome(reader: &mut ParallelReader) -> Result<Vec<u8>, String> {
+fn outcome(reader: &mut impl Read) -> Result<Vec<u8>, String> {
     let mut text = Vec::new();
     reader.read_to_end(&mut text).map(|_| text).map_err(|error| error.to_string())
 }
@@ -140,6 +140,38 @@ fn threads_change_neither_the_text_nor_the_error() {
         if let Some(mut reader) = reader(&mut rng, &stored, &Arc::default()) {
             assert!(outcome(&mut reader) == inflate(&stored, 999), "round {round}");
         }
+        let mut piped = PipedReader::new(io::Cursor::new(stored.clone()), 2);
+        assert!(outcome(&mut piped) == inflate(&stored, 999), "round {round}, from a pipe");
+    }
+}
+
+#[test]
+fn threads_inflate_a_pipe_of_bgzf_up_to_any_fault() {
+    let mut rng = Rng::with_seed(10);
+    let noise = Vec::from_iter((0..1_500_000).map(|_| rng.u8(..64)));
+    // FASTQ from a writer other than ours may lack the end marker, and only its first block tells.
+    for text in [[b"@r", &noise[..]].concat(), noise, vec![b'A'; 9_000_000]] {
+        let whole = bgzf(&text);
+        for round in 0..12 {
+            let (mut stored, at) = (whole.clone(), rng.usize(..whole.len()));
+            match round % 6 {
+                0 => {}
+                1 => stored.truncate(whole.len() - 28),
+                2 => stored.truncate(at),
+                3 => stored.extend([gzip(b"more"), whole.clone()].concat()),
+                _ => stored[at] ^= 1 << rng.u8(..8),
+            }
+            let (expected, threads) = (inflate(&stored, 999), rng.usize(1..5));
+            let reader = || PipedReader::new(io::Cursor::new(stored.clone()), threads);
+            pool(threads).install(|| {
+                assert!(outcome(&mut reader()) == expected, "round {round}");
+                if round == 0 {
+                    let mut reader = reader();
+                    reader.read_exact(&mut vec![0; text.len()]).unwrap();
+                    assert!(reader.rest.is_none(), "the text was left to one thread");
+                }
+            });
+        }
     }
 }
 
@@ -160,7 +192,7 @@ fn a_file_is_divided_only_among_enough_threads_and_if_its_blocks_can_be_found() 
     let text = Vec::from_iter((0..1 << 20).map(|_| rng.u8(..64)));
     let stored_as_it_is =
         sirocco::compress(sirocco::Format::Gzip, sirocco::deflate::Level::new(0), &text);
-    for (member, min_threads) in [(gzip(&text), 6), (bgzf(&text), 3), (stored_as_it_is, 99)] {
+    for (member, min_threads) in [(gzip(&text), 5), (bgzf(&text), 3), (stored_as_it_is, 99)] {
         let mut named = tempfile::NamedTempFile::new().unwrap();
         named.write_all(&member.repeat(24)).unwrap();
         let file = named.reopen().unwrap().into();
