@@ -74,7 +74,10 @@ impl<'a> CpuSketcher<'a> {
                 |&&hash: &&u64| hash >= lowest && lookup.is_none_or(|list| !list.contains(hash));
             for step in Scanner::steps(&piece.words) {
                 let hashes = self.scanner.hashes_up_to(sequence, step, limit);
-                self.run.extend(hashes.iter().filter(is_wanted));
+                match (lowest, lookup) {
+                    (0, None) => self.run.extend_from_slice(hashes),
+                    _ => self.run.extend(hashes.iter().filter(is_wanted)),
+                }
                 if self.run.len() >= RUN_HASHES {
                     collector.add(&self.run);
                     self.run.clear();

@@ -8,11 +8,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::engine::simd::{Simd, prefetch};
 use crate::genomes::sketch::Scoring;
-use crate::genomes::sketch::collect::{Collector, SHARDS, Sharded};
+use crate::genomes::sketch::collect::{Collector, Hashed, SHARDS, Sharded};
 use crate::genomes::sketch::score::Rank;
 
 /// How many hashes ahead a slot is asked for.
 const LOOKAHEAD: usize = 16;
+/// The slots through which [`tally`] finds a hash again. They fit in a core's own cache.
+const MAX_RECENT: usize = 1 << 16;
 
 pub struct KmerCounts {
     shards: Sharded<Shard>,
@@ -73,19 +75,46 @@ impl Collector for KmerCounts {
     fn add(&self, hashes: &[u64]) {
         let mut limit = 0;
         self.shards.deal(
-            hashes,
+            &tally(hashes),
             #[inline(always)]
-            |shard, hashes| {
-                for (index, &hash) in hashes.iter().enumerate() {
-                    let later = hashes.get(index + LOOKAHEAD).unwrap_or(&hash);
-                    prefetch(&shard.slots[shard.home(*later)]);
-                    shard.add(hash, 1);
+            |shard, counts| {
+                for (index, &(hash, count)) in counts.iter().enumerate() {
+                    let later = counts.get(index + LOOKAHEAD).map_or(hash, |later| later.0);
+                    prefetch(&shard.slots[shard.home(later)]);
+                    shard.add(hash, count);
                 }
                 limit = limit.max(shard.scoring.hash_limit_to_reach(shard.end.score()));
             },
         );
         self.limit.fetch_min(limit, Relaxed);
     }
+}
+
+impl Hashed for (u64, u32) {
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        self.0
+    }
+}
+
+/// Joins most repeats into a hash and its count. In amplicons the limit never falls, and every window
+/// would otherwise cost a look into the large table.
+fn tally(hashes: &[u64]) -> Vec<(u64, u32)> {
+    let mut counts = Vec::<(u64, u32)>::with_capacity(hashes.len());
+    // An index that was overwritten or has wrapped only leaves a repeat unjoined.
+    let mut recent = vec![0u16; hashes.len().next_power_of_two().min(MAX_RECENT)];
+    let last_slot = recent.len() - 1;
+    for &hash in hashes {
+        let index = &mut recent[hash as usize & last_slot];
+        match counts.get_mut(usize::from(*index)) {
+            Some((own, count)) if *own == hash => *count = count.saturating_add(1),
+            _ => {
+                *index = counts.len() as u16;
+                counts.push((hash, 1));
+            }
+        }
+    }
+    counts
 }
 
 impl Shard {
@@ -148,5 +177,28 @@ impl Shard {
         }
         entries.truncate(taken);
         entries
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tally_loses_no_occurrence_and_joins_nearly_all_of_an_amplicon() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (distinct, len) in [(1, 0), (1, 1), (9, 20), (250, 70_000), (200_000, 200_000)] {
+            let kinds = Vec::from_iter((0..distinct).map(|_| rng.u64(..)));
+            let mut hashes = Vec::from_iter((0..len).map(|_| kinds[rng.usize(..distinct)]));
+            let counts = tally(&hashes);
+            assert!(distinct != 250 || counts.len() < len / 20);
+            let mut again = counts
+                .iter()
+                .flat_map(|&(hash, count)| vec![hash; count as usize])
+                .collect::<Vec<_>>();
+            hashes.sort();
+            again.sort();
+            assert!(again == hashes, "{distinct} distinct");
+        }
     }
 }
