@@ -1,7 +1,7 @@
 //! Numbers as text: sizes and shares as people type them, and reals as C's `%g` writes them, also
 //! where they are too large or small for an `f64`.
 
-use std::f64::consts::LN_10;
+use std::f64::consts::{LN_10, LOG10_2};
 use std::fmt;
 use std::num::{IntErrorKind, ParseIntError};
 use std::str::FromStr;
@@ -80,22 +80,51 @@ pub fn byte_size(text: &str) -> Result<u64, &'static str> {
 
 /// Writes `value` times ten to the power of `tens`.
 fn write_scaled(formatter: &mut fmt::Formatter<'_>, value: f64, tens: i64) -> fmt::Result {
-    let scientific = format!("{value:.5e}");
-    let Some((digits, exponent)) = scientific.split_once('e') else {
-        return formatter.write_str(&scientific);
-    };
-    let exponent = tens + exponent.parse::<i64>().map_err(|_| fmt::Error)?;
-    if (-4..5).contains(&exponent) {
-        formatter.write_str(trim_zeros(&format!("{value:.*}", (5 - exponent) as usize)))
-    } else if exponent == 5 {
-        write!(formatter, "{value:.0}")
-    } else {
-        write!(formatter, "{}e{exponent:+03}", trim_zeros(digits))
+    if !value.is_finite() {
+        return write!(formatter, "{value}");
     }
+    let (digits, exponent) = rounded_quickly(value.abs()).unwrap_or_else(|| rounded(value.abs()));
+    let (mut buffer, exponent) = (itoa::Buffer::new(), tens + i64::from(exponent));
+    let (digits, is_fixed) = (buffer.format(digits), (-4..6).contains(&exponent));
+    let ((whole, fraction), zeros) = match (is_fixed, exponent) {
+        (true, ..0) => (("0", digits), &"000"[..(-1 - exponent) as usize]),
+        (true, _) => (digits.split_at(exponent as usize + 1), ""),
+        (false, _) => (digits.split_at(1), ""),
+    };
+    let fraction = fraction.trim_end_matches('0');
+    let sign = if value.is_sign_negative() { "-" } else { "" };
+    let point = if fraction.is_empty() { "" } else { "." };
+    for part in [sign, whole, point, zeros, fraction].into_iter().filter(|part| !part.is_empty()) {
+        formatter.write_str(part)?;
+    }
+    if is_fixed { Ok(()) } else { write!(formatter, "e{exponent:+03}") }
 }
 
-fn trim_zeros(decimal: &str) -> &str {
-    decimal.trim_end_matches('0').trim_end_matches('.')
+/// The six significant digits of a finite `value` from 0 up, and the power of ten of the first.
+fn rounded(value: f64) -> (u32, i32) {
+    let text = format!("{value:.5e}").replace('.', "");
+    let parse = |(digits, exponent): (&str, &str)| digits.parse().ok().zip(exponent.parse().ok());
+    text.split_once('e').and_then(parse).expect("that is how Rust writes a number")
+}
+
+/// The same, unless an error in the last bits of a product could change a digit.
+fn rounded_quickly(value: f64) -> Option<(u32, i32)> {
+    if !(1e-300..1e300).contains(&value) {
+        return (value == 0.0).then_some((0, 0));
+    }
+    // The power of two gives that of ten, or one less.
+    let mut exponent = (f64::from((value.to_bits() >> 52) as i32 - 1023) * LOG10_2).floor() as i32;
+    let mut scaled = value * 10f64.powi(5 - exponent);
+    if scaled >= 1e6 {
+        (scaled, exponent) = (scaled / 10.0, exponent + 1);
+    }
+    let digits = (scaled + 0.5) as u32;
+    let is_sure = (scaled - f64::from(digits)).abs() < 0.4999;
+    is_sure.then_some(if digits == 1_000_000 {
+        (100_000, exponent + 1)
+    } else {
+        (digits, exponent)
+    })
 }
 
 #[cfg(test)]
@@ -107,6 +136,12 @@ mod tests {
         for (value, text) in [
             (0.0, "0"),
             (1.0, "1"),
+            (0.05, "0.05"),
+            (0.003_906_25, "0.00390625"),
+            (0.001_953_125, "0.00195312"),
+            (-12.5, "-12.5"),
+            (5e-324, "4.94066e-324"),
+            (f64::INFINITY, "inf"),
             (-1.0 / 3.0, "-0.333333"),
             (1e-5, "1e-05"),
             (0.000_147_928_99, "0.000147929"),
@@ -118,6 +153,20 @@ mod tests {
             (1.077_92e297, "1.07792e+297"),
         ] {
             assert_eq!(General(value).to_string(), text);
+        }
+    }
+
+    #[test]
+    fn quick_rounding_is_exact_and_gives_up_only_near_a_tie() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let digits = [100_000, 999_999, rng.u32(100_000..1_000_000)][rng.usize(..3)];
+            let (rest, tens) =
+                (rng.choice(["0", "2718", "5", "9999"]).unwrap(), rng.i32(-300..290));
+            let near: f64 = format!("{digits}.{rest}e{tens}").parse().unwrap();
+            let value = f64::from_bits(near.to_bits().wrapping_add_signed(rng.i64(-2..=2)));
+            let quick = rounded_quickly(value);
+            assert!(quick.map_or(rest == "5", |quick| quick == rounded(value)), "{value:e}");
         }
     }
 

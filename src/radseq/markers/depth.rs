@@ -1,19 +1,16 @@
 //! Each individual's reads and markers, and its depth at the markers that most individuals have.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use super::histogram::Histogram;
 use super::{Popmap, Rows, Table};
 use crate::engine::pipeline::Engine;
 use crate::io::number::{General, check, share};
 use crate::summary::{Summary, count};
-
-/// Depths below this are counted in an array, and the few others in a map.
-const COMMON_DEPTHS: usize = 256;
 
 /// Whose depths are described, and where.
 #[derive(Clone, Debug, clap::Args)]
@@ -64,7 +61,7 @@ pub fn depths(
             individuals
                 .iter_mut()
                 .zip(depths)
-                .for_each(|(individual, &depth)| individual.retain(depth));
+                .for_each(|(individual, &depth)| individual.retained.add(depth));
         }
         Ok(())
     })?;
@@ -82,12 +79,13 @@ pub fn depths(
     for (column, (name, individual)) in header.individuals.iter().zip(individuals).enumerate() {
         let group =
             popmap.as_ref().and_then(|popmap| popmap.group_name(column)).unwrap_or_default();
-        let [min, low, high, max] = [0, (retained - 1) / 2, retained / 2, retained - 1]
-            .map(|rank| individual.depth_at(rank));
+        let (reads, markers) = (individual.reads, individual.markers);
+        let counts = individual.retained.into_counts();
+        let [min, low, high, max] =
+            [0, (retained - 1) / 2, retained / 2, retained - 1].map(|rank| depth_at(&counts, rank));
         let median = (f64::from(low) + f64::from(high)) / 2.0;
-        let mean = individual.counts().map(|(depth, count)| u64::from(depth) * count).sum::<u64>()
-            / retained;
-        let Individual { reads, markers, .. } = individual;
+        let mean =
+            counts.iter().map(|&(depth, count)| u64::from(depth) * count).sum::<u64>() / retained;
         writeln!(
             output,
             "{name}\t{group}\t{reads}\t{markers}\t{retained}\t{min}\t{max}\t{median}\t{mean}"
@@ -105,42 +103,22 @@ pub fn depths(
     })
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Individual {
     reads: u64,
     markers: u64,
-    /// The retained rows with each depth.
-    common: [u64; COMMON_DEPTHS],
-    rare: BTreeMap<u32, u64>,
+    /// Its depths in the retained rows.
+    retained: Histogram,
 }
 
-impl Default for Individual {
-    fn default() -> Self {
-        Self { reads: 0, markers: 0, common: [0; _], rare: BTreeMap::new() }
-    }
-}
-
-impl Individual {
-    fn retain(&mut self, depth: u32) {
-        *self
-            .common
-            .get_mut(depth as usize)
-            .unwrap_or_else(|| self.rare.entry(depth).or_default()) += 1;
-    }
-
-    fn counts(&self) -> impl Iterator<Item = (u32, u64)> {
-        (0..).zip(self.common).chain(self.rare.iter().map(|(&depth, &count)| (depth, count)))
-    }
-
-    /// The depth of the retained row with this rank, from the lowest.
-    fn depth_at(&self, rank: u64) -> u32 {
-        let mut seen = 0;
-        let reaches_rank = |&(_, count): &(u32, u64)| {
-            seen += count;
-            seen > rank
-        };
-        self.counts().find(reaches_rank).map_or(0, |(depth, _)| depth)
-    }
+/// The depth with this rank, from the lowest.
+fn depth_at(counts: &[(u32, u64)], rank: u64) -> u32 {
+    let mut seen = 0;
+    let reaches_rank = |&&(_, count): &&(u32, u64)| {
+        seen += count;
+        seen > rank
+    };
+    counts.iter().find(reaches_rank).map_or(0, |&(depth, _)| depth)
 }
 
 /// What some rows add.

@@ -30,6 +30,7 @@ mod depth;
 mod dialect;
 mod first_line;
 mod header;
+mod histogram;
 mod job;
 mod plain;
 mod popmap;
