@@ -15,6 +15,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Up to this size the whole decomposition takes a fraction of a second.
 const SMALL: usize = 600;
+/// With fewer, two runs of Lanczos's method are more work than the whole decomposition.
+const MIN_ROWS_PER_VECTOR: usize = 32;
 /// The residual allowed, as a share of the matrix's norm. It is a few roundings.
 const TOLERANCE: f64 = 2e-15;
 /// The cosine above which two vectors are the same but for rounding, even beside an eigenvalue
@@ -31,7 +33,7 @@ pub struct Eigen {
 }
 
 pub fn largest(matrix: MatRef<f64>, count: usize) -> Result<Eigen> {
-    if matrix.nrows() > SMALL && count < matrix.nrows() / 16 {
+    if matrix.nrows() > SMALL && count < matrix.nrows() / MIN_ROWS_PER_VECTOR {
         // One starting vector cannot detect a repeated eigenvalue. Two then give different eigenvectors.
         let (first, second) =
             rayon::join(|| lanczos(matrix, count, 1), || lanczos(matrix, count, 2));
