@@ -74,6 +74,8 @@ pub(super) struct Costs {
     /// Of a pair that is counted in full, beyond what that takes after a scan.
     recount: f64,
     part_references: usize,
+    /// A dense index is faster than a sparse one, and is used unless it is larger by more than this.
+    spare_bytes: usize,
 }
 
 impl Costs {
@@ -86,6 +88,7 @@ impl Costs {
         touch: 1.0,
         recount: 0.06,
         part_references: index::PART_REFERENCES,
+        spare_bytes: 256 << 20,
     };
 
     /// An H200.
@@ -97,6 +100,7 @@ impl Costs {
         touch: 0.006,
         recount: 8e-4,
         part_references: cuda::PART_REFERENCES,
+        spare_bytes: 0,
     };
 
     /// The index to use, if any. An index cannot find pairs that need no equal bucket.
@@ -110,7 +114,8 @@ impl Costs {
             Strategy::Sparse => Some(sparse),
             Strategy::Auto if self.seconds(work, true) > self.seconds(work, false) => None,
             Strategy::Auto => {
-                [dense, sparse].into_iter().min_by_key(|layout| layout.bytes(part, 1))
+                let further = dense.bytes(part, 1).saturating_sub(sparse.bytes(part, 1));
+                Some(if further * work.buckets <= self.spare_bytes { dense } else { sparse })
             }
         }
     }

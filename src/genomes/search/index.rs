@@ -7,7 +7,6 @@
 //!
 //! `kernels/genomes/index.cu` builds and probes the same arrays on the GPU.
 
-use std::array;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -133,7 +132,6 @@ impl Part {
         scratch: &mut Scratch,
         found: &mut Vec<usize>,
     ) {
-        self.locate(query, &mut scratch.lists);
         let unwanted = first_wanted.saturating_sub(self.references.start);
         match self.layout.has_keys {
             true => self.tally::<true>(query, unwanted, scratch),
@@ -154,22 +152,25 @@ impl Part {
 
     /// Finds each bucket's list, and has it fetched. Both are cache misses, which have to overlap.
     #[inline(always)]
-    fn locate(&self, query: &[u16], lists: &mut [(usize, usize)]) {
-        let (starts, members) = (&*self.starts, self.members.as_ptr());
+    fn locate<const HAS_KEYS: bool>(&self, query: &[u16], lists: &mut [(usize, usize)]) {
+        let (starts, arrays) = (&*self.starts, [self.members.as_ptr(), self.keys.as_ptr()]);
         let (layout, count, last) = (self.layout, self.references.len(), query.len() - 1);
         let cell = |bucket: usize| bucket * (layout.cells() + 1) + layout.cell(query[bucket]);
         for (bucket, list) in lists.iter_mut().enumerate() {
             prefetch(starts.as_ptr().wrapping_add(cell(last.min(bucket + BUCKETS_AHEAD))));
             let [start, end] = [0, 1].map(|side| usize::from(starts[cell(bucket) + side]));
             *list = (bucket * count + start, (end - start) * usize::from(query[bucket] != 0));
-            prefetch(members.wrapping_add(list.0));
-            prefetch(members.wrapping_add(list.0 + SHORT_LIST - 1));
+            for array in &arrays[..1 + usize::from(HAS_KEYS)] {
+                prefetch(array.wrapping_add(list.0));
+                prefetch(array.wrapping_add(list.0 + SHORT_LIST - 1));
+            }
         }
     }
 
     #[inline(always)]
     fn tally<const HAS_KEYS: bool>(&self, query: &[u16], unwanted: usize, scratch: &mut Scratch) {
         let Scratch { counters, lists, gathered } = scratch;
+        self.locate::<HAS_KEYS>(query, lists);
         let (members, keys) = (&*self.members, &*self.keys);
         let mut count = |member: u16| {
             let counter = &mut counters[usize::from(member)];
@@ -184,10 +185,8 @@ impl Part {
                     .map(|(&member, &key)| if !HAS_KEYS || key == score { member } else { NOBODY })
             };
             if len <= SHORT_LIST {
-                let mut entries = list(start, SHORT_LIST);
-                let entries: [u16; SHORT_LIST] =
-                    array::from_fn(|_| entries.next().unwrap_or(NOBODY));
-                gathered[filled..][..SHORT_LIST].copy_from_slice(&entries);
+                let places = gathered[filled..][..SHORT_LIST].iter_mut();
+                places.zip(list(start, SHORT_LIST)).for_each(|(place, member)| *place = member);
                 filled += len;
             } else {
                 let skipped = members[start..][..len]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::arrivals::Arrivals;
+use super::costs::{Costs, Overlap, Work};
 use super::job::{SearchJob, Source};
 use super::plan::Plan;
 use super::table::Table;
@@ -251,6 +252,17 @@ fn auto_indexes_a_diverse_collection_for_many_queries_and_scans_a_redundant_one(
     let strains = Criteria { min_ani: Some(99.0), ..Criteria::default() };
     let unclustered = Plan::new(redundant, &strains, Pairing::Later, true);
     assert_eq!(unclustered.cpu_method(12_000), Method::Planes);
+}
+
+#[test]
+fn auto_takes_the_sparse_index_only_where_the_dense_one_is_far_larger() {
+    let index = |buckets| {
+        let (references, overlap) = (4000, Overlap::by_chance(buckets));
+        let work = Work { references, buckets, queries: 100_000, pairs: 400_000_000, overlap };
+        Costs::CPU.choose(Strategy::Auto, work, 5)
+    };
+    assert_eq!(index(2048), Some(Layout::dense(2048)));
+    assert_eq!(index(65_536), Some(Layout::sparse(65_536, 4000)));
 }
 
 /// Tiles that are given up and searched again yield what any others do.
