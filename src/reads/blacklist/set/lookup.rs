@@ -1,5 +1,7 @@
 //! Looking many windows up at once, so that they wait for memory together.
 
+use std::mem;
+
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
@@ -33,11 +35,16 @@ pub struct Place {
 /// Finds the listed windows of packed sequence.
 pub struct Searcher<'a> {
     tables: Tables<'a>,
-    finder: Box<Finder>,
-    /// For each key of a step: where its bucket's word is, and then that word.
-    entries: Vec<u64>,
+    /// The step that is being found, and the one before it, whose entries are being fetched meanwhile.
+    steps: [Step; 2],
     /// Each with the minimizer that it is of, and whether it is on the other strand.
     queries: Vec<(Record, (Minimizer, bool))>,
+}
+
+struct Step {
+    finder: Box<Finder>,
+    /// For each key: where its bucket's word is, and then that word.
+    entries: Vec<u64>,
 }
 
 impl<'a> Tables<'a> {
@@ -106,31 +113,28 @@ impl<'a> Tables<'a> {
 
 impl<'a> Searcher<'a> {
     pub fn new(tables: Tables<'a>) -> Self {
-        Self {
-            tables,
-            finder: Finder::new(tables.scheme),
-            entries: Vec::new(),
-            queries: Vec::new(),
-        }
+        let step = || Step { finder: Finder::new(tables.scheme), entries: Vec::new() };
+        Self { tables, steps: [step(), step()], queries: Vec::new() }
     }
 
     /// Replaces `candidates` with those minimizers of the `wanted` windows that the set may have, in order.
     /// `codes` has a word more than `wanted`.
     #[inline(always)]
     pub fn sift(&mut self, codes: &[u64], wanted: &[u32], candidates: &mut Vec<Minimizer>) {
-        let (tables, entries) = (self.tables, &mut self.entries);
+        let (tables, [current, previous]) = (self.tables, &mut self.steps);
         candidates.clear();
-        for start in (0..wanted.len()).step_by(STEP_WORDS) {
-            entries.clear();
-            entries.extend(
-                self.finder
-                    .step(codes, wanted, start)
-                    .iter()
-                    .map(|&key| tables.entry_of(key) as u64),
-            );
-            // These loads miss the cache. In a loop of their own, many are in flight at once.
+        // The last step is empty, and leaves nothing for the next call.
+        for start in (0..wanted.len()).step_by(STEP_WORDS).chain([wanted.len()]) {
+            let keys = current.finder.step(codes, wanted, start);
+            current.entries.resize(keys.len(), 0);
+            for (entry, &key) in current.entries.iter_mut().zip(keys) {
+                *entry = tables.entry_of(key) as u64;
+                prefetch(tables.directories.as_ptr().wrapping_add(*entry as usize));
+            }
+            let Step { finder, entries } = previous;
             entries.iter_mut().for_each(|entry| *entry = tables.directories[*entry as usize]);
-            self.finder.choose(|index, key| may_hold(entries[index], key), candidates);
+            finder.choose(|index, key| may_hold(entries[index], key), candidates);
+            mem::swap(current, previous);
         }
     }
 

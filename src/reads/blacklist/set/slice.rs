@@ -17,8 +17,8 @@ const OWN_BITS: u32 = KEY_BITS - SLICE_BITS;
 const TAG_BITS: u32 = 17;
 /// Where a record has whether it is scattered. The flanks are below that, and the tag above.
 const SCATTERED_AT: u32 = 2 * Flank::BITS;
-/// Buckets have this many records on average, and under twice as many.
-const RECORDS_PER_BUCKET: usize = 3;
+/// The records of a slice of a list of about 700 million k-mers, from which size matters more than speed.
+const MANY_RECORDS: usize = 1 << 15;
 
 /// A piece as it is filed. One without flanks says that those of its key are scattered.
 #[derive(Clone, Copy, Default)]
@@ -66,7 +66,7 @@ impl Record {
 /// Replaces the two parts of a slice with those for these `records`.
 #[inline(always)]
 pub fn encode(records: &[Record], directory: &mut Vec<u64>, words: &mut Vec<u64>) {
-    let buckets = 1 << (records.len() / RECORDS_PER_BUCKET).max(1).ilog2();
+    let buckets = buckets_for(records.len());
     refill(directory, buckets + 1);
     refill(words, record_words(buckets, records.len()));
     let (stored, middles) = words.split_at_mut(records.len());
@@ -88,6 +88,13 @@ pub fn encode(records: &[Record], directory: &mut Vec<u64>, words: &mut Vec<u64>
             middles[*entry as u32 as usize] = middle(record.piece.key);
         }
     }
+}
+
+/// A fuller bucket takes less room, but its Bloom filter lets more keys through to the records.
+#[inline(always)]
+fn buckets_for(records: usize) -> usize {
+    let least_per_bucket = if records < MANY_RECORDS { 2 } else { 3 };
+    1 << (records / least_per_bucket).max(1).ilog2()
 }
 
 /// Makes `buffer` this many zeros. The room to spare saves growing it again for a like length, which
