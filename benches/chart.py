@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import comparisons
+import field
 import matplotlib
-from comparisons import ROWS, speed_ups
+from contests import speed_ups
 from harness import Record
 from matplotlib.figure import Figure
 
+ROWS = field.ROWS | comparisons.ROWS
 BARS = {"auto": ("auto", "#1f6f8b", -0.2), "cpu": ("cpu", "#9cc5d4", 0.2)}
 
 

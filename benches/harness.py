@@ -30,6 +30,8 @@ PASSING = "passing"
 class Bench:
     work: Path
     blacklist: str | None = None
+    # Of the workloads of field_workloads.py.
+    scale: float = 1
     threads: int = len(CPUS)
     # A command is run again only while its runs have taken less than this many seconds.
     patience: float = 4

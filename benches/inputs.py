@@ -50,6 +50,28 @@ def workload(bench: Bench, name: str, made: str, scale: int = 1) -> str:
     return bench.scratch(f"{name}-{scale}/{made}")
 
 
+def field(bench: Bench, name: str, made: str) -> str:
+    """The file `made` of one of the workloads of field_workloads.py."""
+    command = f"{script('field_workloads.py')} {bench.scratch('field')} --scale {bench.scale}"
+    for needed in ["host", "microbes", name] if name in ("gut", "swab", "nanopore") else [name]:
+        bench.kept(f"field-{needed}.made", f"{command} {needed}")
+    return bench.scratch(f"field/{made}")
+
+
+def metagenome(bench: Bench, name: str, copies: int = 1) -> list[str]:
+    """Its one or two files, each joined to itself."""
+    files = {
+        mate: field(bench, name, f"{name}{mate}.fq.gz")
+        for mate in ([""] if name == "nanopore" else ["_1", "_2"])
+    }
+    return [
+        bench.kept(f"{PASSING}/{name}{mate}.fq.gz", "cat" + f" {file}" * copies)
+        if copies > 1
+        else file
+        for mate, file in files.items()
+    ]
+
+
 def genome_list(bench: Bench, suffix: str, size: float = 1) -> str:
     whole = workload(bench, "genomes", f"genomes{suffix}.txt")
     return whole if size == 1 else numbered(bench, f"genomes{suffix}", whole, GENOMES * size)
@@ -82,8 +104,9 @@ def gzip_reads(bench: Bench, size: int = 1) -> str:
 
 
 def host(bench: Bench, size: float) -> str:
-    whole, length = workload(bench, "mammal", "mammal.fa"), round(101_250_000 * size)
-    return bench.kept(f"{PASSING}/mammal.{length}.fa", f"head -c {length} {whole}")
+    """The size is in units of 100 Mb."""
+    whole, length = field(bench, "host", "host.fa"), round(101_666_667 * size)
+    return bench.kept(f"{PASSING}/host.{length}.fa", f"head -c {length} {whole}")
 
 
 def host_list(bench: Bench) -> str:
@@ -119,16 +142,6 @@ def chromosome(bench: Bench, name: str) -> str:
     fasta = bench.kept(f"{name}.fa", f"gzip -dc {shlex.quote(str(source))}")
     bench.kept(f"{name}.fa.fmi", f"marker-map index -q {fasta}")
     return fasta
-
-
-def fish(bench: Bench) -> tuple[str, str]:
-    """The genome of paired_workload.py, with our index beside it, and its two files of mates."""
-    bench.kept("fish.made", f"{script('paired_workload.py')} {bench.scratch('fish')}")
-    fasta, first, second = (
-        bench.scratch(f"fish/fish{end}") for end in (".fa", "_1.fq.gz", "_2.fq.gz")
-    )
-    bench.kept("fish/fish.fa.fmi", f"marker-map index -q {fasta}")
-    return fasta, f"{first} {second}"
 
 
 def index_for(peer: str, fasta: str) -> None:

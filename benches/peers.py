@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import inputs
 import jobs
-from harness import Bench, Record, shell
+from harness import PASSING, Bench, Record, shell
 
 SIMD_SKETCH = "--fwd -k 25 -s 2048 -b 16"  # its --fwd is inverted, and selects canonical k-mers
 
@@ -68,6 +68,25 @@ def deacon_filter(bench: Bench, window: int, files: str) -> Peer:
     thresholds = "-a 1 -r 0" if window == 1 else ""
     command = f"deacon filter -q -d --ordered -t {bench.threads} {thresholds} {index} {files}"
     return Peer(build.label, command, f"test -e {index} || {build.command}")
+
+
+def deacon_host(bench: Bench) -> Peer:
+    host, index = inputs.field(bench, "host", "host.fa"), bench.scratch(f"{PASSING}/host.idx")
+    return Peer("deacon, sampled", f"deacon index build -q -t {bench.threads} {host} -o {index}")
+
+
+def deacon_clean(bench: Bench, files: str) -> Peer:
+    build, index = deacon_host(bench), bench.scratch(f"{PASSING}/host.idx")
+    command = f"deacon filter -q -d -t {bench.threads} {index} {files}"
+    return Peer(build.label, command, f"test -e {index} || {build.command}")
+
+
+def weebill(bench: Bench, listed: str, first: str, second: str) -> Peer:
+    sketches = bench.scratch(f"{PASSING}/weebill")
+    command = f"weebill profile -t {bench.threads} {sketches}.syl*db -1 {first} -2 {second}"
+    return Peer(
+        "weebill", command, f"weebill sketch -t {bench.threads} -g $(cat {listed}) -o {sketches}"
+    )
 
 
 def rsx_test(bench: Bench, action: str) -> Peer:

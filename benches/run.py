@@ -16,12 +16,15 @@ from pathlib import Path
 
 import choices
 import comparisons
+import field
 import growth
 import profiles
 import rates
 from harness import CPUS, HAS_GPU, PASSING, Bench, Record, shell
 
-SECTIONS = {module.__name__: module for module in (comparisons, rates, growth, choices, profiles)}
+SECTIONS = {
+    module.__name__: module for module in (field, comparisons, rates, growth, choices, profiles)
+}
 
 
 def hardware() -> str:
@@ -57,11 +60,14 @@ def main() -> None:
         "--only", default="", help="measure the rows that match, as in 'growth: Map'"
     )
     parser.add_argument("--blacklist", type=shlex.quote, help="also time sketching with this list")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="of the field workloads, for a trial"
+    )
     parser.add_argument("--page", type=Path, help="fill in this page, and print nothing")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
 
-    results = measure(Bench(options.work.resolve(), options.blacklist), options.only)
+    results = measure(Bench(options.work.resolve(), options.blacklist, options.scale), options.only)
     parts = {"hardware": results["hardware"]}
     parts |= {name: SECTIONS[name].render(results[name]) for name in SECTIONS if name in results}
     if not options.page:
@@ -73,11 +79,11 @@ def main() -> None:
         before, rest = text.split(start)
         text = f"{before}{start}\n{part}\n\n{rest[rest.index(end) :]}"
     options.page.write_text(text)
-    if "comparisons" in results:
+    if "field" in results and "comparisons" in results:
         # Imported late, since a command's peak memory counts that of the process that started it.
         import chart
 
-        chart.draw(results["comparisons"], options.page.with_suffix(".svg"))
+        chart.draw(results["field"] | results["comparisons"], options.page.with_suffix(".svg"))
 
 
 if __name__ == "__main__":

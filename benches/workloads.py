@@ -5,9 +5,7 @@
 
 genomes   16,384 x 4 Mb (256 distinct, each linked 64 times), listed in genomes.txt and genomes.gz.txt
 catalog   20,000 x 100 kb in 1,000 species: catalog/*.fa and catalog.txt
-bins      2,000 drafts of 3 Mb, 50 to 100% complete, 100 of each of 20 species, listed in bins.txt
 reads     host.fa (100 Mb), reads.fq and reads.fq.gz (20 M x 150 bp; names say which tenth is host)
-mammal    mammal.fa (3 Gb, which start with those of host.fa)
 markers   markers.tsv (5 M markers x 96 individuals, 200 planted per sex) and popmap.tsv
 wide      wide.tsv (200,000 markers x 2,048 individuals) and wide.popmap.tsv
 radreads  radreads/*.fq.gz (48 individuals x 500,000 reads of 94 bp)
@@ -19,6 +17,8 @@ import argparse
 import gzip
 import struct
 import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from multiprocessing.pool import Pool
 from pathlib import Path
@@ -28,6 +28,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 Codes = NDArray[np.uint8]
+# Some text, and its blocks of a deflate stream.
+Piece = tuple[bytes, bytes]
 
 ACGT = np.frombuffer(b"ACGT", np.uint8)
 CHUNK = 100_000
@@ -44,10 +46,10 @@ def mutate(rng: Generator, codes: Codes, rate: float) -> Codes:
     return flat.reshape(codes.shape)
 
 
-def fasta(name: str, codes: Codes) -> bytes:
-    whole = codes.size // 80 * 80
-    lines = np.full((whole // 80, 81), ord("\n"), np.uint8)
-    lines[:, :80] = ACGT[codes[:whole]].reshape(-1, 80)
+def fasta(name: str, codes: Codes, width: int = 80) -> bytes:
+    whole = codes.size // width * width
+    lines = np.full((whole // width, width + 1), ord("\n"), np.uint8)
+    lines[:, :width] = ACGT[codes[:whole]].reshape(-1, width)
     rest = ACGT[codes[whole:]].tobytes()
     return b">%s\n" % name.encode() + lines.tobytes() + (rest + b"\n" if rest else b"")
 
@@ -58,6 +60,30 @@ def fastq(rng: Generator, names: list[bytes], codes: Codes) -> bytes:
     ]
     rows = zip(names, ACGT[codes], quality, strict=True)
     return b"".join(b"@%s\n%s\n+\n%s\n" % (n, s.tobytes(), q.tobytes()) for n, s, q in rows)
+
+
+def deflated(text: bytes, level: int) -> Piece:
+    deflate = zlib.compressobj(level, wbits=-15)
+    return text, deflate.compress(text) + deflate.flush(zlib.Z_SYNC_FLUSH)
+
+
+def write_members(paths: list[Path], chunks: Iterable[list[Piece]]) -> None:
+    """One gzip member for each path, as sequencers deliver them. A chunk has a piece of each."""
+    sums, lengths = [0] * len(paths), [0] * len(paths)
+    with ExitStack() as stack:
+        files = [stack.enter_context(open(path, "wb")) for path in paths]
+        for file in files:
+            file.write(bytes([0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 3]))
+        for chunk in chunks:
+            for i, (text, blocks) in enumerate(chunk):
+                files[i].write(blocks)
+                sums[i], lengths[i] = zlib.crc32(text, sums[i]), lengths[i] + len(text)
+        for file, crc, length in zip(files, sums, lengths, strict=True):
+            file.write(b"\x03\x00" + struct.pack("<II", crc, length % 2**32))
+
+
+def write_list(folder: Path, paths: list[Path]) -> None:
+    folder.with_suffix(".txt").write_text("".join(f"{path}\n" for path in paths))
 
 
 def strain(folder: Path, index: int, per_species: int, length: int, compress: bool) -> Path:
@@ -94,47 +120,11 @@ def catalog(pool: Pool, root: Path, scale: float) -> None:
     (root / "catalog.txt").write_text("".join(f"{p}\n" for p in paths))
 
 
-def genome_bin(folder: Path, species: int, number: int) -> Path:
-    """Has genes that diverge at unlike rates, accessory ones, indels, and contigs on either strand."""
-    rng, genes = (
-        np.random.default_rng([1, 13, species, number]),
-        bases([1, 14, species], (3_500, 1_000)),
-    )
-    gene_rates = np.random.default_rng([1, 15, species]).gamma(1.5, 1 / 1.5, len(genes))
-    gene_rates *= rng.uniform(0.002, 0.012)
-    is_core = np.random.default_rng([1, 16, species]).random(len(genes)) < 0.7
-    kept = np.flatnonzero(is_core | (rng.random(len(genes)) < 0.5))
-    codes, rates = genes[kept].reshape(-1), np.repeat(gene_rates[kept], 1_000).astype(np.float32)
-    chance = rng.random(codes.size, np.float32)
-    codes = np.where(
-        chance < rates, (codes + rng.integers(1, 4, codes.size, dtype=np.uint8)) & 3, codes
-    )
-    gaps = np.flatnonzero(chance > 1 - rates / 12)
-    codes = np.insert(codes, np.repeat(gaps[::2], rng.geometric(0.5, gaps[::2].size)), 0)
-    codes = np.delete(codes, gaps[1::2])
-    contigs = np.split(codes, np.unique(rng.integers(1, codes.size, 200)))
-    count = round(len(contigs) * rng.uniform(0.5, 1))
-    path = folder / f"s{species:02}_{number:03}.fa"
-    with open(path, "wb") as out:
-        out.writelines(
-            fasta(f"c{i}", 3 - contigs[i][::-1] if i % 2 else contigs[i])
-            for i in rng.permutation(len(contigs))[:count]
-        )
-    return path
-
-
-def bins(pool: Pool, root: Path, scale: float) -> None:
-    (root / "bins").mkdir()
-    species = range(max(1, int(20 * scale)))
-    paths = pool.starmap(genome_bin, [(root / "bins", s, n) for s in species for n in range(100)])
-    (root / "bins.txt").write_text("".join(f"{p}\n" for p in paths))
-
-
 def host_segment(index: int) -> Codes:
     return bases([2, index], 1_000_000)
 
 
-def read_chunk(index: int) -> tuple[bytes, bytes]:
+def read_chunk(index: int) -> Piece:
     rng = np.random.default_rng([3, index])
     codes = rng.integers(0, 4, (CHUNK, 150), dtype=np.uint8)
     is_host = rng.random(CHUNK) < 0.1
@@ -143,31 +133,19 @@ def read_chunk(index: int) -> tuple[bytes, bytes]:
     names = [
         b"%s_%d" % (b"host" if h else b"other", index * CHUNK + i) for i, h in enumerate(is_host)
     ]
-    text = fastq(rng, names, codes)
-    deflate = zlib.compressobj(4, wbits=-15)
-    return text, deflate.compress(text) + deflate.flush(zlib.Z_SYNC_FLUSH)
+    return deflated(fastq(rng, names, codes), 4)
 
 
 def reads(pool: Pool, root: Path, scale: float) -> None:
     (root / "host.fa").write_bytes(b"".join(fasta(f"chr{i}", host_segment(i)) for i in range(100)))
-    # One gzip member, as sequencers deliver it, joined from pieces deflated side by side.
-    with open(root / "reads.fq", "wb") as plain, open(root / "reads.fq.gz", "wb") as packed:
-        packed.write(bytes([0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 3]))
-        crc = 0
-        for text, deflated in pool.imap(read_chunk, range(max(1, int(200 * scale)))):
-            plain.write(text)
-            packed.write(deflated)
-            crc = zlib.crc32(text, crc)
-        packed.write(b"\x03\x00" + struct.pack("<II", crc, plain.tell() % 2**32))
 
+    def chunks() -> Iterator[list[Piece]]:
+        with open(root / "reads.fq", "wb") as plain:
+            for piece in pool.imap(read_chunk, range(max(1, int(200 * scale)))):
+                plain.write(piece[0])
+                yield [piece]
 
-def chromosome(index: int) -> bytes:
-    return fasta(f"chr{index}", host_segment(index))
-
-
-def mammal(pool: Pool, root: Path, scale: float) -> None:
-    with open(root / "mammal.fa", "wb") as out:
-        out.writelines(pool.imap(chromosome, range(int(3000 * scale)), 4))
+    write_members([root / "reads.fq.gz"], chunks())
 
 
 def marker_chunk(rows: int, people: int, index: int) -> bytes:
@@ -215,12 +193,11 @@ def radreads(pool: Pool, root: Path, scale: float) -> None:
     pool.starmap(individual, [(root / "radreads", i, int(500_000 * scale)) for i in range(48)])
 
 
-if __name__ == "__main__":
-    makers = {
-        f.__name__: f for f in (genomes, catalog, bins, reads, mammal, markers, wide, radreads)
-    }
+def make(usage: str, *workloads: Callable[[Pool, Path, float], None]) -> None:
+    """Writes those that the command line names."""
+    makers = {maker.__name__: maker for maker in workloads}
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=usage, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("dir", type=Path)
     parser.add_argument("names", nargs="+", choices=makers)
@@ -230,3 +207,7 @@ if __name__ == "__main__":
     with Pool() as workers:
         for name in args.names:
             makers[name](workers, args.dir.resolve(), args.scale)
+
+
+if __name__ == "__main__":
+    make(__doc__, genomes, catalog, reads, markers, wide, radreads)
