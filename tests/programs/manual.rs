@@ -25,7 +25,8 @@ fn each_page_runs_and_prints_what_it_shows() {
     for page in Page::all() {
         let (shell, name) = (Shell::new(), page.path.display());
         let blocks = page.blocks();
-        let mut script = String::from("export HOME=$PWD\n");
+        // The README starts by installing the programs, which are there already.
+        let mut script = String::from("export HOME=$PWD\ncargo() { [[ $1 == install ]]; }\n");
         for (number, Block { fence, text, .. }) in blocks.iter().enumerate() {
             match *fence {
                 "sh" => script += &format!("{{\n{text}}} >~/{number}.out 2>~/{number}.err\n"),

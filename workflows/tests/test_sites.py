@@ -21,6 +21,7 @@ executor.pollInterval = '100ms'
 process {
     queue = { task.time > 1.min ? 'normal' : 'short' }
     clusterOptions = { "--account=${params.project}" }
+    withLabel: process_medium { time = 3.h }
     withName: TREE { clusterOptions = '--account=other' }
 }
 """
@@ -52,6 +53,7 @@ def test_a_sites_options_and_parameters_stand_beside_the_gpu(tmp_path: Path) -> 
     assert {"SEARCH", "SKETCH_READS"} <= asked.keys() and "GATHER_HITS" not in asked
     for step, request in asked.items():
         assert "--account=fish" in request
+        assert ("-t 03:00:00" in request) == (step not in ("SAMPLE_SHEET", "MULTIQC"))
         assert ("--gres=gpu:a100:1" in request) == (step in GPU_STEPS), step
         assert ("-p cards" if step in GPU_STEPS else "-p normal") in request
 
