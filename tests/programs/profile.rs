@@ -22,7 +22,7 @@ fn assert_depths(table: &str, members: &[(&str, f64)]) {
     }
 }
 
-fn number(table: &str, row: usize, column: &str) -> f64 {
+pub fn number(table: &str, row: usize, column: &str) -> f64 {
     rows(table)[row][column].parse().unwrap()
 }
 
@@ -310,32 +310,4 @@ fn a_profile_picks_out_the_reads_of_one_member_or_of_none() {
         (1990.0..=2000.0).contains(&first) && (1000.0..1012.0).contains(&rest),
         "{first}, {rest}"
     );
-}
-
-#[cfg(has_conformance_data)]
-#[test]
-fn real_reads_of_very_uneven_coverage_are_of_their_genome() {
-    let script = "cd $SEQSLUICE_DATA/real; ddl-search portiera.fa.gz portiera_?.fq.gz";
-    for mode in ["--profile", "--screen"] {
-        assert!(number(&Shell::new().text(&format!("{script} {mode}")), 0, "ani") >= 99.0);
-    }
-}
-
-#[cfg(has_conformance_data)]
-#[test]
-fn real_relatives_get_about_the_identity_of_their_alignment() {
-    let shell = Shell::new();
-    for (member, reference) in [
-        ("real/n_gonorrhoeae", "real/n_meningitidis"),
-        ("ddl/genomes/hpylori_G27", "ddl/genomes/hpylori_SJM180"),
-    ] {
-        let [member, reference] =
-            [member, reference].map(|name| format!("$SEQSLUICE_DATA/{name}.fa.gz"));
-        let genome = shell.text(&format!("gzip -dc {member} | grep -v '>' | tr -dc ACGT"));
-        shell.write("x.fq", sequenced(1, &genome, 2.0));
-        let [aligned, profiled] =
-            [format!("{reference} {member}"), format!("{reference} x.fq --min-ani 90")]
-                .map(|arguments| number(&shell.text(&format!("ddl-search {arguments}")), 0, "ani"));
-        assert!((profiled - aligned).abs() < 0.8, "{member}: {profiled} for {aligned}");
-    }
 }

@@ -2,6 +2,7 @@
 
 mod ddl;
 mod markers;
+mod profile;
 
 use std::{env, fs};
 
