@@ -57,6 +57,14 @@ impl Passing {
         mut blanks: Option<(&ReadFormat, &mut Blanks)>,
     ) -> Result<()> {
         let (sides, conversion) = (self.sides(reads, fragment)?, self.conversion(reads));
+        let is_unchanged =
+            conversion.is_none() && blanks.is_none() && masks.iter().all(Vec::is_empty);
+        if is_unchanged && !reads.has_secondaries() {
+            for (read, side) in fragment.reads.clone().zip(sides) {
+                outputs[side].extend_from_slice(reads.get(read).stored());
+            }
+            return Ok(());
+        }
         blanks.iter_mut().for_each(|(_, blanks)| blanks.next_fragment());
         let mut append = |record: &[u8], read: Read, mate: usize| {
             let (output, mask) = (&mut outputs[sides[mate]], &masks[mate][..]);

@@ -5,7 +5,7 @@ use std::mem;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::minimizers::{Finder, Minimizer, STEP_WORDS};
+use super::minimizers::{Finder, MAX_RUNS, Minimizer, STEP_WORDS};
 use super::piece::Piece;
 use super::scheme::Scheme;
 use super::slice::{Record, SLICES, Slice, bucket_of, may_hold, slice_of};
@@ -44,7 +44,8 @@ pub struct Searcher<'a> {
 struct Step {
     finder: Box<Finder>,
     /// For each key: where its bucket's word is, and then that word.
-    entries: Vec<u64>,
+    entries: Box<[u64; MAX_RUNS]>,
+    keys: usize,
 }
 
 impl<'a> Tables<'a> {
@@ -113,7 +114,8 @@ impl<'a> Tables<'a> {
 
 impl<'a> Searcher<'a> {
     pub fn new(tables: Tables<'a>) -> Self {
-        let step = || Step { finder: Finder::new(tables.scheme), entries: Vec::new() };
+        let step =
+            || Step { finder: Finder::new(tables.scheme), entries: Box::new([0; _]), keys: 0 };
         Self { tables, steps: [step(), step()], queries: Vec::new() }
     }
 
@@ -126,13 +128,15 @@ impl<'a> Searcher<'a> {
         // The last step is empty, and leaves nothing for the next call.
         for start in (0..wanted.len()).step_by(STEP_WORDS).chain([wanted.len()]) {
             let keys = current.finder.step(codes, wanted, start);
-            current.entries.resize(keys.len(), 0);
+            current.keys = keys.len();
             for (entry, &key) in current.entries.iter_mut().zip(keys) {
                 *entry = tables.entry_of(key) as u64;
                 prefetch(tables.directories.as_ptr().wrapping_add(*entry as usize));
             }
-            let Step { finder, entries } = previous;
-            entries.iter_mut().for_each(|entry| *entry = tables.directories[*entry as usize]);
+            let Step { finder, entries, keys } = previous;
+            entries[..*keys]
+                .iter_mut()
+                .for_each(|entry| *entry = tables.directories[*entry as usize]);
             finder.choose(|index, key| may_hold(entries[index], key), candidates);
             mem::swap(current, previous);
         }

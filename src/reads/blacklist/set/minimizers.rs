@@ -14,7 +14,9 @@ pub const STEP_WORDS: usize = LANES - 1;
 const ROWS: usize = 32 + MAX_WINDOWS as usize - 1;
 
 /// No fewer than the windows of a step.
-const MAX_RUNS: usize = 32 * LANES;
+pub const MAX_RUNS: usize = 32 * LANES;
+/// Runs are taken in whole blocks, which vectorise. Those past the last are left from earlier steps.
+const BLOCK: usize = 16;
 
 type Row = [u16; LANES];
 
@@ -35,9 +37,9 @@ pub struct Finder {
     first: [Row; ROWS],
     /// ...and how far before offset 15 the last one does.
     last: [Row; ROWS],
-    /// The words of a step, complemented, and the same letters from the last back. In either, the bytes from any place
-    /// on are a strand with its first letter highest.
-    strands: [[u64; 2 * LANES + 1]; 2],
+    /// The words of a step. From any place on, these bytes are the other strand with its first letter highest.
+    complemented: [u64; 2 * LANES + 1],
+    reversed: [u64; LANES + 1],
     /// The first letter of the step.
     start: usize,
     /// A bit for each window that ends the run before it.
@@ -56,7 +58,8 @@ impl Finder {
             hashes: [[0; _]; _],
             first: [[0; _]; _],
             last: [[OFFSET_MASK; _]; _],
-            strands: [[0; _]; 2],
+            complemented: [0; _],
+            reversed: [0; _],
             start: 0,
             ends: [0; _],
             starts: [0; _],
@@ -83,39 +86,23 @@ impl Finder {
             self.rank();
         }
         let [changes, ties] = self.events();
-        let count = self.find_runs(wanted, &changes, &ties);
-        for (place, &first) in self.places.iter_mut().zip(&self.starts[..count]) {
-            let (lane, window) = (usize::from(first) / 32 % LANES, usize::from(first) % 32);
-            let mut offset = self.first[window][lane];
-            if ties[lane] >> window & 1 == 1 {
-                let [forward, reverse] =
-                    strands_at(codes, self.start + usize::from(first), self.scheme.k);
-                offset = if forward < reverse { !self.last[window][lane] } else { offset };
-            }
-            *place = first + (offset & OFFSET_MASK);
-        }
-        let (scheme, [own, other]) = (self.scheme, &self.strands);
-        let mmer = |strand, place: usize| {
-            let bytes = &bytemuck::bytes_of(strand)[place / 4 % (16 * LANES)..][..8];
-            bytemuck::pod_read_unaligned::<u64>(bytes) >> (2 * (place % 4))
-                & ((1 << (2 * scheme.m)) - 1)
-        };
-        for (key, &place) in self.keys.iter_mut().zip(&self.places[..count]) {
-            let (place, last) = (usize::from(place), 32 * (LANES + 1) - scheme.m as usize);
-            *key = scheme.key_of(mmer(own, place).max(mmer(other, last - place)));
-        }
-        self.runs = count;
-        &self.keys[..count]
+        self.runs = self.find_runs(wanted, &changes, &ties);
+        self.place(codes, &ties);
+        self.make_keys();
+        &self.keys[..self.runs]
     }
 
     /// Appends to `chosen` the minimizers of the last step that pass, by their index and their key.
+    /// `passes` is also asked about stale keys, with any index under [`MAX_RUNS`].
     #[inline(always)]
     pub fn choose(&self, passes: impl Fn(usize, u64) -> bool, chosen: &mut Vec<Minimizer>) {
-        for (first, keys) in (0..).step_by(64).zip(self.keys[..self.runs].chunks(64)) {
+        for block in 0..self.runs.min(MAX_RUNS).div_ceil(BLOCK) {
             // Which pass cannot be predicted, so they are noted without a branch.
-            let note =
-                |noted: u64, (index, &key)| noted | u64::from(passes(first + index, key)) << index;
-            let mut noted = keys.iter().enumerate().fold(0, note);
+            let (first, mut noted) = (BLOCK * block, 0u64);
+            for (index, &key) in self.keys[first..][..BLOCK].iter().enumerate() {
+                noted |= u64::from(passes(first + index, key)) << index;
+            }
+            noted &= (1 << BLOCK.min(self.runs - first)) - 1;
             while noted != 0 {
                 chosen.push(self.minimizer(first + noted.trailing_zeros() as usize));
                 noted &= noted - 1;
@@ -139,9 +126,11 @@ impl Finder {
         let mut words = [0; LANES + 1];
         let count = words.len().min(codes.len());
         words[..count].copy_from_slice(&codes[..count]);
-        for (index, word) in words.into_iter().enumerate() {
-            (self.strands[0][index], self.strands[1][LANES - index]) =
-                (word ^ COMPLEMENT, reverse_codes(word));
+        for (own, word) in self.complemented.iter_mut().zip(words) {
+            *own = word ^ COMPLEMENT;
+        }
+        for (own, word) in self.reversed.iter_mut().zip(words) {
+            *own = reverse_codes(word);
         }
     }
 
@@ -174,15 +163,47 @@ impl Finder {
         count
     }
 
+    /// Finds each run's minimizer. In place of its key it leaves the eight bytes in which it starts.
+    #[inline(always)]
+    fn place(&mut self, codes: &[u64], ties: &[u32; LANES]) {
+        let bytes: &[u8] = bytemuck::cast_slice(&self.complemented);
+        let runs = self.starts[..self.runs].iter().zip(&mut self.places).zip(&mut self.keys);
+        for ((&first, place), key) in runs {
+            let (lane, window) = (usize::from(first) / 32 % LANES, usize::from(first) % 32);
+            let mut offset = self.first[window][lane];
+            if ties[lane] >> window & 1 == 1 {
+                let [forward, reverse] =
+                    strands_at(codes, self.start + usize::from(first), self.scheme.k);
+                offset = if forward < reverse { !self.last[window][lane] } else { offset };
+            }
+            *place = first + (offset & OFFSET_MASK);
+            *key =
+                bytemuck::pod_read_unaligned(&bytes[usize::from(*place) / 4 % (16 * LANES)..][..8]);
+        }
+    }
+
+    /// Turns those bytes into keys.
+    #[inline(always)]
+    fn make_keys(&mut self) {
+        let (scheme, spare) = (self.scheme, 64 - 2 * self.scheme.m);
+        let blocks = self.keys.chunks_exact_mut(BLOCK).zip(self.places.chunks_exact(BLOCK));
+        for (keys, places) in blocks.take(self.runs.div_ceil(BLOCK)) {
+            for (key, place) in keys.iter_mut().zip(places) {
+                let letters = *key >> (2 * (place % 4));
+                let [forward, reverse] = [reverse_codes(letters ^ COMPLEMENT), letters << spare];
+                *key = scheme.key_of((forward >> spare).max(reverse >> spare));
+            }
+        }
+    }
+
     #[inline(always)]
     fn hash(&mut self) {
         // Both strands of each eight letters, as far as the first of the next word.
         let (mut forward, mut reverse) = ([[0; LANES]; 5], [[0; LANES]; 5]);
         for quarter in 0..5 {
             let (word, shift) = (quarter / 4, 16 * (quarter % 4));
-            forward[quarter] =
-                from_fn(|lane| (self.strands[1][LANES - word - lane] >> (48 - shift)) as u16);
-            reverse[quarter] = from_fn(|lane| (self.strands[0][word + lane] >> shift) as u16);
+            forward[quarter] = from_fn(|lane| (self.reversed[word + lane] >> (48 - shift)) as u16);
+            reverse[quarter] = from_fn(|lane| (self.complemented[word + lane] >> shift) as u16);
         }
         for (quarter, rows) in self.hashes[..32].as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let ([mut f0, mut f1], [mut r0, mut r1]) = (
@@ -205,26 +226,23 @@ impl Finder {
         self.hashes.as_flattened_mut().copy_within(1..1 + further * LANES, 32 * LANES);
     }
 
-    /// Doubles the m-mers that each row stands for, up to w.
+    /// A window that starts in a block of w rows has that block's last m-mers and the next one's first (van Herk 1992).
     #[inline(always)]
     fn rank(&mut self) {
         let (w, apart) = (self.scheme.w as usize, (self.scheme.m - END_LETTERS) as usize);
-        let (mut covered, mut rows) = (1, 32 + w - 1);
-        for row in 0..rows {
-            let (own, other) = (self.hashes[row], self.hashes[row + apart]);
-            let ranks: Row = from_fn(|lane| own[lane].min(other[lane]));
-            (self.first[row], self.last[row]) = (ranks, from_fn(|lane| ranks[lane] | OFFSET_MASK));
-        }
-        while covered < w {
-            let reach = covered.min(w - covered);
-            (covered, rows) = (covered + reach, rows - reach);
-            for row in 0..rows {
-                let (own, other) = (self.first[row], self.first[row + reach]);
-                self.first[row] =
-                    from_fn(|lane| own[lane].min(other[lane].wrapping_add(reach as u16)));
-                let (own, other) = (self.last[row], self.last[row + reach]);
-                self.last[row] =
-                    from_fn(|lane| own[lane].min(other[lane].wrapping_sub(reach as u16)));
+        for start in (0..32).step_by(w) {
+            let end = start + w;
+            let mut tail = ranks(&self.hashes, end - 1, apart);
+            [self.first[end - 1], self.last[end - 1]] = tail;
+            for row in (start..end - 1).rev() {
+                tail = least(ranks(&self.hashes, row, apart), tail, 1);
+                [self.first[row], self.last[row]] = tail;
+            }
+            let mut head = ranks(&self.hashes, end, apart);
+            for row in start + 1..end.min(32) {
+                [self.first[row], self.last[row]] =
+                    least([self.first[row], self.last[row]], head, end - row);
+                head = least(head, ranks(&self.hashes, row + w, apart), row - start);
             }
         }
     }
@@ -252,4 +270,21 @@ impl Finder {
         }
         events
     }
+}
+
+/// Those of the m-mers of a row, as [`Finder::first`] and [`Finder::last`] have them.
+#[inline(always)]
+fn ranks(hashes: &[Row; 64], row: usize, apart: usize) -> [Row; 2] {
+    let (own, other) = (&hashes[row % 64], &hashes[(row + apart) % 64]);
+    let ranks: Row = from_fn(|lane| own[lane].min(other[lane]));
+    [ranks, from_fn(|lane| ranks[lane] | OFFSET_MASK)]
+}
+
+/// The ranks of two stretches together, where the `later` starts `reach` rows on.
+#[inline(always)]
+fn least([first, last]: [Row; 2], later: [Row; 2], reach: usize) -> [Row; 2] {
+    [
+        from_fn(|lane| first[lane].min(later[0][lane].wrapping_add(reach as u16))),
+        from_fn(|lane| last[lane].min(later[1][lane].wrapping_sub(reach as u16))),
+    ]
 }
