@@ -14,11 +14,12 @@ use super::rule::Threshold;
 use crate::engine::pipeline::Stage;
 use crate::engine::simd::Simd;
 use crate::reads::blacklist::KmerSet;
-use crate::reads::blacklist::set::{Minimizer, Searcher};
+use crate::reads::blacklist::set::{Minimizer, Searcher, Sieve};
 use crate::sequence::windows::find_unbroken;
 
 pub struct CpuFilter<'a> {
     searcher: Searcher<'a>,
+    sieve: Option<&'a Sieve>,
     k: u8,
     /// The number of its list.
     list: usize,
@@ -27,6 +28,7 @@ pub struct CpuFilter<'a> {
     complexity: Complexity,
     simd: Simd,
     unbroken: Vec<u32>,
+    wanted: Vec<u32>,
     candidates: Vec<Minimizer>,
     open: Vec<Open>,
     /// The candidates of one round.
@@ -43,10 +45,17 @@ struct Open {
 }
 
 impl<'a> CpuFilter<'a> {
-    pub fn new(set: &'a KmerSet, list: usize, rule: Rule, simd: Simd) -> Self {
-        let (unbroken, candidates, open, round) = Default::default();
+    pub fn new(
+        set: &'a KmerSet,
+        sieve: Option<&'a Sieve>,
+        list: usize,
+        rule: Rule,
+        simd: Simd,
+    ) -> Self {
+        let (unbroken, wanted, candidates, open, round) = Default::default();
         Self {
             searcher: Searcher::new(set.tables()),
+            sieve,
             k: set.k(),
             list,
             masks: rule.mask,
@@ -54,6 +63,7 @@ impl<'a> CpuFilter<'a> {
             complexity: Complexity::new(rule.min_entropy, set.k()),
             simd,
             unbroken,
+            wanted,
             candidates,
             open,
             round,
@@ -69,11 +79,11 @@ impl<'a> CpuFilter<'a> {
                 let (codes, breaks) = batch.sequence.words();
                 find_unbroken(breaks, self.k, &mut self.unbroken);
                 batch.hits.resize(self.unbroken.len(), 0);
-                self.searcher.sift(
-                    codes,
-                    unsettled.unwrap_or(&self.unbroken),
-                    &mut self.candidates,
-                );
+                unsettled.unwrap_or(&self.unbroken).clone_into(&mut self.wanted);
+                if let (Some(sieve), None) = (self.sieve, unsettled) {
+                    sieve.narrow(codes, &mut self.wanted);
+                }
+                self.searcher.sift(codes, &self.wanted, &mut self.candidates);
                 self.find_open(batch);
                 for is_last in [self.masks, true] {
                     self.look_up(batch, is_last);

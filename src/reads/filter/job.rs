@@ -20,6 +20,7 @@ use crate::engine::simd::Simd;
 use crate::io::records::reads::{Pairing, ReadFormat, ReadSource, Reads, TextFormat};
 use crate::io::samples;
 use crate::io::samples::paths::InputFile;
+use crate::reads::blacklist::set::Sieve;
 use crate::reads::blacklist::{DeviceKmerSet, KmerSet};
 use crate::sequence::windows::spread;
 
@@ -35,6 +36,8 @@ const MAX_LISTS: usize = u32::BITS as usize;
 /// Lists, and what to do with the reads that match any of them.
 pub struct Filter {
     sets: Vec<KmerSet>,
+    /// One for each set.
+    pub(super) sieves: Vec<Option<Sieve>>,
     rule: Rule,
     passing: Passing,
     /// How dropped reads are written, if they are wanted.
@@ -89,6 +92,7 @@ impl Filter {
     pub fn new(set: KmerSet, rule: Rule) -> Self {
         let (simd, max_device_bytes) = (Simd::best(), usize::MAX);
         Self {
+            sieves: vec![set.sieve()],
             sets: vec![set],
             rule,
             passing: Passing::default(),
@@ -106,6 +110,7 @@ impl Filter {
             self.sets.len() < MAX_LISTS,
             UsageError(format!("a filter is limited to {MAX_LISTS} lists"))
         );
+        self.sieves.push(set.sieve());
         self.sets.push(set);
         Ok(self)
     }
@@ -168,7 +173,7 @@ impl Filter {
     }
 
     fn cpu_filter(&self, list: usize) -> CpuFilter<'_> {
-        CpuFilter::new(&self.sets[list], list, self.rule, self.simd)
+        CpuFilter::new(&self.sets[list], self.sieves[list].as_ref(), list, self.rule, self.simd)
     }
 
     /// A shorter read has no window for any list.

@@ -74,6 +74,9 @@ fn agrees_with_plain(engine: &Engine, rounds: usize, host_letters: usize, reads:
         let set = KmerSet::read(input, Some(k), engine.simd()).unwrap();
         let device_bytes = [usize::MAX, set.bytes() as usize / 2, 0][round / 2 % 3];
         let mut filter = Filter::new(set, rule);
+        if round % 7 < 3 {
+            filter.sieves = vec![None];
+        }
         (filter.text_bytes, filter.max_device_bytes) =
             (rng.usize(100..100 * reads.len()), device_bytes);
         std::fs::write(&file, fasta(&reads)).unwrap();

@@ -31,8 +31,8 @@ pub struct Minimizer {
 
 #[repr(align(64))]
 pub struct Finder {
-    /// The hash of the eight letters from each place, in a word and the next.
-    hashes: [Row; 64],
+    /// The hash of the eight letters from each place in a word, and a row to spare.
+    hashes: [Row; 33],
     /// For each window the least rank. Its low bits say where the first m-mer with that rank starts...
     first: [Row; ROWS],
     /// ...and how far before offset 15 the last one does.
@@ -222,8 +222,6 @@ impl Finder {
                 );
             }
         }
-        let further = (self.scheme.k - END_LETTERS) as usize;
-        self.hashes.as_flattened_mut().copy_within(1..1 + further * LANES, 32 * LANES);
     }
 
     /// A window that starts in a block of w rows has that block's last m-mers and the next one's first (van Herk 1992).
@@ -274,8 +272,10 @@ impl Finder {
 
 /// Those of the m-mers of a row, as [`Finder::first`] and [`Finder::last`] have them.
 #[inline(always)]
-fn ranks(hashes: &[Row; 64], row: usize, apart: usize) -> [Row; 2] {
-    let (own, other) = (&hashes[row % 64], &hashes[(row + apart) % 64]);
+fn ranks(hashes: &[Row; 33], row: usize, apart: usize) -> [Row; 2] {
+    // A place past the end of a word is in the next lane.
+    let of = |row: usize| &hashes.as_flattened()[row % 32 * LANES + row / 32 % 2..][..LANES];
+    let (own, other) = (of(row), of(row + apart));
     let ranks: Row = from_fn(|lane| own[lane].min(other[lane]));
     [ranks, from_fn(|lane| ranks[lane] | OFFSET_MASK)]
 }

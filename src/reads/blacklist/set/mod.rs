@@ -13,6 +13,7 @@ mod minimizers;
 mod piece;
 mod read;
 mod scheme;
+mod sieve;
 mod slice;
 mod sort;
 mod stored;
@@ -37,6 +38,7 @@ pub use build::{Builder, Built};
 pub use cuda::DeviceKmerSet;
 pub(crate) use lookup::{Searcher, Tables};
 pub(crate) use minimizers::Minimizer;
+pub(crate) use sieve::Sieve;
 pub(super) use slice::SLICES;
 pub(super) use stored::Stored;
 
@@ -108,6 +110,12 @@ impl KmerSet {
 
     pub(crate) fn tables(&self) -> Tables<'_> {
         self.stored.tables().expect("they were checked on opening")
+    }
+
+    /// None for a set that would not gain by one.
+    pub(crate) fn sieve(&self) -> Option<Sieve> {
+        let kmers = Some(self.stored.facts.kmers).filter(|&kmers| kmers <= sieve::MAX_KMERS)?;
+        Sieve::new(self.tables(), kmers)
     }
 
     fn kmers_of(&self, slice: usize) -> impl Iterator<Item = u64> {

@@ -55,6 +55,28 @@ fn a_pangenome_costs_little_more_than_one_genome() {
 }
 
 #[test]
+fn a_sieve_leaves_every_listed_window_and_few_others() {
+    let mut rng = Rng::with_seed(54);
+    let letters = simulate::bases(&mut rng, 6432);
+    let pack =
+        |word: &[u8]| word.iter().rev().fold(0, |codes, &own| codes << 2 | u64::from(own >> 1 & 3));
+    let listed = Vec::from_iter(letters.chunks(32).map(pack));
+    let foreign = Vec::from_iter((0..10_001).map(|_| rng.u64(..)));
+    for k in 1..=MAX_K {
+        let set = KmerSet::open(input(build(&[&letters], k, Builder::default()).0)).unwrap();
+        assert_eq!(set.sieve().is_some(), k >= 15, "k={k}");
+        let Some(sieve) = set.sieve() else { continue };
+        let left = |codes: &[u64]| {
+            let mut windows = vec![u32::MAX; codes.len() - 1];
+            sieve.narrow(codes, &mut windows);
+            windows.iter().map(|windows| windows.count_ones()).sum::<u32>()
+        };
+        assert_eq!(left(&listed), 6400, "k={k}");
+        assert!(left(&foreign) < 320_000 / 100, "k={k}");
+    }
+}
+
+#[test]
 fn a_set_holds_its_k_mers_and_no_others() {
     let mut rng = Rng::with_seed(50);
     for (k, length) in (1..=MAX_K).map(|k| (k, 3000)).chain([(9, 200_000), (31, 300_000)]) {
