@@ -23,7 +23,7 @@ def filter_reads(bench: Bench, name: str = "gut", copies: int = 1) -> Contest:
     output = " ".join(list(outputs)[: len(reads)])
     command = f"kmer-blacklist filter $ON -b {made} {' -2 '.join(reads)} {output}"
     # The first run to map a new file is slower, and `auto` would always be that one.
-    bench.output(bench.on("cpu", f"echo '>a' | kmer-blacklist filter $ON -b {made}"))
+    bench.output(bench.on("cpu", f"head -n 2 {host} | kmer-blacklist filter $ON -b {made}"))
     peer = peers.deacon_clean(bench, f"{' '.join(reads)} {output}")
     return Contest(command, " ".join(reads), peer)
 

@@ -1,15 +1,11 @@
 //! The largest eigenvalues of a positive semi-definite matrix, with their vectors.
 //!
-//! faer decomposes a small matrix whole. For a large one it uses Lanczos's method, since only a few
-//! vectors are wanted. No sum is split by thread, so the number of threads changes no digit.
+//! faer decomposes a small matrix whole. A large one is first projected on a Krylov subspace by
+//! Lanczos's method, since only a few vectors are wanted. faer 0.24 has that method too, but it can loop
+//! for ever. No sum is split by thread, so the number of threads changes no digit.
 
 use anyhow::{Result, anyhow};
-use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
-use faer::matrix_free::LinOp;
-use faer::matrix_free::eigen::{
-    PartialEigenParams, partial_self_adjoint_eigen, partial_self_adjoint_eigen_scratch,
-};
-use faer::{Col, ColRef, Mat, MatMut, MatRef, Par, Side};
+use faer::{Col, ColRef, Mat, MatRef, Side};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -17,8 +13,10 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 const SMALL: usize = 600;
 /// With fewer, two runs of Lanczos's method are more work than the whole decomposition.
 const MIN_ROWS_PER_VECTOR: usize = 32;
-/// The residual allowed, as a share of the matrix's norm. It is a few roundings.
-const TOLERANCE: f64 = 2e-15;
+/// The least steps between two tests for convergence.
+const MIN_STRIDE: usize = 25;
+/// The residual allowed, as a share of the eigenvalue.
+const TOLERANCE: f64 = 1e-13;
 /// The cosine above which two vectors are the same but for rounding, even beside an eigenvalue
 /// that is a billion times theirs.
 const SAME_DIRECTION: f64 = 1.0 - 1e-7;
@@ -37,7 +35,7 @@ pub fn largest(matrix: MatRef<f64>, count: usize) -> Result<Eigen> {
         // One starting vector cannot detect a repeated eigenvalue. Two then give different eigenvectors.
         let (first, second) =
             rayon::join(|| lanczos(matrix, count, 1), || lanczos(matrix, count, 2));
-        if let (Some(first), Some(second)) = (first, second) {
+        if let (Some(first), Some(second)) = (first?, second?) {
             let agrees = |index: usize| {
                 let cosine = first.vectors.col(index).transpose() * second.vectors.col(index);
                 first.values[index] == 0.0 || cosine.abs() > SAME_DIRECTION
@@ -55,81 +53,86 @@ pub fn whole(matrix: MatRef<f64>, count: usize) -> Result<Eigen> {
         .self_adjoint_eigen(Side::Lower)
         .map_err(|error| anyhow!("the eigenvectors were not found: {error:?}"))?;
     let descending = ascending.S().column_vector().reverse_rows();
-    let values = without_rounding(descending.iter().take(count).copied().collect());
+    let settle = |&value: &f64| if value > NEGLIGIBLE * descending[0] { value } else { 0.0 };
+    let values = descending.iter().take(count).map(settle).collect();
     Ok(Eigen { values, vectors: ascending.U().reverse_cols().subcols(0, count).to_owned() })
 }
 
-/// Gives up once the whole decomposition would have been as fast.
-pub fn lanczos(matrix: MatRef<f64>, count: usize, seed: u64) -> Option<Eigen> {
-    let (size, tolerance) = (matrix.nrows(), TOLERANCE * matrix.norm_l2());
-    let start = Col::from_fn(size, |row| {
-        xxh3_64_with_seed(&(row as u64).to_le_bytes(), seed) as i64 as f64 / i64::MAX as f64
-    });
-    let operator = Jittered { matrix, jitter: &start * (tolerance / 2.0) };
-    let params = PartialEigenParams { max_restarts: size / count.max(32), ..Default::default() };
-    let mut scratch =
-        MemBuffer::new(partial_self_adjoint_eigen_scratch(&operator, count, Par::Seq, params));
-    let (mut values, mut vectors) = (vec![0.0; count], Mat::zeros(size, count));
-    let outcome = partial_self_adjoint_eigen(
-        vectors.as_mut(),
-        &mut values,
-        &operator,
-        start.as_ref(),
-        tolerance,
-        Par::Seq,
-        MemStack::new(&mut scratch),
-        params,
-    );
-    (outcome.n_converged_eigen == count)
-        .then(|| Eigen { values: without_rounding(values), vectors })
-}
-
-fn without_rounding(descending: Vec<f64>) -> Vec<f64> {
-    descending
-        .iter()
-        .map(|&value| if value > NEGLIGIBLE * descending[0] { value } else { 0.0 })
-        .collect()
-}
-
-/// A matrix with a little noise on its diagonal, within the tolerance. faer never returns once the Krylov
-/// subspace stops growing, as it would for a table of one or two markers.
-#[derive(Debug)]
-struct Jittered<'a> {
-    matrix: MatRef<'a, f64>,
-    jitter: Col<f64>,
-}
-
-impl LinOp<f64> for Jittered<'_> {
-    fn apply_scratch(&self, _columns: usize, _: Par) -> StackReq {
-        StackReq::EMPTY
-    }
-
-    fn nrows(&self) -> usize {
-        self.matrix.nrows()
-    }
-
-    fn ncols(&self) -> usize {
-        self.matrix.ncols()
-    }
-
-    fn apply(&self, products: MatMut<f64>, vectors: MatRef<f64>, _: Par, _: &mut MemStack) {
-        for (mut product, vector) in products.col_iter_mut().zip(vectors.col_iter()) {
-            let entry = |row: usize| {
-                self.matrix.col(row).transpose() * vector + self.jitter[row] * vector[row]
-            };
-            let entries: Vec<f64> =
-                (0..self.nrows()).into_par_iter().with_min_len(32).map(entry).collect();
-            product.copy_from(ColRef::from_slice(&entries));
+/// Gives up if the subspace stops growing while some variance is outside it, or grows too large to
+/// save any time.
+pub fn lanczos(matrix: MatRef<f64>, count: usize, seed: u64) -> Result<Option<Eigen>> {
+    let (mut krylov, mut next_test) = (Krylov::new(matrix, seed), count + MIN_STRIDE);
+    for steps in 1..=matrix.nrows() / 2 {
+        let outside = krylov.grow();
+        if outside <= TOLERANCE * krylov.diagonal.iter().copied().fold(0.0, f64::max) {
+            // So ends a table of few markers, whose other eigenvalues are 0.
+            let trace = matrix.diagonal().column_vector().sum();
+            if trace - krylov.diagonal.iter().sum::<f64>() > 10.0 * TOLERANCE * trace {
+                break;
+            }
+            let Eigen { mut values, mut vectors } = krylov.decompose(count.min(steps))?;
+            values.resize(count, 0.0);
+            vectors.resize_with(steps, count, |_, _| 0.0);
+            return Ok(Some(Eigen { values, vectors: krylov.basis * vectors }));
+        }
+        if steps == next_test {
+            let Eigen { values, vectors } = krylov.decompose(count)?;
+            let residuals = vectors.row(steps - 1).iter().map(|last| outside * last.abs());
+            if residuals.zip(&values).all(|(residual, value)| residual <= TOLERANCE * value) {
+                return Ok(Some(Eigen { values, vectors: krylov.basis * vectors }));
+            }
+            // A test takes the cube of the steps.
+            next_test += MIN_STRIDE.max(steps / 8);
         }
     }
+    Ok(None)
+}
 
-    fn conj_apply(
-        &self,
-        products: MatMut<f64>,
-        vectors: MatRef<f64>,
-        par: Par,
-        stack: &mut MemStack,
-    ) {
-        self.apply(products, vectors, par, stack);
+/// An orthonormal basis of a Krylov subspace, in which the matrix is tridiagonal.
+struct Krylov<'a> {
+    matrix: MatRef<'a, f64>,
+    basis: Mat<f64>,
+    diagonal: Vec<f64>,
+    beside: Vec<f64>,
+    next: Col<f64>,
+}
+
+impl<'a> Krylov<'a> {
+    fn new(matrix: MatRef<'a, f64>, seed: u64) -> Self {
+        let next = Col::from_fn(matrix.nrows(), |row| {
+            xxh3_64_with_seed(&(row as u64).to_le_bytes(), seed) as i64 as f64
+        });
+        let basis = Mat::zeros(matrix.nrows(), 0);
+        Self { matrix, basis, diagonal: Vec::new(), beside: Vec::new(), next }
+    }
+
+    /// Adds a vector, and returns the length of that part of its image which lies outside the subspace.
+    fn grow(&mut self) -> f64 {
+        let latest = &self.next / self.next.norm_l2();
+        self.basis.push_col(latest.as_ref());
+        let image: Vec<f64> = (0..self.matrix.nrows())
+            .into_par_iter()
+            .with_min_len(32)
+            .map(|row| self.matrix.col(row).transpose() * &latest)
+            .collect();
+        self.next.copy_from(ColRef::from_slice(&image));
+        self.diagonal.push(latest.transpose() * &self.next);
+        // Rounding lets earlier directions back in, and removing them twice is enough.
+        for _ in 0..2 {
+            self.next -= &self.basis * (self.basis.transpose() * &self.next);
+        }
+        let outside = self.next.norm_l2();
+        self.beside.push(outside);
+        outside
+    }
+
+    /// The vectors are in terms of the basis.
+    fn decompose(&self, count: usize) -> Result<Eigen> {
+        let entry = |row: usize, column: usize| match row.abs_diff(column) {
+            0 => self.diagonal[row],
+            1 => self.beside[row.min(column)],
+            _ => 0.0,
+        };
+        whole(Mat::from_fn(self.diagonal.len(), self.diagonal.len(), entry).as_ref(), count)
     }
 }

@@ -81,12 +81,27 @@ fn lanczos_finds_what_the_whole_decomposition_does() {
     for markers in [400, 20, 3] {
         let data = Mat::from_fn(markers, 400, |_, column| rng.f64() + f64::from(column < 50));
         let matrix = data.transpose() * &data;
-        let fast = eigen::lanczos(matrix.as_ref(), 6, 1).unwrap();
+        let fast = eigen::lanczos(matrix.as_ref(), 6, 1).unwrap().unwrap();
         let slow = eigen::whole(matrix.as_ref(), 6).unwrap();
         for index in 0..6 {
             assert!((fast.values[index] - slow.values[index]).abs() <= 1e-11 * slow.values[index]);
             let cosine = fast.vectors.col(index).transpose() * slow.vectors.col(index);
             assert!(index >= markers || cosine.abs() > 1.0 - 1e-12, "{markers} markers");
+        }
+    }
+}
+
+/// Without structure the largest eigenvalues lie close, and converge out of order.
+#[test]
+fn lanczos_ends_on_tables_of_noise() {
+    let mut rng = Rng::with_seed(21);
+    for count in 10..40 {
+        let data = Mat::from_fn(300, 500, |_, _| rng.f64() - 0.5);
+        let matrix = data.transpose() * &data;
+        let fast = eigen::lanczos(matrix.as_ref(), count, 1).unwrap().unwrap();
+        let slow = eigen::whole(matrix.as_ref(), count).unwrap();
+        for (fast, slow) in fast.values.iter().zip(slow.values) {
+            assert!((fast - slow).abs() <= 1e-11 * slow, "{count} components: {fast} {slow}");
         }
     }
 }
@@ -116,7 +131,7 @@ fn lanczos_ends_on_tables_of_one_or_two_markers() {
             Mat::from_fn(markers, size, |marker, column| f64::from(column < carriers >> marker));
         let matrix = data.transpose() * &data;
         let (fast, slow) = (
-            eigen::lanczos(matrix.as_ref(), 4, 1).unwrap(),
+            eigen::lanczos(matrix.as_ref(), 4, 1).unwrap().unwrap(),
             eigen::whole(matrix.as_ref(), 4).unwrap(),
         );
         for (fast, slow) in fast.values.iter().zip(slow.values) {
