@@ -65,7 +65,7 @@ pub fn lanczos(matrix: MatRef<f64>, count: usize, seed: u64) -> Result<Option<Ei
     for steps in 1..=matrix.nrows() / 2 {
         let outside = krylov.grow();
         if outside <= TOLERANCE * krylov.diagonal.iter().copied().fold(0.0, f64::max) {
-            // So ends a table of few markers, whose other eigenvalues are 0.
+            // The subspace has stopped growing. If it holds the whole trace, the other eigenvalues are 0.
             let trace = matrix.diagonal().column_vector().sum();
             if trace - krylov.diagonal.iter().sum::<f64>() > 10.0 * TOLERANCE * trace {
                 break;
@@ -81,7 +81,7 @@ pub fn lanczos(matrix: MatRef<f64>, count: usize, seed: u64) -> Result<Option<Ei
             if residuals.zip(&values).all(|(residual, value)| residual <= TOLERANCE * value) {
                 return Ok(Some(Eigen { values, vectors: krylov.basis * vectors }));
             }
-            // A test takes the cube of the steps.
+            // A test's time grows with the cube of the steps, so later tests are further apart.
             next_test += MIN_STRIDE.max(steps / 8);
         }
     }
@@ -93,7 +93,7 @@ struct Krylov<'a> {
     matrix: MatRef<'a, f64>,
     basis: Mat<f64>,
     diagonal: Vec<f64>,
-    beside: Vec<f64>,
+    off_diagonal: Vec<f64>,
     next: Col<f64>,
 }
 
@@ -103,7 +103,7 @@ impl<'a> Krylov<'a> {
             xxh3_64_with_seed(&(row as u64).to_le_bytes(), seed) as i64 as f64
         });
         let basis = Mat::zeros(matrix.nrows(), 0);
-        Self { matrix, basis, diagonal: Vec::new(), beside: Vec::new(), next }
+        Self { matrix, basis, diagonal: Vec::new(), off_diagonal: Vec::new(), next }
     }
 
     /// Adds a vector, and returns the length of that part of its image which lies outside the subspace.
@@ -122,7 +122,7 @@ impl<'a> Krylov<'a> {
             self.next -= &self.basis * (self.basis.transpose() * &self.next);
         }
         let outside = self.next.norm_l2();
-        self.beside.push(outside);
+        self.off_diagonal.push(outside);
         outside
     }
 
@@ -130,7 +130,7 @@ impl<'a> Krylov<'a> {
     fn decompose(&self, count: usize) -> Result<Eigen> {
         let entry = |row: usize, column: usize| match row.abs_diff(column) {
             0 => self.diagonal[row],
-            1 => self.beside[row.min(column)],
+            1 => self.off_diagonal[row.min(column)],
             _ => 0.0,
         };
         whole(Mat::from_fn(self.diagonal.len(), self.diagonal.len(), entry).as_ref(), count)

@@ -28,7 +28,7 @@ pub struct CpuFilter<'a> {
     complexity: Complexity,
     simd: Simd,
     unbroken: Vec<u32>,
-    wanted: Vec<u32>,
+    sieved: Vec<u32>,
     candidates: Vec<Minimizer>,
     open: Vec<Open>,
     /// The candidates of one round.
@@ -52,7 +52,7 @@ impl<'a> CpuFilter<'a> {
         rule: Rule,
         simd: Simd,
     ) -> Self {
-        let (unbroken, wanted, candidates, open, round) = Default::default();
+        let (unbroken, sieved, candidates, open, round) = Default::default();
         Self {
             searcher: Searcher::new(set.tables()),
             sieve,
@@ -63,7 +63,7 @@ impl<'a> CpuFilter<'a> {
             complexity: Complexity::new(rule.min_entropy, set.k()),
             simd,
             unbroken,
-            wanted,
+            sieved,
             candidates,
             open,
             round,
@@ -79,11 +79,16 @@ impl<'a> CpuFilter<'a> {
                 let (codes, breaks) = batch.sequence.words();
                 find_unbroken(breaks, self.k, &mut self.unbroken);
                 batch.hits.resize(self.unbroken.len(), 0);
-                unsettled.unwrap_or(&self.unbroken).clone_into(&mut self.wanted);
-                if let (Some(sieve), None) = (self.sieve, unsettled) {
-                    sieve.narrow(codes, &mut self.wanted);
-                }
-                self.searcher.sift(codes, &self.wanted, &mut self.candidates);
+                let wanted = match (unsettled, self.sieve) {
+                    (Some(unsettled), _) => unsettled,
+                    (None, Some(sieve)) => {
+                        self.sieved.clone_from(&self.unbroken);
+                        sieve.narrow(codes, &mut self.sieved);
+                        &self.sieved
+                    }
+                    (None, None) => &self.unbroken,
+                };
+                self.searcher.sift(codes, wanted, &mut self.candidates);
                 self.find_open(batch);
                 for is_last in [self.masks, true] {
                     self.look_up(batch, is_last);

@@ -74,6 +74,7 @@ fn agrees_with_plain(engine: &Engine, rounds: usize, host_letters: usize, reads:
         let set = KmerSet::read(input, Some(k), engine.simd()).unwrap();
         let device_bytes = [usize::MAX, set.bytes() as usize / 2, 0][round / 2 % 3];
         let mut filter = Filter::new(set, rule);
+        // Lists this small have a sieve, and large ones have none.
         if round % 7 < 3 {
             filter.sieves = vec![None];
         }

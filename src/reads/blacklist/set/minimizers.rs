@@ -31,7 +31,7 @@ pub struct Minimizer {
 
 #[repr(align(64))]
 pub struct Finder {
-    /// The hash of the eight letters from each place in a word, and a row to spare.
+    /// The hash of the eight letters from each place in a word. The last row is padding, for reading one lane on.
     hashes: [Row; 33],
     /// For each window the least rank. Its low bits say where the first m-mer with that rank starts...
     first: [Row; ROWS],

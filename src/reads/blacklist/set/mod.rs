@@ -114,8 +114,7 @@ impl KmerSet {
 
     /// None for a set that would not gain by one.
     pub(crate) fn sieve(&self) -> Option<Sieve> {
-        let kmers = Some(self.stored.facts.kmers).filter(|&kmers| kmers <= sieve::MAX_KMERS)?;
-        Sieve::new(self.tables(), kmers)
+        Sieve::new(self.tables(), self.stored.facts.kmers)
     }
 
     fn kmers_of(&self, slice: usize) -> impl Iterator<Item = u64> {

@@ -7,9 +7,9 @@ use super::lookup::Tables;
 use super::slice::SLICES;
 use crate::sequence::windows::COMPLEMENT;
 
-/// Past this, the filter leaves a core's own cache and saves nothing.
-pub const MAX_KMERS: u64 = 1 << 18;
-/// Seeds are so long that the set has no more than one in this many.
+/// The Bloom filter of this many takes 1 MiB, which is about a core's own cache.
+const MAX_KMERS: u64 = 1 << 18;
+/// Seeds have to be long enough that the set holds at most one in this many of all possible seeds.
 const MIN_RARITY: u64 = 512;
 
 pub struct Sieve {
@@ -20,8 +20,11 @@ pub struct Sieve {
 }
 
 impl Sieve {
-    /// None if the set's k-mers are too short to have rare seeds.
+    /// None if the set is too large, or its k-mers too short to have rare seeds.
     pub(super) fn new(tables: Tables, kmers: u64) -> Option<Self> {
+        if kmers > MAX_KMERS {
+            return None;
+        }
         let seed_bits = |stride| 2 * (tables.scheme.k + 1).saturating_sub(stride);
         let is_rare = |&stride: &u32| 1 << seed_bits(stride) >= 2 * kmers.max(1) * MIN_RARITY;
         let stride = [16, 8, 4].into_iter().find(is_rare)?;
@@ -39,7 +42,7 @@ impl Sieve {
         Some(sieve)
     }
 
-    /// Clears those of the `windows` whose seed the set lacks. `codes` has a word more.
+    /// Clears those of the `windows` whose seed the set lacks. `codes` has a word more than `windows`.
     #[inline(always)]
     pub fn narrow(&self, codes: &[u64], windows: &mut [u32]) {
         for first in (0..32).step_by(self.stride as usize) {

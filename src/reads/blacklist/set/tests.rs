@@ -5,11 +5,13 @@ use fastrand::Rng;
 
 use super::stored::KBL;
 use super::*;
+use crate::engine::gpu::Memory;
 use crate::engine::simd::Simd;
 use crate::io::container::ContainerWriter;
 use crate::reads::blacklist::Blacklist;
 use crate::reads::blacklist::Letters;
 use crate::sequence::MAX_K;
+use crate::sequence::PackedSequence;
 use crate::sequence::canonical_kmers;
 use crate::sequence::windows::reverse_complement;
 use crate::simulate;
@@ -58,9 +60,10 @@ fn a_pangenome_costs_little_more_than_one_genome() {
 fn a_sieve_leaves_every_listed_window_and_few_others() {
     let mut rng = Rng::with_seed(54);
     let letters = simulate::bases(&mut rng, 6432);
-    let pack =
-        |word: &[u8]| word.iter().rev().fold(0, |codes, &own| codes << 2 | u64::from(own >> 1 & 3));
-    let listed = Vec::from_iter(letters.chunks(32).map(pack));
+    let mut sequence = PackedSequence::new(2 * letters.len(), Memory::Heap, Simd::best()).unwrap();
+    sequence.append(&letters);
+    sequence.end_piece();
+    let listed = &sequence.words().0[..letters.len() / 32];
     let foreign = Vec::from_iter((0..10_001).map(|_| rng.u64(..)));
     for k in 1..=MAX_K {
         let set = KmerSet::open(input(build(&[&letters], k, Builder::default()).0)).unwrap();
@@ -71,7 +74,7 @@ fn a_sieve_leaves_every_listed_window_and_few_others() {
             sieve.narrow(codes, &mut windows);
             windows.iter().map(|windows| windows.count_ones()).sum::<u32>()
         };
-        assert_eq!(left(&listed), 6400, "k={k}");
+        assert_eq!(left(listed), 6400, "k={k}");
         assert!(left(&foreign) < 320_000 / 100, "k={k}");
     }
 }
