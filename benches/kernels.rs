@@ -1,7 +1,7 @@
 //! Times the GPU kernels alone, with their data on the device. `benches/run.py` calls this.
 //!
-//! Usage: `kernels sketch FASTA [BLACKLIST]` or `kernels search SKETCHES`. Prints lines of a label,
-//! a tab and billions a second: the median of several runs, timed with CUDA events.
+//! Usage: `kernels sketch FASTA [BLACKLIST]`, `kernels search SKETCHES` or `kernels gzip READS`.
+//! Prints lines of a label, a tab and billions a second: the median of several runs, timed with CUDA events.
 
 use std::env;
 use std::path::Path;
@@ -10,8 +10,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use seqsluice::blacklist::{Blacklist, DeviceBlacklist};
 use seqsluice::gpu::{Gpu, Memory};
-use seqsluice::io::Input;
 use seqsluice::io::sequence::SequenceReader;
+use seqsluice::io::{Input, rates};
 use seqsluice::search::{
     Criteria, CudaSearcher, Database, DeviceDatabase, Layout, Pairing, Selection, Tile,
 };
@@ -27,8 +27,20 @@ fn main() -> Result<()> {
     match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["sketch", fasta, list @ ..] => sketch(fasta.as_ref(), list.first().map(Path::new)),
         ["search", sketches] => search(sketches.as_ref()),
-        _ => bail!("usage: kernels sketch FASTA [BLACKLIST] | kernels search SKETCHES"),
+        ["gzip", reads] => gzip(reads.as_ref()),
+        _ => bail!("usage: kernels sketch FASTA [BLACKLIST] | search SKETCHES | gzip READS"),
     }
+}
+
+fn gzip(reads: &Path) -> Result<()> {
+    let (gpu, stored) = (Gpu::open(0)?, std::fs::read(reads)?);
+    let runs = (0..3).map(|_| rates::of_gzip(&gpu, stored.clone()));
+    let mut runs = runs.collect::<Result<Vec<_>>>()?;
+    for (step, label) in ["inflating one member", "deflating"].into_iter().enumerate() {
+        runs.sort_by(|a, b| a[step].total_cmp(&b[step]));
+        println!("{label}\t{:.1}", runs[1][step] / 1e9);
+    }
+    Ok(())
 }
 
 fn sketch(fasta: &Path, list: Option<&Path>) -> Result<()> {

@@ -1,4 +1,4 @@
-"""The two kernels that have published rates to beat, alone, with their data on the device."""
+"""The kernels that have rates to reach, alone, with their data on the device."""
 
 from functools import partial
 
@@ -17,7 +17,11 @@ def search(bench: Bench) -> str:
     return f"kernels search {inputs.catalog(bench, 5)}"
 
 
-KERNELS = {"Sketch, Gbases/s": sketch, "Search, Gpairs/s": search}
+def gzip(bench: Bench) -> str:
+    return f"kernels gzip {inputs.metagenome(bench, 'gut')[0]}"
+
+
+KERNELS = {"Sketch, Gbases/s": sketch, "Search, Gpairs/s": search, "Gzip, GB/s of text": gzip}
 
 
 def steps(bench: Bench) -> Steps:

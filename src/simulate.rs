@@ -49,6 +49,18 @@ pub fn messy_letters(rng: &mut Rng, length: usize) -> Vec<u8> {
     letters
 }
 
+/// Short reads with a NovaSeq's names and qualities, cut off after so many `bytes`.
+pub fn fastq(rng: &mut Rng, bytes: usize) -> Vec<u8> {
+    let mut text = Vec::new();
+    while text.len() < bytes {
+        text.extend(format!("@A00123:45:H33MFALXX:4:1101:{} 1:N:0:ACAACC\n", rng.u16(..)).bytes());
+        text.extend(bases(rng, 150).iter().chain(b"\n+\n"));
+        text.extend((0..150).map(|_| b"FFFFFFFFFFFFFF:,"[rng.usize(..16)]).chain(*b"\n"));
+    }
+    text.truncate(bytes);
+    text
+}
+
 /// The assembly of `letters`, which can continue one that it is joined to.
 pub fn assembly(letters: &[u8]) -> Assembly {
     let mut packed = PackedSequence::new(letters.len(), Memory::Heap, Simd::best()).unwrap();

@@ -1,295 +1,198 @@
-// Inflates gzip members (RFC 1951), a warp for each. src/io/compression/cuda/mod.rs launches this.
-//
-// Huffman codes can only be read in order, so all lanes read them alike, and each keeps one of 32
-// symbols. The lanes then write those side by side. Whatever is wrong with the data, every access
-// stays within the member's own bytes, and every loop ends.
+// Inflates gzip (RFC 1951 and 1952). src/io/compression/cuda/inflater.rs launches these kernels in
+// the order in which they stand, and explains the method.
 
-#include "../engine/common.cuh"
+#include "crc.cuh"
+#include "inflate_runs.cuh"
 
-struct Member {
-    u32 first_byte, end_byte;  // of its deflate stream
+// A list has its length in its first word. That counts the items that did not fit, too.
+__device__ inline void append(u32* list, u32 capacity, u32 item) {
+    const u32 index = 1 + atomicAdd(list, 1);
+    if (index < capacity) list[index] = item;
+}
+
+// Marks a start as the byte of a member's header, and not the bit of a block.
+constexpr u32 IS_MEMBER = 1u << 31;
+
+// A thread tries the bits of a word. `candidates` gets those where a dynamic block that is not the
+// last could start, going by its counts and its first code. `starts` gets gzip's magic numbers.
+extern "C" __global__ void __launch_bounds__(256)
+    find_candidates(const u32* __restrict__ stored, u32 words, u32* candidates, u32 max_candidates,
+                    u32* starts, u32 max_starts) {
+    // The share of all words, in 128ths, that three lengths take.
+    __shared__ u8 shares[512];
+    for (u32 three = threadIdx.x; three < 512; three += blockDim.x) {
+        const auto share = [=](u32 place) { return (128 >> (three >> 3 * place & 7)) % 128; };
+        shares[three] = share(0) + share(1) + share(2);
+    }
+    __syncthreads();
+    for (u32 word = global_thread(); word < words; word += gridDim.x * blockDim.x) {
+        const u64 low = u64(stored[word + 1]) << 32 | stored[word];
+        const u64 high = u64(stored[word + 3]) << 32 | stored[word + 2];
+        for (u32 byte = 0; byte < 4; ++byte) {
+            if ((low >> 8 * byte & 0xffffff) == 0x088b1f)
+                append(starts, max_starts, IS_MEMBER | (4 * word + byte));
+        }
+        // A count of five bits is 30 or 31 if its upper four are set.
+        const u64 is_over = low >> 1 & low >> 2 & low >> 3 & low >> 4;
+        u32 places = ~low & ~(low >> 1) & low >> 2 & ~(is_over >> 3) & ~(is_over >> 8);
+        for (; places != 0; places &= places - 1) {
+            const u32 place = __ffs(places) - 1, given = 4 + (low >> (place + 13) & 15);
+            const u64 lengths = (low >> (place + 17) | high << (47 - place)) & ~(~0ull << 3 * given);
+            u32 filled = 0;
+            for (u32 three = 0; three < 7; ++three) filled += shares[lengths >> 9 * three & 511];
+            if (filled == 128) append(candidates, max_candidates, 32 * word + place);
+        }
+    }
+}
+
+// A thread reads the whole header of a candidate, and adds it to `starts` if it is sound.
+extern "C" __global__ void __launch_bounds__(256)
+    check_candidates(const u32* __restrict__ stored, const u32* __restrict__ candidates,
+                     u32 max_candidates, u32* starts, u32 max_starts) {
+    const u32 index = 1 + global_thread();
+    if (index > candidates[0] || index >= max_candidates) return;
+    Bits bits{stored, candidates[index] + 3};
+    u32 count;
+    if (read_lengths(bits, count, [](u32, u32, u32) {}) > 0)
+        append(starts, max_starts, candidates[index]);
+}
+
+struct Run {
+    u32 first_bit, end_bit;
     u32 text_start, text_len;
-    u32 crc;
+    u32 history;
+    u32 ends_member;
 };
-static_assert(sizeof(Member) == 20);
+static_assert(sizeof(Run) == 24);
 
-class Bits {
-public:
-    __device__ Bits(const u32* words, u32 first_byte, u32 end_byte)
-        : words(words), end_byte(end_byte) {
-        seek(first_byte);
-    }
-
-    __device__ void seek(u32 byte) {
-        index = byte / 4, buffer = 0, count = 0, next = load();
-        peek();
-        skip(byte % 4 * 8);
-    }
-
-    // At least 32 bits.
-    __device__ u32 peek() {
-        if (count < 32) {
-            buffer |= u64(next) << count;
-            count += 32, ++index, next = load();
-        }
-        return buffer;
-    }
-
-    __device__ void skip(u32 bits) { buffer >>= bits, count -= bits; }
-
-    __device__ u32 take(u32 bits) {
-        const u32 value = peek() & ((1 << bits) - 1);
-        skip(bits);
-        return value;
-    }
-
-    // The first byte of which no bit has been taken.
-    __device__ u32 byte() const { return 4 * index - count / 8; }
-
-private:
-    const u32* words;
-    u32 end_byte, index, next, count;
-    u64 buffer;
-
-    __device__ u32 load() const { return __ldg(&words[min(index, end_byte / 4)]); }
-};
-
-// What a code stands for: its own bits, the extra bits after it, a kind, and a value from bit 16.
-using Entry = u32;
-enum Kind : u32 { COPY = 0, LITERAL = 1 << 8, END = 2 << 8, INVALID = 4 << 8, LONG_CODE = 8 << 8 };
-
-struct Plain {
-    __device__ static Entry meaning(u32 symbol) { return symbol << 16; }
-};
-
-struct Lengths {
-    __device__ static Entry meaning(u32 symbol) {
-        if (symbol <= 256) return symbol == 256 ? END : symbol << 16 | LITERAL;
-        if (symbol >= 285) return symbol == 285 ? 258 << 16 : INVALID;
-        const u32 code = symbol - 257, extra = code < 4 ? 0 : code / 4 - 1;
-        return (3 + (code < 4 ? code : (4 + code % 4) << extra)) << 16 | extra << 4;
-    }
-};
-
-struct Distances {
-    __device__ static Entry meaning(u32 code) {
-        if (code >= 30) return INVALID;
-        const u32 extra = code < 2 ? 0 : code / 2 - 1;
-        return (1 + (code < 2 ? code : (2 + code % 2) << extra)) << 16 | extra << 4;
-    }
-};
-
-// A canonical Huffman code, with a table for its codes of up to TABLE_BITS.
-template <typename Alphabet, u32 TABLE_BITS, u32 SYMBOLS>
-struct Code {
-    Entry table[1 << TABLE_BITS];
-    u16 counts[16];
-    u16 symbols[SYMBOLS];  // in order of their codes
-
-    // False unless the code is complete, or has at most one symbol, of one bit.
-    __device__ bool build(const u8* lengths, u32 count) {
-        __syncwarp();
-        // Lane n sees to the codes of n bits.
-        const u32 lane = threadIdx.x;
-        const auto is_own = [=](u32 symbol) { return lane > 0 && lengths[symbol] == lane; };
-        u32 own = 0;
-#pragma unroll 1
-        for (u32 symbol = 0; symbol < count; ++symbol) own += is_own(symbol);
-        if (lane < 16) counts[lane] = own;
-#pragma unroll 1
-        for (u32 symbol = 0, at = warp_prefix_sum(own) - own; symbol < count; ++symbol) {
-            if (is_own(symbol)) symbols[at++] = symbol;
-        }
-        const u32 filled = warp_sum(lane < 16 ? own << (15 - lane) : 0);
-        __syncwarp();
-#pragma unroll 1
-        for (u32 bits = lane; bits < 1 << TABLE_BITS; bits += WARP)
-            table[bits] = search(bits, TABLE_BITS, LONG_CODE);
-        __syncwarp();
-        return filled == 1 << 15 || filled == 0 || (filled == 1 << 14 && counts[1] == 1);
-    }
-
-    // Takes a code and its extra bits. Returns its kind, and its value from bit 16.
-    __device__ Entry read(Bits& bits) const {
-        const u32 next = bits.peek();
-        Entry entry = table[next % (1 << TABLE_BITS)];
-        if (entry & LONG_CODE) entry = search(next, 15, INVALID);
-        const u32 length = entry & 15, extra = entry >> 4 & 15;
-        bits.skip(length + extra);
-        return entry + ((next >> length & ((1 << extra) - 1)) << 16);
-    }
-
-private:
-    __device__ Entry search(u32 bits, u32 longest, Kind otherwise) const {
-#pragma unroll 1
-        for (u32 length = 1, rank = 0, shorter = 0; length <= longest; ++length, bits >>= 1) {
-            rank = 2 * rank + (bits & 1);
-            if (rank < counts[length]) return Alphabet::meaning(symbols[shorter + rank]) | length;
-            rank -= counts[length], shorter += counts[length];
-        }
-        return otherwise;
-    }
-};
-
-struct Codes {
-    Code<Lengths, 10, 288> lengths;
-    Code<Distances, 9, 32> distances;
-    Code<Plain, 7, 19> header;
-    u8 sizes[288 + 32];
-
-    // Reads the rest of a block's header.
-    __device__ bool read(Bits& bits, bool is_fixed) {
-        __syncwarp();
-        u32 first_distance = 288, count = 288 + 32;
-        if (is_fixed) {
-            for (u32 symbol = threadIdx.x; symbol < count; symbol += WARP)
-                sizes[symbol] = symbol < 144 ? 8 : symbol < 256 ? 9 : symbol < 280 ? 7 : symbol < 288 ? 8 : 5;
-        } else {
-            first_distance = 257 + bits.take(5), count = first_distance + 1 + bits.take(5);
-            if (first_distance > 286 || count - first_distance > 30 || !read_sizes(bits, count))
-                return false;
-        }
-        return lengths.build(sizes, first_distance) &&
-               distances.build(sizes + first_distance, count - first_distance);
-    }
-
-private:
-    __device__ bool read_sizes(Bits& bits, u32 count) {
-        const u32 given = 4 + bits.take(4);
-#pragma unroll 1
-        for (u32 index = 0; index < 19; ++index) {
-            // 16, 17, 18, 0, 8, 7, 9, 6, 10, and so on outwards.
-            const u32 symbol = index < 3 ? 16 + index : index == 3 ? 0 : index % 2 ? 9 - index / 2 : 6 + index / 2;
-            const u32 size = index < given ? bits.take(3) : 0;
-            if (threadIdx.x == 0) sizes[symbol] = size;
-        }
-        if (!header.build(sizes, 19)) return false;
-        for (u32 at = 0, size = 0; at < count;) {
-            const Entry entry = header.read(bits);
-            const u32 symbol = entry >> 16;
-            const u32 extra = symbol < 16 ? 0 : symbol == 16 ? 2 : symbol == 17 ? 3 : 7;
-            const u32 end = at + (symbol < 16 ? 1 : symbol < 18 ? 3 : 11) + bits.take(extra);
-            if (entry & INVALID || end > count || (symbol == 16 && at == 0)) return false;
-            if (symbol != 16) size = symbol < 16 ? symbol : 0;
-            for (at += threadIdx.x; at < end; at += WARP) sizes[at] = size;
-            at = end;
-        }
-        return true;
-    }
-};
-
-struct Text {
-    u8* bytes;
-    u32 written, len;
-
-    // Writes a symbol from each lane: `length` bytes from `distance` back or, where that is 0,
-    // `length` times the `literal`.
-    __device__ bool write(u32 length, u32 distance, u8 literal) {
-        const u32 end = written + warp_prefix_sum(length), start = end - length;
-        if (__any_sync(ALL_LANES, end > len || distance > start)) return false;
-
-        // A lane copies a short match of earlier batches by itself, with its loads in flight together.
-        const bool is_alone = distance == 0 || (length <= 16 && end - distance <= written);
-        if (distance == 0 && length > 0) bytes[start] = literal;
-        const u32 own = is_alone && distance > 0 ? length : 0;
-        u8 copied[16];
-#pragma unroll
-        for (u32 at = 0; at < 16; ++at) copied[at] = at < own ? (bytes + start - distance)[at] : 0;
-#pragma unroll
-        for (u32 at = 0; at < 16; ++at) {
-            if (at < own) (bytes + start)[at] = copied[at];
-        }
-        __syncwarp();
-
-        for (u32 rest = __ballot_sync(ALL_LANES, !is_alone); rest != 0; rest &= rest - 1) {
-            const u32 owner = __ffs(rest) - 1, period = __shfl_sync(ALL_LANES, distance, owner);
-            u8* const target = bytes + __shfl_sync(ALL_LANES, start, owner);
-            const u32 count = __shfl_sync(ALL_LANES, length, owner);
-#pragma unroll 1
-            for (u32 at = threadIdx.x; at < count; at += WARP) target[at] = (target - period)[at % period];
-            __syncwarp();
-        }
-        written = __shfl_sync(ALL_LANES, end, WARP - 1);
-        return true;
-    }
-};
-
-__device__ inline bool inflate_coded(Bits& bits, const Codes& codes, Text& text) {
-    for (Entry entry = 0; !(entry & END);) {
-        Entry own = END, own_distance = 0;
-#pragma unroll 1
-        for (u32 lane = 0; lane < WARP && !(entry & (END | INVALID)); ++lane) {
-            entry = codes.lengths.read(bits);
-            const Entry distance = entry & (LITERAL | END | INVALID) ? 0 : codes.distances.read(bits);
-            if (lane == threadIdx.x) own = entry, own_distance = distance;
-        }
-        if (__any_sync(ALL_LANES, (own | own_distance) & INVALID)) return false;
-        const u32 length = own & END ? 0 : own & LITERAL ? 1 : own >> 16;
-        if (!text.write(length, own_distance >> 16, own >> 16)) return false;
-    }
-    return true;
-}
-
-__device__ inline bool copy_stored(Bits& bits, const u8* stored, u32 end_byte, Text& text) {
-    bits.seek(bits.byte());
-    const u32 length = bits.take(16), check = bits.take(16), first = bits.byte();
-    if ((length ^ check) != 0xffff || first + length > end_byte || length > text.len - text.written)
-        return false;
-#pragma unroll 1
-    for (u32 at = threadIdx.x; at < length; at += WARP) text.bytes[text.written + at] = stored[first + at];
-    __syncwarp();
-    text.written += length;
-    bits.seek(first + length);
-    return true;
-}
-
-// Polynomials modulo that of CRC-32, with the lowest power in the highest bit.
-__device__ inline u32 times_x(u32 a) { return a >> 1 ^ (a & 1 ? 0xedb88320 : 0); }
-
-__device__ inline u32 times(u32 a, u32 b) {
-    u32 product = 0;
-    for (; b != 0; b <<= 1, a = times_x(a)) product ^= b >> 31 ? a : 0;
-    return product;
-}
-
-// Each lane sums a 32nd, and moves its sum past the bytes that follow.
-__device__ inline u32 crc32(const Text& text, u32* table) {
-    constexpr u32 X_TO_THE_8 = 0x80000000 >> 8;
-    __syncwarp();
-#pragma unroll 1
-    for (u32 byte = threadIdx.x; byte < 256; byte += WARP) table[byte] = times(byte, X_TO_THE_8);
-    __syncwarp();
-    const u32 start = u64(text.len) * threadIdx.x / WARP, end = u64(text.len) * (threadIdx.x + 1) / WARP;
-    u32 crc = ~0u;
-#pragma unroll 8
-    for (u32 at = start; at < end; ++at) crc = crc >> 8 ^ table[(crc ^ text.bytes[at]) & 255];
-    crc = ~crc;
-    for (u32 after = text.len - end, power = X_TO_THE_8; after != 0; after /= 2) {
-        if (after % 2) crc = times(crc, power);
-        power = times(power, power);
-    }
-    for (u32 distance = WARP / 2; distance > 0; distance /= 2)
-        crc ^= __shfl_xor_sync(ALL_LANES, crc, distance);
-    return crc;
-}
-
-// is_whole[member] becomes 1 if its stream ends where it should, with the right length and CRC.
+// A warp finds how far the sound blocks from one of the sorted `starts` go: to another start, to
+// the end of the member, or to a limit.
 extern "C" __global__ void __launch_bounds__(WARP)
-    inflate_members(const u8* __restrict__ stored, const Member* __restrict__ members, u8* texts,
-                    u32* is_whole) {
-    __shared__ Codes codes;
-    const Member member = members[blockIdx.x];
-    Bits bits(reinterpret_cast<const u32*>(stored), member.first_byte, member.end_byte);
-    Text text{texts + member.text_start, 0, member.text_len};
-    bool is_sound = true;
-    for (bool is_last = false; is_sound && !is_last;) {
-        is_last = bits.take(1);
-        const u32 kind = bits.take(2);
-        is_sound = kind == 0 ? copy_stored(bits, stored, member.end_byte, text)
-                             : kind < 3 && codes.read(bits, kind == 1) && inflate_coded(bits, codes, text);
-        is_sound &= bits.byte() <= member.end_byte;
+    measure_runs(const u32* __restrict__ stored, u32 stored_bits, u32 max_run_bits,
+                 const u32* __restrict__ starts, Run* runs) {
+    __shared__ Workspace space;
+    const u32 first_bit = starts[blockIdx.x];
+    BlockReader<NoTokens> reader{
+        space, {stored, first_bit}, min(stored_bits, first_bit + max_run_bits), {}};
+    Run run{first_bit, first_bit, 0, 0, 0, false};
+    for (u32 next = blockIdx.x + 1; !run.ends_member && reader.read_block();) {
+        run = {first_bit, reader.bits.at, 0, reader.text_len, 0, reader.has_ended_member};
+        while (next < gridDim.x && starts[next] < run.end_bit) ++next;
+        if (next < gridDim.x && starts[next] == run.end_bit) break;
     }
-    is_sound = is_sound && bits.byte() == member.end_byte && text.written == text.len &&
-               crc32(text, codes.lengths.table) == member.crc;
-    if (threadIdx.x == 0) is_whole[blockIdx.x] = is_sound;
+    if (threadIdx.x == 0) runs[blockIdx.x] = run;
+}
+
+struct Check {
+    u32 crc, reaches_too_far;
+};
+static_assert(sizeof(Check) == 8);
+
+// A warp reads a run that was measured, and writes its tokens among zeros.
+extern "C" __global__ void __launch_bounds__(WARP)
+    place_tokens(const u32* __restrict__ stored, const Run* __restrict__ runs, u16* tokens,
+                 Check* checks) {
+    __shared__ Workspace space;
+    const Run run = runs[blockIdx.x];
+    BlockReader<Tokens> reader{
+        space, {stored, run.first_bit}, run.end_bit, {tokens, run.text_start, run.history}};
+    while (reader.bits.at < run.end_bit && reader.read_block()) continue;
+    const bool reaches_too_far = __any_sync(ALL_LANES, reader.tokens.reaches_too_far);
+    if (threadIdx.x == 0) checks[blockIdx.x].reaches_too_far = reaches_too_far;
+}
+
+// A symbol is a byte or, from UNKNOWN on, a place in the window before its stretch.
+constexpr u32 WINDOW = 32 << 10, UNKNOWN = 0x8000;
+
+// A warp turns the tokens of a stretch into symbols, in place, 32 at a time.
+extern "C" __global__ void __launch_bounds__(WARP) copy_matches(u16* all_symbols) {
+    // Marks a symbol as that of another lane.
+    constexpr u32 PENDING = 0x4000;
+    u16* const symbols = all_symbols + u64(blockIdx.x) * STRETCH;
+    const u32 lane = threadIdx.x;
+    u32 next = symbols[lane], last_token = LITERAL_TOKEN;
+    for (u32 first = 0; first < STRETCH; first += WARP) {
+        const u32 own = next, at = first + lane;
+        if (first + WARP < STRETCH) next = symbols[at + WARP];
+        const u32 begun = __ballot_sync(ALL_LANES, own != 0) << (WARP - 1 - lane);
+        const u32 latest = __shfl_sync(ALL_LANES, own, lane - __clz(begun));
+        const u32 token = begun ? latest : last_token;
+        last_token = __shfl_sync(ALL_LANES, token, WARP - 1);
+
+        u32 symbol = token & 255;
+        if (token & MATCH_TOKEN) {
+            const i32 source = at - (token - MATCH_TOKEN + 1);
+            if (source < 0) symbol = UNKNOWN + WINDOW + source;
+            else if (source < i32(first)) symbol = symbols[source];
+            else symbol = PENDING | (source - first);
+        }
+        const auto is_pending = [&] { return (symbol & (UNKNOWN | PENDING)) == PENDING; };
+        while (__any_sync(ALL_LANES, is_pending())) {
+            const u32 other = __shfl_sync(ALL_LANES, symbol, symbol % WARP);
+            if (is_pending()) symbol = other;
+        }
+        symbols[at] = symbol;
+        __syncwarp();
+    }
+}
+
+// Stretches in a group.
+constexpr u32 GROUP = 32;
+
+// `symbol`, looked up in the window before a stretch if it is unknown. The text has the first window.
+__device__ inline u32 look_up(u32 symbol, const u16* symbols, const u8* text, u32 stretch) {
+    if (symbol < UNKNOWN) return symbol;
+    const u32 place = symbol - UNKNOWN;
+    return stretch == 0 ? (text - WINDOW)[place] : symbols[stretch * STRETCH - WINDOW + place];
+}
+
+// Looks up the last window of every `stride`th stretch in that of the one before, in order.
+//
+// With a stride of 1, a block takes a group, whose windows then refer to the one before the group.
+// With one of GROUP, a single block then makes the last window of each group known.
+extern "C" __global__ void __launch_bounds__(1024)
+    link_windows(u16* symbols, const u8* all_text, u32 text_start, u32 stretches, u32 stride) {
+    constexpr u32 SHARE = WINDOW / 1024;
+    const u32 first = stride == 1 ? blockIdx.x * GROUP + 1 : GROUP - 1;
+    const u32 end = stride == 1 ? min(stretches, first + GROUP - 1) : stretches;
+    for (u32 stretch = first; stretch < end; stretch += stride) {
+        u16* const window = symbols + (stretch + 1) * STRETCH - WINDOW + threadIdx.x;
+        // All loads come before the stores, so that they are in flight together.
+        u32 own[SHARE];
+#pragma unroll
+        for (u32 at = 0; at < SHARE; ++at) own[at] = window[1024 * at];
+#pragma unroll
+        for (u32 at = 0; at < SHARE; ++at)
+            own[at] = look_up(own[at], symbols, all_text + text_start, stretch + 1 - stride);
+#pragma unroll
+        for (u32 at = 0; at < SHARE; ++at) window[1024 * at] = own[at];
+        __syncthreads();
+    }
+}
+
+// A thread turns four symbols into text.
+extern "C" __global__ void __launch_bounds__(256)
+    resolve_symbols(const u16* __restrict__ symbols, u8* all_text, u32 text_start) {
+    const u32 first = 4 * global_thread(), stretch = first / STRETCH;
+    const bool is_linked = stretch % GROUP == 0 || first % STRETCH >= STRETCH - WINDOW;
+    const u64 four = *reinterpret_cast<const u64*>(symbols + first);
+    u8* const text = all_text + text_start;
+    u32 bytes = 0;
+#pragma unroll
+    for (u32 at = 0; at < 4; ++at) {
+        u32 symbol = u16(four >> 16 * at);
+        if (!is_linked) symbol = look_up(symbol, symbols, text, stretch);
+        bytes |= look_up(symbol, symbols, text, stretch / GROUP * GROUP) << 8 * at;
+    }
+    *reinterpret_cast<u32*>(text + first) = bytes;
+}
+
+// A warp sums the text of a run.
+extern "C" __global__ void __launch_bounds__(WARP)
+    sum_runs(const u8* __restrict__ all_text, u32 text_start, const Run* __restrict__ runs,
+             Check* checks) {
+    __shared__ u32 table[256];
+    const Run run = runs[blockIdx.x];
+    const u32 crc = crc32(all_text + text_start + run.text_start, run.text_len, table);
+    if (threadIdx.x == 0) checks[blockIdx.x].crc = crc;
 }

@@ -9,6 +9,8 @@ pub mod lines;
 pub mod number;
 mod output;
 pub(crate) mod plot;
+#[doc(hidden)]
+pub mod rates;
 pub(crate) mod records;
 pub(crate) mod samples;
 pub(crate) mod tables;

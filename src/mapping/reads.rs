@@ -82,7 +82,10 @@ pub fn reads(
         options.alternatives <= MAX_ALTERNATIVES,
         UsageError(format!("a read can have up to {MAX_ALTERNATIVES} alternatives"))
     );
-    let mates = engine.install(|| paths::expand(&options.mates))?;
+    let (mut files, mut mates) =
+        (files.to_vec(), engine.install(|| paths::expand(&options.mates))?);
+    InputFile::offer_all(files.iter_mut().chain(&mut mates), engine, mapper.index.bytes());
+    let files = &files;
     let pairing = Pairing::of_flags(files, &mates, options.interleaved, options.single)?;
     if options.format == Format::Bam {
         output.compress_as_bam(engine.threads())?;
@@ -109,6 +112,7 @@ pub fn reads(
     let (job, mut totals) = (ReadsJob { mapper, sam, options: options.clone() }, Totals::default());
     engine.run(&Arc::new(job), Workload { activity: "mapping", sources, total }, |mapped| {
         totals.add(mapped);
+        output.deflate_on(engine.open_gpus());
         output.write_all(&mem::take(&mut header))?;
         Ok(output.write_all(&mapped.records)?)
     })?;

@@ -1,11 +1,12 @@
 //! An open GPU, and the account of what it has done.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::iter::Sum;
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, ensure};
-use cudarc::driver::{CudaContext, CudaFunction, CudaModule, DriverError, sys};
+use cudarc::driver::{CudaContext, CudaFunction, CudaModule, DriverError, result, sys};
 use cudarc::nvrtc::Ptx;
 use parking_lot::Mutex;
 
@@ -14,12 +15,21 @@ use super::driver;
 /// What the kernels are compiled for: see `scripts/build-ptx.sh`.
 const OLDEST_ARCHITECTURE: (i32, i32) = (7, 5);
 const LOADING: &str = "load the kernels";
+/// The driver keeps this much freed memory for later buffers, since mapping it anew is slow.
+const KEPT_BYTES: u64 = 4 << 30;
+
+/// The kernels of one source file.
+pub(crate) struct Image {
+    pub name: &'static str,
+    pub code: fn() -> Ptx,
+}
 
 /// An open CUDA device. Clones share it.
 #[derive(Clone)]
 pub struct Gpu {
     pub(super) context: Arc<CudaContext>,
     name: Arc<str>,
+    modules: Arc<Mutex<HashMap<&'static str, Arc<CudaModule>>>>,
     pub(super) usage: Arc<Mutex<Usage>>,
 }
 
@@ -92,7 +102,22 @@ impl Gpu {
             (major, minor) >= OLDEST_ARCHITECTURE,
             "{name} has compute capability {major}.{minor}, and 7.5 (Turing) or later is needed"
         );
-        Ok(Self { context, name: name.into(), usage: Arc::default() })
+        let gpu =
+            Self { context, name: name.into(), modules: Arc::default(), usage: Arc::default() };
+        if let Some(pool) = gpu.memory_pool()? {
+            let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+            let mut bytes = KEPT_BYTES;
+            // SAFETY: the pool is the device's own, and this attribute is a `u64`.
+            unsafe { result::mem_pool::set_attribute(pool, threshold, (&raw mut bytes).cast()) }?;
+        }
+        Ok(gpu)
+    }
+
+    /// Where buffers come from, if the device has such a pool.
+    fn memory_pool(&self) -> Result<Option<sys::CUmemoryPool>> {
+        // SAFETY: the device is that of an open context.
+        let pool = || unsafe { result::device::get_default_mem_pool(self.context.cu_device()) };
+        Ok(self.context.has_async_alloc().then(pool).transpose()?)
     }
 
     /// The product name, such as `NVIDIA H100 80GB HBM3`.
@@ -108,25 +133,36 @@ impl Gpu {
     /// The bytes of its memory that nothing has allocated.
     pub fn free_bytes(&self) -> Result<usize> {
         self.context.bind_to_thread()?;
-        Ok(cudarc::driver::result::mem_get_info()?.0)
+        if let Some(pool) = self.memory_pool()? {
+            // SAFETY: the pool is the device's own, and only what is not in use is released.
+            unsafe { result::mem_pool::trim_to(pool, 0) }?;
+        }
+        Ok(result::mem_get_info()?.0)
     }
 
-    pub(crate) fn load(&self, image: Ptx) -> Result<Arc<CudaModule>> {
-        self.context.load_module(image).map_err(|error| match self.explain(error, LOADING) {
-            error if error.is::<OutOfMemory>() => error,
-            error => error.context("the kernels need driver 525 (CUDA 12.0) or later"),
-        })
+    /// Loads an image, unless that has been done.
+    pub(crate) fn load(&self, Image { name, code }: Image) -> Result<Arc<CudaModule>> {
+        if let Some(module) = self.modules.lock().get(name) {
+            return Ok(Arc::clone(module));
+        }
+        let module = self.context.load_module(code()).map_err(|error| {
+            match self.explain(error, LOADING) {
+                error if error.is::<OutOfMemory>() => error,
+                error => error.context("the kernels need driver 525 (CUDA 12.0) or later"),
+            }
+        })?;
+        Ok(Arc::clone(self.modules.lock().entry(name).or_insert(module)))
     }
 
     /// One kernel. The driver may put off finding room for it until it is asked for by name.
-    pub(crate) fn load_function(&self, image: Ptx, name: &str) -> Result<CudaFunction> {
+    pub(crate) fn load_function(&self, image: Image, name: &str) -> Result<CudaFunction> {
         self.load_functions(image, [name]).map(|[function]| function)
     }
 
     /// Several kernels of one image.
     pub(crate) fn load_functions<const N: usize>(
         &self,
-        image: Ptx,
+        image: Image,
         names: [&str; N],
     ) -> Result<[CudaFunction; N]> {
         let module = self.load(image)?;

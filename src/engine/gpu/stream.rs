@@ -1,6 +1,7 @@
 //! A queue of copies and kernels, timed with events.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -159,6 +160,28 @@ impl Stream {
         unsafe { self.start_upload(bytemuck::cast_slice(source), target, first) }
     }
 
+    /// Copies any number of `bytes` to the start of a buffer of words. Panics if they do not fit.
+    pub(crate) fn upload_bytes<'env>(
+        &mut self,
+        loan: &Loan<'env>,
+        bytes: &'env [u8],
+        target: &mut DeviceBuffer<u32>,
+    ) -> Result<()> {
+        loan.hold(self.progress.fence());
+        // SAFETY: `bytes` are borrowed for longer than the loan, which outlasts the copy.
+        unsafe { self.start_upload(bytes, target, 0) }
+    }
+
+    /// Copies a `range` of `source` to the start of `target`. Panics if it does not fit.
+    pub(crate) fn copy<T>(
+        &mut self,
+        source: &DeviceBuffer<T>,
+        range: Range<usize>,
+        target: &mut DeviceBuffer<T>,
+    ) -> Result<()> {
+        Ok(self.inner.memcpy_dtod(&source.slice(range), target)?)
+    }
+
     /// Like [`upload_lent`](Self::upload_lent), for ordinary memory that may run to gigabytes. All
     /// threads copy it through a pinned buffer, which the driver would do on one. It may wait for
     /// the stream.
@@ -240,6 +263,16 @@ impl Stream {
 
     /// Copies the first `len` items of `mirror` to its host side.
     pub(crate) fn fetch<T: Pod>(&mut self, mirror: &mut Mirror<T>, len: usize) -> Result<()> {
+        self.fetch_range(mirror, 0..len)
+    }
+
+    /// The same for any `range` of its items.
+    pub(crate) fn fetch_range<T: Pod>(
+        &mut self,
+        mirror: &mut Mirror<T>,
+        range: Range<usize>,
+    ) -> Result<()> {
+        let len = range.len();
         // Dropping the old fence waits for an earlier fetch, if that is still under way.
         mirror.fence = Some(self.progress.fence());
         if mirror.host.len() < len {
@@ -249,7 +282,7 @@ impl Stream {
         }
         mirror.fetched = len;
         // SAFETY: the mirror waits for its fence before it shows, replaces or frees its host side.
-        unsafe { self.start_download(&mirror.device, 0, &mut mirror.host[..len]) }
+        unsafe { self.start_download(&mirror.device, range.start, &mut mirror.host[..len]) }
     }
 
     /// # Safety
@@ -317,6 +350,11 @@ impl Stream {
     /// Blocks of 256 threads, enough for `threads` in all.
     pub(crate) fn shape_for(threads: usize) -> LaunchConfig {
         Self::shape((threads.div_ceil(256).max(1), 1), 256, 0)
+    }
+
+    /// So many blocks, of one warp each.
+    pub(crate) fn shape_for_warps(warps: usize) -> LaunchConfig {
+        Self::shape((warps, 1), 32, 0)
     }
 
     /// Sleeps until everything queued has run.

@@ -170,7 +170,12 @@ impl Engine {
     /// Announces work that would take one core this long, so that the GPU can be opened in the
     /// background before the run begins, if it is going to be used.
     pub(crate) fn expect(&self, core_seconds: f64) {
-        if self.wants_gpu(Outlook::of_stage(core_seconds, self.threads), 0) {
+        self.expect_after_upload(core_seconds, 0);
+    }
+
+    /// The same, if the GPU would first need so many bytes.
+    pub(crate) fn expect_after_upload(&self, core_seconds: f64, upload_bytes: u64) {
+        if self.wants_gpu(Outlook::of_stage(core_seconds, self.threads), upload_bytes) {
             self.shared.warming_up.call_once(|| {
                 let engine = self.clone();
                 // Whoever needs the GPU meets any error again.
@@ -234,7 +239,7 @@ impl Engine {
         update(&mut self.shared.tally.lock());
     }
 
-    pub(super) fn timed_setup<T>(&self, step: impl FnOnce() -> T) -> T {
+    pub(crate) fn timed_setup<T>(&self, step: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = step();
         self.count(|tally| tally.setup += start.elapsed());
@@ -242,7 +247,7 @@ impl Engine {
     }
 
     /// Whether a run should go for the GPU at once, without first timing the CPU.
-    pub(super) fn is_gpu_paid_for(&self) -> bool {
+    pub(crate) fn is_gpu_paid_for(&self) -> bool {
         match self.backend {
             Backend::Auto => self.shared.warming_up.is_completed() || !self.open_gpus().is_empty(),
             Backend::Cpu => false,

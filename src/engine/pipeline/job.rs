@@ -54,6 +54,9 @@ pub trait Job: Send + Sync + 'static {
     /// A reused buffer for what the sink receives of a batch.
     type Output: Default + Send;
 
+    /// Whether [`read`](Self::read) has a GPU compute each batch, and leaves the stage nothing to do.
+    const READS_ON_GPU: bool = false;
+
     /// Allocates a batch. One in pinned memory always goes to the GPU, and may be sized for it.
     fn new_batch(&self, memory: Memory) -> Result<Self::Batch>;
 

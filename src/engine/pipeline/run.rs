@@ -182,7 +182,10 @@ impl<J: Job> Run<J> {
         own.stage.process(&mut own.batch)?;
         let saving = saving(start.elapsed(), self.job.pinned_text_bytes(&own.batch));
         self.consider_gpu(work, is_typical.then_some(saving));
-        self.engine.count(|tally| tally.cpu_batches += 1);
+        self.engine.count(|tally| match J::READS_ON_GPU {
+            true => tally.cuda_batches += 1,
+            false => tally.cpu_batches += 1,
+        });
         let (output, bytes) = self.finish(&mut own.batch)?;
         // First, because the writer closes the stages as soon as it has the last output.
         self.workspaces.lock().push(own);

@@ -24,6 +24,7 @@ use crate::genomes::sketch::read_set::{Check, ReadSet};
 use crate::io::records::likeness::MAX_SHORT_RECORD;
 use crate::io::records::mates::ReadNames;
 use crate::io::records::reads::{ReadFormat, ReadSource, Reads};
+use crate::io::samples::paths::InputFile;
 use crate::sequence::Scanner;
 
 /// A batch of this much text stays in a core's own cache from its reading to its sifting.
@@ -95,10 +96,11 @@ impl Reading {
         self,
         engine: &Engine,
         activity: &'static str,
-        sets: Vec<ReadSet>,
+        mut sets: Vec<ReadSet>,
         settle: impl Fn(&Sample) -> Result<T> + Send + Sync + 'static,
         mut sink: impl FnMut(&str, T) -> Result<()>,
     ) -> Result<()> {
+        InputFile::offer_all(sets.iter_mut().flat_map(ReadSet::files_mut), engine, 0);
         let total = sets.iter().map(ReadSet::bytes).sum();
         // A little under a batch of the GPU's, since a cut is made some way past its mark.
         let section_bytes = (self.text_bytes * GPU_SCALE / 16 * 15) as u64;

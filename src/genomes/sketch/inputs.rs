@@ -209,6 +209,7 @@ impl Inputs {
     ) -> Result<Report> {
         let may_use_lanes = lanes_pay(self.carrying.keeps_sequence, engine.threads());
         engine.expect(self.genome_core_seconds(may_use_lanes));
+        InputFile::offer_all(self.files.iter_mut(), engine, 0);
         let mut workload = engine.install(|| self.workload(engine, &method))?;
         let lookup = engine.install(|| Ok(basis.settings().lookup()))?;
         let job = Arc::new_cyclic(|job| SketchJob {

@@ -34,6 +34,10 @@ impl ReadSet {
         self.files.iter().map(|own| own.file.size).sum()
     }
 
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut InputFile> {
+        self.files.iter_mut().map(|own| &mut own.file)
+    }
+
     pub fn checks(&self) -> Vec<Check> {
         self.files.iter().filter_map(|own| own.check.clone()).collect()
     }

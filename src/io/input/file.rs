@@ -6,7 +6,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::engine::pipeline::Engine;
+use crate::io::compression::cuda::Handover;
+use crate::io::compression::gzip;
+
 pub const CUT_WHILE_READ: &str = "the file was cut short while it was read";
+/// What a core takes over a stored byte of a gzip file that is divided among threads.
+const INFLATING_SECONDS_PER_BYTE: f64 = 12e-9;
 
 /// A file or pipe that was found to exist.
 #[derive(Clone, Debug)]
@@ -20,9 +26,46 @@ pub struct InputFile {
     /// Its share of rayon's threads, by its share of the bytes of the files that were named with it.
     /// A pipe has all.
     pub(in crate::io) threads: usize,
+    /// Set if it is gzip that a GPU may inflate.
+    pub(in crate::io) handover: Option<Handover>,
 }
 
 impl InputFile {
+    /// Its size, if it is gzip and large enough for a GPU to inflate.
+    pub(crate) fn large_gzip_bytes(&self) -> Option<u64> {
+        self.gzip_bytes(Handover::MIN_FILE_BYTES)
+    }
+
+    fn gzip_bytes(&self, at_least: u64) -> Option<u64> {
+        let (bytes, mut start) = (self.size.filter(|&bytes| bytes >= at_least)?, [0; 2]);
+        File::open(&self.path).ok()?.read_exact(&mut start).ok()?;
+        (start == gzip::MAGIC).then_some(bytes)
+    }
+
+    /// Lets a GPU inflate it, if it is gzip and large enough. Returns its size if so, and else 0.
+    pub(crate) fn offer(&mut self, handover: Option<&Handover>) -> u64 {
+        let bytes = handover.and_then(|handover| self.gzip_bytes(handover.min_file_bytes()));
+        self.handover = bytes.and(handover).cloned();
+        bytes.unwrap_or(0)
+    }
+
+    /// [Offers](Self::offer) all `files` for a run that will upload so many bytes besides its batches.
+    /// The GPU is opened now if their inflating alone would pay for that.
+    pub(crate) fn offer_all<'a>(
+        files: impl Iterator<Item = &'a mut Self>,
+        engine: &Engine,
+        upload_bytes: u64,
+    ) {
+        let handover = Handover::new(engine, upload_bytes);
+        let bytes: u64 = files.map(|file| file.offer(handover.as_ref())).sum();
+        engine.expect_after_upload(bytes as f64 * INFLATING_SECONDS_PER_BYTE, upload_bytes);
+    }
+
+    /// Whether a GPU may inflate it.
+    pub(crate) fn is_offered(&self) -> bool {
+        self.handover.is_some()
+    }
+
     /// Whether both are one regular file, by whatever paths.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         let metadata = |file: &Self| file.size.and(file.path.metadata().ok());

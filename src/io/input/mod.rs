@@ -3,6 +3,7 @@
 mod file;
 mod foreign;
 mod pipe;
+mod replay;
 mod windows;
 
 use std::fs::File;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Zeroable;
 
+use crate::io::compression::cuda::{DeviceReader, Handover, HandoverReader};
 use crate::io::compression::gzip::{self, GzipReader, ParallelReader, PipedReader};
 use file::Unshrunk;
 use pipe::DrainedPipe;
@@ -54,7 +56,19 @@ pub struct Input {
 
 enum Source {
     Stream(Stream),
+    /// Gzip that may move to a GPU.
+    Offered(Box<HandoverReader>),
     Mapped(Windows),
+}
+
+impl Source {
+    fn stream(&mut self) -> Option<&mut dyn Read> {
+        match self {
+            Self::Stream(stream) => Some(stream),
+            Self::Offered(reader) => Some(reader),
+            Self::Mapped(_) => None,
+        }
+    }
 }
 
 /// Both the kernel's copy and the parser's loads are faster on whole cache lines.
@@ -66,19 +80,24 @@ impl InputFile {
     /// Opens it, to be read to the end. A large gzip file, or a pipe of BGZF, is inflated on its share
     /// of the threads.
     pub fn open(&self) -> Result<Input> {
-        Input::open_with(&self.path, self.size.unwrap_or(0), self.threads)
+        Input::open_with(&self.path, self.size.unwrap_or(0), self.threads, self.handover.as_ref())
     }
 }
 
 impl Input {
     /// Opens a path, or stdin for `-`.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, 0, 1)
+        Self::open_with(path, 0, 1, None)
     }
 
-    /// The same, for a file that was seen to have `size` bytes, and with this many threads to
-    /// inflate it.
-    pub(super) fn open_with(path: &Path, size: u64, threads: usize) -> Result<Self> {
+    /// The same, for a file that was seen to have `size` bytes, with this many threads to inflate
+    /// it, and perhaps a GPU.
+    pub(super) fn open_with(
+        path: &Path,
+        size: u64,
+        threads: usize,
+        handover: Option<&Handover>,
+    ) -> Result<Self> {
         let label = label(path);
         let file = match is_standard(path) {
             true => take_stdin()?.as_fd().try_clone_to_owned().map(File::from),
@@ -90,7 +109,7 @@ impl Input {
         let input = Self::verbatim(&label, Unshrunk::new(Arc::clone(&file), len.unwrap_or(0)));
         // Another program may have read the start of stdin.
         let file = len.filter(|_| !is_standard(path)).map(|_| file);
-        Self { file, file_len: len.unwrap_or(0), ..input }.decoded(threads).context(label)
+        Self { file, file_len: len.unwrap_or(0), ..input }.decoded(threads, handover).context(label)
     }
 
     /// The bytes of a pipe, for [`new`](Self::new). A thread opens it at once, and reads up to
@@ -107,7 +126,7 @@ impl Input {
     /// Reads from `stored`, which errors will call `label`.
     pub fn new(label: impl Into<String>, stored: impl Read + Send + 'static) -> Result<Self> {
         let label = label.into();
-        Self::verbatim(&label, stored).decoded(1).context(label)
+        Self::verbatim(&label, stored).decoded(1, None).context(label)
     }
 
     /// Reads what `rewrite` makes of this input. Its progress is still that of the file.
@@ -150,7 +169,7 @@ impl Input {
         }
     }
 
-    fn decoded(mut self, threads: usize) -> Result<Self> {
+    fn decoded(mut self, threads: usize, handover: Option<&Handover>) -> Result<Self> {
         self.read_head()?;
         if is_compressed(&self.head)
             && let Source::Stream(rest) = self.source
@@ -163,16 +182,23 @@ impl Input {
             let parallel = file.map_or(Ok(None), |file| {
                 ParallelReader::worthwhile(file, threads, &self.stored_bytes)
             })?;
-            self.source = if let Some(reader) = parallel {
-                Source::Stream(Box::new(reader))
+            let host: Stream = if let Some(reader) = parallel {
+                Box::new(reader)
             } else if is_piped {
-                Source::Stream(Box::new(PipedReader::new(stored, threads)))
+                Box::new(PipedReader::new(stored, threads))
             } else if is_gzip {
-                Source::Stream(Box::new(GzipReader::new(stored)))
+                Box::new(GzipReader::new(stored))
             } else {
                 let mut decoder = zstd::Decoder::with_buffer(stored)?;
                 decoder.window_log_max(ZSTD_WINDOW_LOG)?;
-                Source::Stream(Box::new(ZstdReader(decoder)))
+                Box::new(ZstdReader(decoder))
+            };
+            self.source = match handover.zip(file) {
+                Some((handover, file)) => {
+                    let replay = replay::of_file(file, self.file_len, &self.stored_bytes);
+                    Source::Offered(HandoverReader::new(handover, host, replay).into())
+                }
+                None => Source::Stream(host),
             };
             self.is_verbatim = false;
             self.read_head()?;
@@ -199,12 +225,29 @@ impl Input {
     /// The first `bytes`, or all of a shorter input. They stay unread, and nothing may have been read.
     pub(super) fn peek(&mut self, bytes: usize) -> io::Result<&[u8]> {
         while self.unread.end < bytes
-            && let Source::Stream(stream) = &mut self.source
+            && let Some(stream) = self.source.stream()
             && let count @ 1.. = stream.read(&mut self.buffer.0[self.unread.end..bytes])?
         {
             self.unread.end += count;
         }
         Ok(&self.buffer.0[..self.unread.end.min(bytes)])
+    }
+
+    /// Has the GPU inflate all that is unread, if that was offered, is open and has room. Returns
+    /// whether it does.
+    pub(super) fn move_to_device(&mut self) -> Result<bool> {
+        let Source::Offered(reader) = &mut self.source else { return Ok(false) };
+        let has_moved = reader.hand_over(self.unread.len()).with_context(|| self.label.clone())?;
+        if has_moved {
+            self.unread = 0..0;
+        }
+        Ok(has_moved)
+    }
+
+    /// Its text, once it has [moved to the device](Self::move_to_device).
+    pub(super) fn on_device(&mut self) -> Option<&mut DeviceReader> {
+        let Source::Offered(reader) = &mut self.source else { return None };
+        reader.on_device()
     }
 
     /// Maps the rest of a plain file if that is faster, in a program with this many threads, for a
@@ -283,7 +326,7 @@ impl Input {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Source::Stream(stream) = &mut self.source
+        if let Some(stream) = self.source.stream()
             && self.unread.is_empty()
             && buffer.len() >= BUFFER_BYTES
         {
@@ -301,6 +344,7 @@ impl BufRead for Input {
         if self.unread.is_empty() {
             match &mut self.source {
                 Source::Stream(stream) => self.unread = 0..stream.read(&mut self.buffer.0)?,
+                Source::Offered(reader) => self.unread = 0..reader.read(&mut self.buffer.0)?,
                 Source::Mapped(windows) => return windows.fill_buf(),
             }
         }

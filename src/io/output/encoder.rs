@@ -11,14 +11,14 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 pub enum Encoder {
     Plain(BufWriter<Sink>),
-    Gzip(BgzfWriter),
+    Gzip(Box<BgzfWriter>),
     Zstd(zstd::Encoder<'static, Sink>),
 }
 
 impl Encoder {
     pub fn new(sink: Sink, compression: Compression, threads: NonZero<usize>) -> io::Result<Self> {
         Ok(if compression == Compression::Gzip {
-            Self::Gzip(BgzfWriter::new(sink, threads)?)
+            Self::Gzip(BgzfWriter::new(sink, threads)?.into())
         } else if compression == Compression::Zstd {
             let mut encoder = zstd::Encoder::new(sink, zstd::DEFAULT_COMPRESSION_LEVEL)?;
             encoder.include_checksum(true)?;

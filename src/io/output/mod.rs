@@ -1,7 +1,7 @@
 //! Output that never looks whole unless it is: a file appears complete or not at all, and a stream
 //! that is given up ends inside a record.
 
-mod bgzf;
+pub(super) mod bgzf;
 mod encoder;
 mod label;
 mod named;
@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::UsageError;
+use crate::engine::gpu::{DeviceText, Gpu};
 use bgzf::BgzfWriter;
 use encoder::Encoder;
 use label::{label, name_in};
@@ -29,6 +30,8 @@ pub(crate) use set::{OutputSet, target};
 pub struct Output {
     path: PathBuf,
     is_terminal: bool,
+    /// Whether it is a file of ours, which no other program is waiting for.
+    is_file: bool,
     encoder: Encoder,
     set: OutputSet,
 }
@@ -50,8 +53,9 @@ impl Output {
         let compression = Compression::named_by(path)?;
         let create = || {
             let (sink, is_terminal) = set.open(path, may_be_empty)?;
+            let is_file = sink.is_direct() && !is_terminal;
             let encoder = Encoder::new(sink, compression, threads)?;
-            Ok(Self { path: path.into(), is_terminal, encoder, set: set.clone() })
+            Ok(Self { path: path.into(), is_terminal, is_file, encoder, set: set.clone() })
         };
         Ok(create().map_err(|error| name_in(&error, path))?)
     }
@@ -78,12 +82,30 @@ impl Output {
         match &mut self.encoder {
             Encoder::Plain(writer) => {
                 let sink = std::mem::take(writer.get_mut());
-                self.encoder = Encoder::Gzip(BgzfWriter::new(sink, threads)?);
+                self.encoder = Encoder::Gzip(BgzfWriter::new(sink, threads)?.into());
             }
             Encoder::Gzip(_) => {}
             Encoder::Zstd(_) => bail!("{} would hold BAM, which cannot be zstd", label(&self.path)),
         }
         Ok(())
+    }
+
+    /// Whether it is a gzip file, for which a GPU may keep much text back to deflate it.
+    pub(crate) fn suits_gpu(&self) -> bool {
+        self.is_file && matches!(self.encoder, Encoder::Gzip(_))
+    }
+
+    /// Has the first of `gpus`, if there is any, deflate from now on, if that [suits](Self::suits_gpu) it.
+    pub(crate) fn deflate_on(&mut self, gpus: &[Gpu]) {
+        if let (true, Encoder::Gzip(writer), [gpu, ..]) = (self.is_file, &mut self.encoder, gpus) {
+            writer.use_gpu(gpu);
+        }
+    }
+
+    /// Writes text that is on `gpu`. Panics unless this [suits](Self::suits_gpu) it.
+    pub(crate) fn write_from(&mut self, gpu: &Gpu, text: &DeviceText) -> io::Result<()> {
+        let Encoder::Gzip(writer) = &mut self.encoder else { panic!("only gzip takes such text") };
+        writer.write_from(gpu, text.clone()).map_err(|error| name_in(&error, &self.path))
     }
 
     /// Like [`flush`](Write::flush), but a stream still stops inside its last record.

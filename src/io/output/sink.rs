@@ -43,6 +43,10 @@ impl Sink {
         sink
     }
 
+    pub fn is_direct(&self) -> bool {
+        !self.holds_back
+    }
+
     /// Writes what is held back.
     pub fn release(&mut self) -> io::Result<()> {
         self.looks_whole |= !self.held.is_empty();

@@ -75,7 +75,13 @@ fn join(parts: Vec<Result<Found>>) -> Result<Found> {
 
 fn files_at(path: &Path, name: Option<&str>) -> Result<Found> {
     let file = |size| {
-        let file = InputFile { path: path.into(), size, name: name.map(String::from), threads: 1 };
+        let file = InputFile {
+            path: path.into(),
+            size,
+            name: name.map(String::from),
+            threads: 1,
+            handover: None,
+        };
         Ok(Found { files: vec![file], passed_over: Vec::new() })
     };
     if is_standard(path) {

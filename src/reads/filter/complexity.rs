@@ -29,6 +29,8 @@ pub const REPEAT_SHARE: [usize; 2] = [5, 8];
 /// ...and no stretch falls under this share, whose denominator is its length. In random sequence a quarter do.
 pub const STRETCH_SHARE: [usize; 2] = [21, 44];
 
+/// Laid out as in `kernels/reads/complexity.cuh`.
+#[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Complexity {
     /// What a 3-mer adds to the repetition that has occurred this often already.

@@ -26,10 +26,10 @@ impl<'a> CudaFilter<'a> {
     /// Makes a stage of each of `hosts`, which have to look in the same set.
     pub fn beside(
         gpu: &Gpu,
-        set: DeviceKmerSet,
+        set: Arc<DeviceKmerSet>,
         hosts: impl Iterator<Item = CpuFilter<'a>>,
     ) -> Result<Vec<Self>> {
-        let (kernel, set) = (gpu.load_function(kernels!("filter"), "mark_windows")?, Arc::new(set));
+        let kernel = gpu.load_function(kernels!("filter"), "mark_windows")?;
         let new = |host| {
             let stream = Stream::new(gpu)?;
             Ok(Self {

@@ -1,25 +1,22 @@
 //! Filtering as a job for the pipeline: from files to batches, and from verdicts to records.
 
-use std::num::NonZero;
-use std::ops::AddAssign;
 use std::sync::Arc;
-use std::{iter, slice};
 
 use anyhow::{Result, bail, ensure};
+use parking_lot::Mutex;
 
 use super::Rule;
 use super::batch::{Batch, EachList, Fragment, words_for};
+use super::counts::{Counts, MAX_LISTS, each};
 use super::cpu::CpuFilter;
 use super::cuda::CudaFilter;
-use super::numbers::Blanks;
+use super::passed::Passed;
 use super::passing::{Masks, Passing};
 use crate::UsageError;
 use crate::engine::gpu::{Gpu, Memory};
-use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Workload, boxed};
+use crate::engine::pipeline::{BoxedStage, Filled, Job, boxed};
 use crate::engine::simd::Simd;
-use crate::io::records::reads::{Pairing, ReadFormat, ReadSource, Reads, TextFormat};
-use crate::io::samples;
-use crate::io::samples::paths::InputFile;
+use crate::io::records::reads::{ReadSource, Reads, TextFormat};
 use crate::reads::blacklist::set::Sieve;
 use crate::reads::blacklist::{DeviceKmerSet, KmerSet};
 use crate::sequence::windows::spread;
@@ -27,64 +24,26 @@ use crate::sequence::windows::spread;
 /// A batch of this much text stays in a core's own cache from its reading to its copying out.
 const TEXT_BYTES: usize = 512 << 10;
 /// The GPU takes this many times more, so that a launch costs little beside its batch.
-const GPU_SCALE: usize = 8;
+pub const GPU_SCALE: usize = 8;
 /// Left free on the device for the batches.
 const SPARE_DEVICE_BYTES: usize = 256 << 20;
-/// A fragment has a bit for each.
-const MAX_LISTS: usize = u32::BITS as usize;
 
 /// Lists, and what to do with the reads that match any of them.
 pub struct Filter {
-    sets: Vec<KmerSet>,
+    pub(super) sets: Vec<KmerSet>,
     /// One for each set.
     pub(super) sieves: Vec<Option<Sieve>>,
-    rule: Rule,
-    passing: Passing,
+    uploaded: Mutex<Vec<(Gpu, Vec<Arc<DeviceKmerSet>>)>>,
+    pub(super) rule: Rule,
+    pub(super) passing: Passing,
     /// How dropped reads are written, if they are wanted.
-    dropping: Option<Passing>,
-    renames: bool,
-    simd: Simd,
+    pub(super) dropping: Option<Passing>,
+    pub(super) renames: bool,
+    /// Whether the sink takes records that are on the GPU.
+    pub(super) leaves_text_on_device: bool,
+    pub(super) simd: Simd,
     pub(super) text_bytes: usize,
     pub(super) max_device_bytes: usize,
-}
-
-/// The records that a batch has passed on.
-#[derive(Default)]
-pub struct Passed {
-    /// As they were stored. The second has the second mates, if those are parted from the first.
-    pub records: [Vec<u8>; 2],
-    /// What messages call their file.
-    pub label: String,
-    /// How they are stored, unless the file has shown nothing yet.
-    pub format: Option<ReadFormat>,
-    /// The reads that were dropped, if those are wanted, with mates together.
-    pub(super) dropped: [Vec<u8>; 2],
-    pub(super) dropped_format: Option<ReadFormat>,
-    blanks: Blanks,
-    counts: Counts,
-}
-
-/// What a run has read and kept. Mates count singly.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Counts {
-    /// Reads that were read.
-    pub reads: u64,
-    /// Their letters.
-    pub bases: u64,
-    /// Pairs among them.
-    pub pairs: u64,
-    /// Reads that match each list, in order. One may match several.
-    pub reads_matching: [u64; MAX_LISTS],
-    /// Reads that were written.
-    pub reads_kept: u64,
-    /// Their letters.
-    pub bases_kept: u64,
-    /// Letters under listed windows, with [`Rule::mask`].
-    pub bases_masked: u64,
-    /// Reads that are shorter than every list's k, as are their mates.
-    pub reads_too_short: u64,
-    /// Secondary and supplementary records, which are not judged but go where their reads do.
-    pub repeats: u64,
 }
 
 impl Filter {
@@ -94,10 +53,12 @@ impl Filter {
         Self {
             sieves: vec![set.sieve()],
             sets: vec![set],
+            uploaded: Mutex::default(),
             rule,
             passing: Passing::default(),
             dropping: None,
             renames: false,
+            leaves_text_on_device: false,
             simd,
             text_bytes: TEXT_BYTES,
             max_device_bytes,
@@ -135,41 +96,27 @@ impl Filter {
         Self { renames, ..self }
     }
 
-    /// Calls `sink` with what is kept of `files`, in order. With [`Pairing::Flagged`], two of them that
-    /// hold mates are read together.
-    pub fn run(
-        self,
-        engine: &Engine,
-        files: &[InputFile],
-        pairing: Pairing,
-        mut sink: impl FnMut(&Passed) -> Result<()>,
-    ) -> Result<Counts> {
-        self.rule.check()?;
-        let mates = if let Pairing::Files(mates) = pairing { mates } else { &[] };
-        let total = files.iter().chain(mates).map(|file| file.size).sum();
-        // A little under a batch of the GPU's, since a cut is made some way past its mark.
-        let section_bytes = (self.text_bytes * GPU_SCALE / 16 * 15) as u64;
-        let mut sources = Vec::new();
-        engine.install(|| {
-            for (file, pairing) in samples::read_libraries(files, pairing)? {
-                sources.extend(ReadSource::of_files(
-                    slice::from_ref(file),
-                    pairing,
-                    section_bytes,
-                )?);
-            }
-            anyhow::Ok(())
-        })?;
-        let (job, mut counts) = (Arc::new(Self { simd: engine.simd(), ..self }), Counts::default());
-        let mut fragments = 0;
-        engine.run(&job, Workload { activity: "filtering", sources, total }, |passed| {
-            if let Some(format) = passed.format.as_ref().filter(|_| job.renames) {
-                fragments += passed.blanks.fill(format, &mut passed.records, fragments);
-            }
-            counts += passed.counts;
-            sink(passed)
-        })?;
-        Ok(counts)
+    /// Whether the device can do all for a library of FASTQ with this many `files`.
+    pub(super) fn suits_device(&self, files: usize) -> bool {
+        let converts = |passing: Passing| passing.format == Some(TextFormat::Fasta);
+        let is_unchanged = !(self.rule.mask
+            || self.renames
+            || self.dropping.into_iter().chain([self.passing]).any(converts));
+        is_unchanged && (files == 2 || !self.passing.parts_mates)
+    }
+
+    /// The lists on `gpu`, as far as they fit. They are uploaded once.
+    pub(super) fn device_sets(&self, gpu: &Gpu) -> Result<Vec<Arc<DeviceKmerSet>>> {
+        if let Some((_, sets)) = self.uploaded.lock().iter().find(|(own, _)| own == gpu) {
+            return Ok(sets.clone());
+        }
+        let upload = |set| {
+            let room = gpu.free_bytes()?.saturating_sub(SPARE_DEVICE_BYTES);
+            DeviceKmerSet::upload(gpu, set, room.min(self.max_device_bytes)).map(Arc::new)
+        };
+        let sets = self.sets.iter().map(upload).collect::<Result<Vec<_>>>()?;
+        self.uploaded.lock().push((gpu.clone(), sets.clone()));
+        Ok(sets)
     }
 
     fn cpu_filter(&self, list: usize) -> CpuFilter<'_> {
@@ -246,9 +193,7 @@ impl Job for Filter {
 
     fn cuda_stages(&self, gpu: &Gpu, streams: usize) -> Result<Vec<BoxedStage<'_, Batch>>> {
         let mut stages = Vec::from_iter((0..streams).map(|_| EachList(Vec::new())));
-        for (list, set) in self.sets.iter().enumerate() {
-            let room = gpu.free_bytes()?.saturating_sub(SPARE_DEVICE_BYTES);
-            let set = DeviceKmerSet::upload(gpu, set, room.min(self.max_device_bytes))?;
+        for (list, set) in self.device_sets(gpu)?.into_iter().enumerate() {
             let filters =
                 CudaFilter::beside(gpu, set, (0..streams).map(|_| self.cpu_filter(list)))?;
             stages.iter_mut().zip(filters).for_each(|(stage, filter)| stage.0.push(filter));
@@ -258,9 +203,7 @@ impl Job for Filter {
 
     fn finish(&self, batch: &mut Batch, passed: &mut Passed) -> Result<usize> {
         let Batch { reads, fragments, hits_by_list, .. } = batch;
-        passed.records.iter_mut().chain(&mut passed.dropped).for_each(Vec::clear);
-        passed.blanks.clear();
-        reads.label().clone_into(&mut passed.label);
+        passed.start(reads.label());
         passed.format = self.passing.format_of(reads);
         passed.dropped_format = self.dropping.and_then(|dropping| dropping.format_of(reads));
         let renamed = passed.format.as_ref().filter(|_| self.renames);
@@ -285,51 +228,6 @@ impl Job for Filter {
             }
         }
         passed.counts = counts;
-        Ok(passed.records.iter().chain(&passed.dropped).map(Vec::len).sum())
-    }
-}
-
-/// The numbers of the bits that are set.
-fn each(mut bits: u32) -> impl Iterator<Item = usize> {
-    iter::from_fn(move || {
-        let lowest = NonZero::new(bits)?.trailing_zeros();
-        bits &= bits - 1;
-        Some(lowest as usize)
-    })
-}
-
-impl Counts {
-    #[inline(always)]
-    fn add(&mut self, reads: &Reads, fragment: &Fragment, is_kept: bool, min_k: usize) {
-        let lengths = fragment.reads.clone().map(|read| reads.get(read).letters().len());
-        let (bases, longest) =
-            lengths.fold((0, 0), |(bases, longest), own| (bases + own as u64, own.max(longest)));
-        let count = fragment.reads.len() as u64;
-        each(fragment.matches).for_each(|list| self.reads_matching[list] += count);
-        self.pairs += count - 1;
-        self.reads += count;
-        self.bases += bases;
-        self.reads_too_short += if longest < min_k { count } else { 0 };
-        if is_kept {
-            self.reads_kept += count;
-            self.bases_kept += bases;
-        }
-    }
-}
-
-impl AddAssign for Counts {
-    fn add_assign(&mut self, other: Self) {
-        self.reads += other.reads;
-        self.bases += other.bases;
-        self.pairs += other.pairs;
-        self.reads_matching
-            .iter_mut()
-            .zip(other.reads_matching)
-            .for_each(|(sum, reads)| *sum += reads);
-        self.reads_kept += other.reads_kept;
-        self.bases_kept += other.bases_kept;
-        self.bases_masked += other.bases_masked;
-        self.reads_too_short += other.reads_too_short;
-        self.repeats += other.repeats;
+        Ok(passed.bytes())
     }
 }

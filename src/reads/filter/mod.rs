@@ -22,10 +22,15 @@
 
 mod batch;
 mod complexity;
+mod counts;
 mod cpu;
 mod cuda;
 mod job;
+mod judge;
+mod libraries;
 mod numbers;
+mod on_device;
+mod passed;
 mod passing;
 #[cfg(test)]
 mod plain;
@@ -35,6 +40,8 @@ mod run;
 mod tests;
 mod writer;
 
-pub use job::{Counts, Filter, Passed};
+pub use counts::Counts;
+pub use job::Filter;
+pub use passed::Passed;
 pub use rule::Rule;
 pub use run::{Extras, Options, reads};

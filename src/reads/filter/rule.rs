@@ -57,7 +57,7 @@ impl Rule {
             ..=SPECIFIC => ([1, 2], 0.0002),
             _ => ([2, 2], 0.01),
         };
-        let parts = (self.min_fraction.unwrap_or(fraction) * PARTS).round() as u64;
+        let parts = (self.min_fraction.unwrap_or(fraction) * PARTS).round() as u32;
         Threshold { hits: self.min_hits.map_or(hits, |hits| [hits; 2]), parts }
     }
 
@@ -67,19 +67,20 @@ impl Rule {
     }
 }
 
-/// How many hits make a match.
+/// How many hits make a match. Laid out as in `kernels/reads/judge.cu`.
+#[repr(C)]
 #[derive(Clone, Copy)]
 pub(super) struct Threshold {
     /// Of few windows, and of more.
     hits: [u32; 2],
-    parts: u64,
+    parts: u32,
 }
 
 impl Threshold {
     /// For a read or pair with so many unbroken `windows`.
     #[inline(always)]
     pub fn hits_needed(self, windows: u32) -> u32 {
-        let by_share = (u64::from(windows) * self.parts).div_ceil(PARTS as u64) as u32;
+        let by_share = (u64::from(windows) * u64::from(self.parts)).div_ceil(PARTS as u64) as u32;
         by_share.max(self.hits[usize::from(windows > FEW_WINDOWS)])
     }
 }

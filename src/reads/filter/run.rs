@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use indicatif::HumanCount;
 
+use super::libraries::SECONDS_PER_GZIP_BYTE;
 use super::writer::ReadWriter;
-use super::{Counts, Filter, Rule};
+use super::{Counts, Filter, Passed, Rule};
 use crate::UsageError;
 use crate::engine::pipeline::Engine;
 use crate::io::records::reads::{Pairing, TextFormat};
@@ -81,6 +82,10 @@ pub fn reads(
     }
     let named = named.or(mates_output.as_ref().and_then(Output::named_format));
 
+    // The GPU can start while the lists are checked.
+    let gzip_bytes: u64 = files.iter().chain(&mates).filter_map(InputFile::large_gzip_bytes).sum();
+    let list_bytes = options.blacklist.iter().filter_map(|list| Some(list.metadata().ok()?.len()));
+    engine.expect_after_upload(gzip_bytes as f64 * SECONDS_PER_GZIP_BYTE, list_bytes.sum());
     let read = |list: &PathBuf| {
         engine.install(|| KmerSet::read(Input::open(list)?, options.k, engine.simd()))
     };
@@ -95,13 +100,20 @@ pub fn reads(
     }
 
     let k = filter.min_k();
-    let mut kept = ReadWriter::new(output, mates_output.as_mut(), engine.threads());
-    let mut dropped = matches.as_mut().map(|file| ReadWriter::new(file, None, engine.threads()));
+    let mut kept = ReadWriter::new(output, mates_output.as_mut(), engine);
+    let mut dropped = matches.as_mut().map(|file| ReadWriter::new(file, None, engine));
+    filter.leaves_text_on_device = dropped.iter().chain([&kept]).all(ReadWriter::suits_gpu);
     let counts = filter.run(engine, files, pairing, |passed| {
+        let Passed { label, dropped_format, format, .. } = passed;
         if let Some(dropped) = &mut dropped {
-            dropped.write(&passed.label, passed.dropped_format.as_ref(), &passed.dropped)?;
+            dropped.write(
+                label,
+                dropped_format.as_ref(),
+                &passed.dropped,
+                &passed.dropped_on_device,
+            )?;
         }
-        kept.write(&passed.label, passed.format.as_ref(), &passed.records)
+        kept.write(label, format.as_ref(), &passed.records, &passed.records_on_device)
     })?;
     mates_output.into_iter().chain(matches).try_for_each(Output::commit)?;
     if counts.reads_too_short > 0 {

@@ -10,7 +10,7 @@ use cudarc::driver::{CudaFunction, PushKernelArg};
 use super::CudaSketcher;
 use crate::engine::gpu::{DeviceBuffer, Gpu, Mirror, Stream, assert_size, kernels};
 use crate::genomes::sketch::{Census, Sketch, scores};
-use crate::io::compression::cuda::Inflater;
+use crate::io::compression::cuda::FileInflater;
 use crate::io::samples::paths::InputFile;
 use crate::sequence::Composition;
 use crate::sequence::assembly::{Assembly, PieceBuilder};
@@ -30,7 +30,7 @@ assert_size!(FileCensus, 20);
 /// Sketches batches of whole files on one stream.
 pub struct GzipSketcher {
     sketcher: CudaSketcher,
-    inflater: Inflater,
+    inflater: FileInflater,
     kernel: CudaFunction,
     tiles: DeviceBuffer<Tile>,
     censuses: Mirror<FileCensus>,
@@ -44,7 +44,7 @@ impl GzipSketcher {
     /// For batches whose files have up to `batch_bytes` in all.
     pub fn new(gpu: &Gpu, sketcher: CudaSketcher, batch_bytes: usize) -> Result<Self> {
         Ok(Self {
-            inflater: Inflater::new(gpu, &sketcher.stream, batch_bytes)?,
+            inflater: FileInflater::new(gpu, &sketcher.stream, batch_bytes)?,
             kernel: gpu.load_function(kernels!("fasta"), "pack_fasta")?,
             tiles: sketcher.stream.allocate(0)?,
             censuses: sketcher.stream.mirror()?,
@@ -57,16 +57,13 @@ impl GzipSketcher {
     /// The sketch of each file, unless it is anything but sound gzip of ordinary FASTA. If it
     /// `carries` its sequence, that is downloaded.
     pub fn sketch(&mut self, files: &[&InputFile], carries: bool) -> Result<Vec<Option<Sketch>>> {
-        let (stream, size) =
-            (&mut self.sketcher.stream, |file: &InputFile| file.size.unwrap_or(0) as usize);
-        self.inflater.start(stream, files.iter().copied().map(size).sum())?;
         for file in files {
             let read = |bytes: &mut [u8]| {
                 File::open(&file.path).and_then(|mut own| own.read_exact(bytes)).is_ok()
             };
-            self.inflater.add(stream, size(file), read)?;
+            self.inflater.add(file.size.unwrap_or(0) as usize, read);
         }
-        let texts = self.inflater.inflate(stream)?.into_iter();
+        let texts = self.inflater.inflate(&mut self.sketcher.stream)?.into_iter();
         let texts = Vec::from_iter(texts.map(|text| text.filter(|text| !text.is_empty())));
         let (pieces, tiles) = self.pack(texts.iter().flatten())?;
         let buckets = self.sketcher.sequence.settings.buckets;

@@ -1,6 +1,6 @@
 //! Handing whole gzip files to the GPU, while the workers inflate the others.
 //!
-//! The device needs hundreds of files at once and a tenth of a second for them, which would stall the
+//! The device needs dozens of files at once and some hundredths of a second for them, which would stall the
 //! pipeline's streams. So it has *lanes* of its own. A worker offers each suitable file that it comes
 //! to. If a lane is gathering a batch, the output gets a promise, and otherwise the worker reads the
 //! file itself. That shares the work by speed.
@@ -33,13 +33,11 @@ use crate::io::samples::paths::InputFile;
 
 pub use lanes::{LANES, gpu_queues, is_small_gzip_fasta};
 
-const MAX_BATCH_BYTES: usize = 384 << 20;
-/// A lane that downloads sequence is slower, and would finish a large batch long after the workers.
-const MAX_CARRYING_BATCH_BYTES: usize = 96 << 20;
+const MAX_BATCH_BYTES: usize = 48 << 20;
 const MAX_THREADS_BESIDE_CARRYING_LANES: usize = 6;
 const MAX_BATCH_REGISTERS: usize = 1 << 22;
-/// A lane needs about 8 bytes of device memory for each of its batch, and all may take half of it.
-const FREE_BYTES_PER_BATCH_BYTE: usize = 8 * LANES * 2;
+/// A lane needs about 24 bytes of device memory for each of its batch, and all may take half of it.
+const FREE_BYTES_PER_BATCH_BYTE: usize = 24 * LANES * 2;
 /// The workers would be through less than this many of the pipeline's batches before a lane was.
 const MIN_BATCHES: u64 = 16;
 /// A batch is closed when no file has been offered for this long.
@@ -108,9 +106,7 @@ impl<M: Method> Offload<M> {
         sketchers: Vec<CudaSketcher>,
         buckets: usize,
     ) -> Result<()> {
-        let carries = self.shared.job.upgrade().is_some_and(|job| job.carries());
-        let max_bytes = if carries { MAX_CARRYING_BATCH_BYTES } else { MAX_BATCH_BYTES };
-        let batch_bytes = max_bytes.min(gpu.free_bytes()? / FREE_BYTES_PER_BATCH_BYTE);
+        let batch_bytes = MAX_BATCH_BYTES.min(gpu.free_bytes()? / FREE_BYTES_PER_BATCH_BYTE);
         if batch_bytes < 2 * MAX_FILE_BYTES {
             return Ok(());
         }

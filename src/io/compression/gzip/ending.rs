@@ -3,6 +3,10 @@
 //! Illumina's bcl2fastq 2 never writes the marker, so FASTQ may lack it. In any other format, and in
 //! FASTQ whose writer is known to write one, its absence shows a cut between two blocks.
 
+use std::io::Read;
+
+use flate2::bufread::GzDecoder;
+
 /// The time stamp of the blocks that we write, where other programs write 0.
 pub const OWN_TIME_STAMP: u32 = 1;
 /// The text in a full block of ours or htslib's, so that it fits in 64 KiB even if it is stored.
@@ -26,6 +30,13 @@ impl Ending {
             is_fastq: head.starts_with(b"@") && !is_sam,
             first_block_is_full: first_text_len == FULL_BLOCK_BYTES,
         }
+    }
+
+    /// From the start of the file. Whoever reads on from there finds any fault in it.
+    pub fn of(stored: &[u8]) -> Self {
+        let mut text = Vec::new();
+        drop(GzDecoder::new(stored).take(FULL_BLOCK_BYTES as u64 + 1).read_to_end(&mut text));
+        Self::new(&text, text.len())
     }
 
     /// Whether the file may end with a block of this time stamp and this much text.

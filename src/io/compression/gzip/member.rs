@@ -1,5 +1,9 @@
 //! What stands before and after a member's deflate stream (RFC 1952).
 
+use std::io::{self, Write};
+
+use crc32fast::Hasher;
+
 const EXTRA: u8 = 4;
 const NAME: u8 = 8;
 const COMMENT: u8 = 16;
@@ -46,5 +50,52 @@ impl Trailer {
     pub fn new(bytes: [u8; 8]) -> Self {
         let [crc, text_len] = bytemuck::cast(bytes);
         Self { crc, text_len }
+    }
+}
+
+/// The CRC and the length of some text within a member.
+#[derive(Clone, Default)]
+pub struct Checksum {
+    crc: Hasher,
+    pub text_len: u64,
+    /// The member's trailer, if the member ends with this text.
+    pub trailer: Option<Trailer>,
+}
+
+impl Checksum {
+    /// Of text that something else has summed.
+    pub fn new(crc: u32, text_len: u32, trailer: Option<Trailer>) -> Self {
+        let text_len = text_len.into();
+        Self { crc: Hasher::new_with_initial_len(crc, text_len), text_len, trailer }
+    }
+
+    pub fn add(&mut self, text: &[u8]) {
+        self.crc.update(text);
+        self.text_len += text.len() as u64;
+    }
+
+    /// Appends `next`. If that ends the member, this checks its trailer and starts afresh.
+    pub fn followed_by(mut self, next: &Self) -> Option<Self> {
+        self.crc.combine(&next.crc);
+        self.text_len += next.text_len;
+        match next.trailer {
+            None => Some(self),
+            Some(trailer) => (trailer == self.due_trailer()).then(Self::default),
+        }
+    }
+
+    pub fn due_trailer(&self) -> Trailer {
+        Trailer { crc: self.crc.clone().finalize(), text_len: self.text_len as u32 }
+    }
+}
+
+impl Write for Checksum {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        self.add(text);
+        Ok(text.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -25,7 +25,7 @@ impl<'a> GzipReader<'a> {
     }
 
     /// Starts at any member. Unless that is the first, `ending` is what the first gave.
-    pub(super) fn resuming(stored: impl BufRead + Send + 'a, ending: Option<Ending>) -> Self {
+    pub fn resuming(stored: impl BufRead + Send + 'a, ending: Option<Ending>) -> Self {
         Self { member: GzDecoder::new(Box::new(stored)), text_len: 0, head: Vec::new(), ending }
     }
 
@@ -70,7 +70,7 @@ impl Read for GzipReader<'_> {
     }
 }
 
-fn explain(error: io::Error) -> io::Error {
+pub(super) fn explain(error: io::Error) -> io::Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => io::Error::other("the gzip data is cut short"),
         io::ErrorKind::InvalidInput => {

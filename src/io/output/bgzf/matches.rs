@@ -23,7 +23,7 @@ const ECHO_BYTES: usize = u128::BITS as usize;
 /// A shorter match saves nothing.
 const MIN_ECHO: usize = 3;
 
-/// What the text is made of.
+/// What the text is made of. `Layout` in `kernels/io/deflate_matches.cuh`, which finds the same matches.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
     Lines,

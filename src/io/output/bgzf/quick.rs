@@ -14,15 +14,32 @@ use crate::io::compression::gzip::deflate::{DISTANCES, END_OF_BLOCK, LITERALS_AN
 // The symbols of bytes, of the end and of lengths share one code. Those of distances follow here.
 const END: usize = END_OF_BLOCK as usize;
 const FIRST_DISTANCE: usize = LITERALS_AND_LENGTHS;
-const SYMBOLS: usize = FIRST_DISTANCE + DISTANCES;
+pub const SYMBOLS: usize = FIRST_DISTANCE + DISTANCES;
 /// Stands for nothing, and has a word of no bits.
 const BLANK: usize = SYMBOLS;
 /// Four such words, and the rest of a byte, fit in 64 bits.
 const LONGEST_WORD: u32 = 14;
 
+/// How often a block has each symbol.
+pub type Counts = [u32; SYMBOLS];
+
+/// A word for every symbol, and the header of a block that uses them.
+pub struct Code {
+    pub words: [Bits; SYMBOLS + 1],
+    pub header: Vec<Bits>,
+}
+
+impl Code {
+    pub fn fitted_to(counts: &Counts) -> Self {
+        let (first, second) = counts.split_at(FIRST_DISTANCE);
+        let all = [first, second].map(|counts| huffman::code(counts, LONGEST_WORD)).concat();
+        let words = array::from_fn(|symbol| all.get(symbol).copied().unwrap_or_default());
+        Self { words, header: header(&all) }
+    }
+}
+
 pub struct QuickDeflater {
-    words: [Bits; SYMBOLS + 1],
-    header: Vec<Bits>,
+    code: Code,
     window: Box<Window>,
     layout: Layout,
     simd: Simd,
@@ -31,13 +48,10 @@ pub struct QuickDeflater {
 impl QuickDeflater {
     /// For blocks like `sample`, of under 64 KiB.
     pub fn fitted_to(sample: &[u8], layout: Layout, simd: Simd) -> Self {
-        let (mut window, mut counts): (Box<Window>, _) = (Box::new([0; _]), Counts([0; _]));
+        let (mut window, mut counts): (Box<Window>, Counts) = (Box::new([0; _]), [0; _]);
         window[..sample.len()].copy_from_slice(sample);
         matches::parse(&window, sample.len(), layout, &mut counts);
-        let (first, second) = counts.0.split_at(FIRST_DISTANCE);
-        let all = [first, second].map(|counts| huffman::code(counts, LONGEST_WORD)).concat();
-        let words = array::from_fn(|symbol| all.get(symbol).copied().unwrap_or_default());
-        Self { words, header: header(&all), window, layout, simd }
+        Self { code: Code::fitted_to(&counts), window, layout, simd }
     }
 
     /// Writes a whole stream to `target`, and returns its length.
@@ -46,11 +60,11 @@ impl QuickDeflater {
         self.simd.specialise(
             #[inline(always)]
             || {
-                let mut writer =
-                    Writer { words: &self.words, target, len: 0, pending: 0, count: 0 };
-                self.header.iter().for_each(|&bits| writer.put([bits]));
+                let Code { words, header } = &self.code;
+                let mut writer = Writer { words, target, len: 0, pending: 0, count: 0 };
+                header.iter().for_each(|&bits| writer.put([bits]));
                 matches::parse(&self.window, block.len(), self.layout, &mut writer);
-                writer.put([self.words[END], Bits { value: 0, count: 7 }]);
+                writer.put([words[END], Bits { value: 0, count: 7 }]);
                 writer.len
             },
         )
@@ -102,15 +116,13 @@ fn symbols(Match { length, distance }: Match) -> [(usize, Bits); 2] {
     [split(END + 1, length as u32 - 3, 2), split(FIRST_DISTANCE, distance as u32 - 1, 1)]
 }
 
-struct Counts([u32; SYMBOLS]);
-
 impl Tokens for Counts {
     fn literals(&mut self, window: &Window, bytes: Range<usize>) {
-        window[bytes].iter().for_each(|&byte| self.0[usize::from(byte)] += 1);
+        window[bytes].iter().for_each(|&byte| self[usize::from(byte)] += 1);
     }
 
     fn repeat(&mut self, found: Match) {
-        symbols(found).into_iter().for_each(|(symbol, _)| self.0[symbol] += 1);
+        symbols(found).into_iter().for_each(|(symbol, _)| self[symbol] += 1);
     }
 }
 

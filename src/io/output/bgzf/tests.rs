@@ -8,21 +8,11 @@ use noodles_sam::alignment::{RecordBuf, io::Write as _};
 use super::matches::Layout;
 use super::quick::QuickDeflater;
 use super::*;
+use crate::engine::gpu::Stream;
 use crate::engine::simd::Simd;
-use crate::simulate;
+use crate::simulate::fastq;
 
-fn fastq(rng: &mut Rng, bytes: usize) -> Vec<u8> {
-    let mut text = Vec::new();
-    while text.len() < bytes {
-        text.extend(format!("@A00123:45:H33MFALXX:4:1101:{} 1:N:0:ACAACC\n", rng.u16(..)).bytes());
-        text.extend(simulate::bases(rng, 150).iter().chain(b"\n+\n"));
-        text.extend((0..150).map(|_| b"FFFFFFFFFFFFFF:,"[rng.usize(..16)]).chain(*b"\n"));
-    }
-    text.truncate(bytes);
-    text
-}
-
-/// The same reads, unaligned.
+/// The reads of [`fastq`], unaligned.
 fn bam(rng: &mut Rng, bytes: usize) -> Vec<u8> {
     let (text, header) = (fastq(rng, 2 * bytes + 1000), Header::default());
     let mut writer = noodles_bam::io::Writer::from(Vec::new());
@@ -76,10 +66,14 @@ fn two_libraries_inflate_any_block_whatever_the_code_was_fitted_to() {
 }
 
 fn written(text: &[u8], threads: usize, piece: usize) -> Vec<u8> {
+    written_by(threads, |writer| text.chunks(piece).for_each(|own| writer.write_all(own).unwrap()))
+}
+
+fn written_by(threads: usize, write: impl FnOnce(&mut BgzfWriter)) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
     let sink = Sink::direct(file.reopen().unwrap());
     let mut writer = BgzfWriter::new(sink, NonZero::new(threads).unwrap()).unwrap();
-    text.chunks(piece).for_each(|piece| writer.write_all(piece).unwrap());
+    write(&mut writer);
     writer.finish().unwrap().finish().unwrap();
     fs::read(&file).unwrap()
 }
@@ -114,4 +108,82 @@ fn reads_are_deflated_quickly_and_text_that_would_grow_is_not() {
     let words = Vec::from_iter((0..300).map(|_| rng.u32(..).to_string()[..5].to_owned()));
     let prose = String::from_iter((0..100_000).map(|_| &*words[rng.usize(..300)])).into_bytes();
     assert_eq!(written(&prose, 1, 1000).len(), by_library(&prose));
+}
+
+/// Each text has so many whole `chunks` for the device.
+fn gpu_deflates_every_block_as_the_host_does(chunks: usize) {
+    let (mut rng, gpu) = (Rng::with_seed(4), Gpu::open(0).unwrap());
+    let mut deflater = CudaDeflater::new(&gpu).unwrap();
+    let short_lines =
+        |rng: &mut Rng, bytes| Vec::from_iter((0..bytes).map(|_| b"\nAAAAAAAAAC"[rng.usize(..11)]));
+    type Maker = fn(&mut Rng, usize) -> Vec<u8>;
+    let kinds: [(Maker, _); 5] = [
+        (fastq, &b"@"[..]),
+        (bam, b"BAM\x01"),
+        (repetitive, b""),
+        (repetitive, b"BAM\x01"),
+        (short_lines, b""),
+    ];
+    for (kind, (make, start)) in kinds.into_iter().enumerate() {
+        let range = kind * 3..kind * 3 + chunks * CHUNK_BYTES;
+        let (text, content) = (make(&mut rng, range.end + DeviceText::PADDING), Content::of(start));
+        let buffer = Arc::new(deflater.stream().upload_new(&text).unwrap());
+        let deflated =
+            deflater.deflate(&DeviceText { buffer, range: range.clone() }, content).unwrap();
+        for (chunk, (place, _)) in text[range].chunks(CHUNK_BYTES).zip(deflated.chunks) {
+            let (mut members, mut target) = (Vec::new(), Box::new([0; _]));
+            let buffer = Arc::clone(&deflated.members);
+            DeviceText { buffer, range: place }.append_to(&mut members).unwrap();
+            let (sample, mut members) = (&chunk[..blocks::TEXT_BYTES], &members[..]);
+            let mut quick = QuickDeflater::fitted_to(sample, content.layout, Simd::best());
+            for (number, block) in chunk.chunks(blocks::TEXT_BYTES).enumerate() {
+                let len = quick.deflate(block, &mut target);
+                let member = members.split_off(..len + blocks::FRAME_BYTES).unwrap();
+                let fits = member.len() <= 64 << 10;
+                assert!(!fits || member[18..][..len] == target[..len], "{kind}, {number}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_deflates_small_cases() {
+    gpu_deflates_every_block_as_the_host_does(1);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_deflates_large_cases() {
+    gpu_deflates_every_block_as_the_host_does(8);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_writes_the_bytes_of_the_host_in_large_cases_wherever_the_text_is() {
+    let (mut rng, gpu) = (Rng::with_seed(5), Gpu::open(0).unwrap());
+    for make in [fastq, bam] {
+        let mut text = make(&mut rng, (UPLOADED_CHUNKS + 6) * CHUNK_BYTES + 77);
+        // Noise in a trial, and between trials.
+        rng.fill(&mut text[4 * CHUNK_BYTES..][..100_000]);
+        rng.fill(&mut text[11 * CHUNK_BYTES + 200_000..][..100_000]);
+        let padded = [&text[..], &[0; DeviceText::PADDING]].concat();
+        let buffer = Arc::new(Stream::new(&gpu).unwrap().upload_new(&padded).unwrap());
+        let expected = written(&text, 2, usize::MAX);
+        for share_on_device in [0.0, 0.5, 1.0] {
+            let mut rest = DeviceText { buffer: Arc::clone(&buffer), range: 0..text.len() };
+            let kernel_seconds = gpu.usage().kernel_seconds;
+            let stored = written_by(2, |writer| {
+                writer.use_gpu(&gpu);
+                while !rest.is_empty() {
+                    let piece = rest.take(rng.usize(..9 * CHUNK_BYTES) >> rng.u32(..3).pow(3));
+                    match rng.f64() < share_on_device {
+                        true => writer.write_from(&gpu, piece).unwrap(),
+                        false => writer.write_all(&text[piece.range]).unwrap(),
+                    }
+                }
+            });
+            assert!(stored == expected && gpu.usage().kernel_seconds > kernel_seconds);
+        }
+    }
 }

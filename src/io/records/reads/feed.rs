@@ -36,9 +36,18 @@ impl Feed {
             Some(pipe) => split(Input::new(label(&file.path), pipe)?),
             None => split(file.open()?),
         };
+        Ok(Self::of(open, is_pipe, bytes))
+    }
+
+    /// The same, for whatever splitter `open` makes.
+    pub fn of(
+        open: impl FnOnce() -> Result<Splitter> + Send + 'static,
+        is_pipe: bool,
+        bytes: usize,
+    ) -> Self {
         let chunks = iter::once_with(open).flat_map(move |splitter| chunks_of(splitter, bytes));
         if is_pipe && threads::count() < MIN_THREADS_FOR_PIPES {
-            return Ok(Self { chunks: Box::new(chunks), unread: Run::default() });
+            return Self { chunks: Box::new(chunks), unread: Run::default() };
         }
         let chunks = Ahead::new(chunks, CHUNKS_AHEAD);
         // A pipe's writer may not begin until earlier files have been read, so no other thread is
@@ -46,7 +55,7 @@ impl Feed {
         if !is_pipe {
             chunks.refill();
         }
-        Ok(Self { chunks: Box::new(chunks), unread: Run::default() })
+        Self { chunks: Box::new(chunks), unread: Run::default() }
     }
 
     /// Waits for more records if there are none. Returns the bytes taken from the file for them.

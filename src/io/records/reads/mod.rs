@@ -7,6 +7,7 @@ mod alignments;
 mod batch;
 mod blocks;
 mod chunk;
+pub(crate) mod cuda;
 mod feed;
 mod pairing;
 mod read;

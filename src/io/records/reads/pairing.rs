@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::chunk::Mates;
 use crate::UsageError;
 use crate::io::input::{InputFile, label};
 use crate::summary::count;
@@ -46,5 +47,23 @@ impl<'a> Pairing<'a> {
             bail!(UsageError(format!("{} is given as its own mates", label(&file.path))));
         }
         Ok(Self::Files(mates))
+    }
+
+    pub(crate) fn mate_files(self) -> &'a [InputFile] {
+        if let Self::Files(mates) = self { mates } else { &[] }
+    }
+
+    /// A file of first or single reads, and then any files of mates.
+    pub(crate) fn files_with(self, file: &'a InputFile) -> impl Iterator<Item = &'a InputFile> {
+        [file].into_iter().chain(self.mate_files())
+    }
+
+    /// The mates within each file.
+    pub(super) fn mates(self) -> Mates {
+        match self {
+            Self::Single | Self::Files(_) => Mates::None,
+            Self::Flagged => Mates::Found,
+            Self::Interleaved => Mates::Alternate,
+        }
     }
 }

@@ -23,11 +23,18 @@ pub struct ReadSource(State);
 enum State {
     File(InputFile, Mates),
     Collating(InputFile),
-    Input(Option<Box<Input>>),
+    /// One input, or two of mates.
+    Begun(Vec<Begun>, Mates),
     Section(PathBuf, Section),
     Open(Box<Splitter>),
     MateFiles(Box<[InputFile; 2]>),
     OpenMateFiles([Feed; 2]),
+}
+
+/// An input that is open, and the FASTQ records of four lines that have been taken from it.
+pub(super) struct Begun {
+    pub input: Input,
+    pub records_before: usize,
 }
 
 /// What [`ReadSource::read`] did.
@@ -47,18 +54,13 @@ impl ReadSource {
         pairing: Pairing,
         section_bytes: u64,
     ) -> Result<Vec<Self>> {
-        let mates = match pairing {
-            Pairing::Single => Mates::None,
-            Pairing::Flagged => Mates::Found,
-            Pairing::Interleaved => Mates::Alternate,
-            Pairing::Files(seconds) => {
-                assert_eq!(files.len(), seconds.len());
-                let halved =
-                    |file: &InputFile| InputFile { threads: file.threads / 2, ..file.clone() };
-                let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved).into());
-                return Ok(pairs.map(State::MateFiles).map(Self).collect());
-            }
-        };
+        if let Pairing::Files(seconds) = pairing {
+            assert_eq!(files.len(), seconds.len());
+            let halved = |file: &InputFile| InputFile { threads: file.threads / 2, ..file.clone() };
+            let pairs = files.iter().zip(seconds).map(|(a, b)| [a, b].map(halved).into());
+            return Ok(pairs.map(State::MateFiles).map(Self).collect());
+        }
+        let mates = pairing.mates();
         let mut sources = Vec::new();
         for file @ InputFile { path, size, .. } in files {
             let size = size.filter(|&size| size > 2 * section_bytes && mates != Mates::Alternate);
@@ -78,7 +80,12 @@ impl ReadSource {
 
     /// The single reads of an input that is open already.
     pub fn of_input(input: Input) -> Self {
-        Self(State::Input(Some(input.into())))
+        Self::going_on(vec![Begun { input, records_before: 0 }], Mates::None)
+    }
+
+    /// What is left of one input, or of two of mates.
+    pub(super) fn going_on(inputs: Vec<Begun>, mates: Mates) -> Self {
+        Self(State::Begun(inputs, mates))
     }
 
     /// Where mates go by their flags, also finds them in a file that is sorted by position. Its reads
@@ -113,9 +120,18 @@ impl ReadSource {
                 let input = collate::if_sorted(file.open()?)?;
                 State::Open(Splitter::new(input, Mates::Found, bytes)?.into())
             }
-            State::Input(input) => {
-                let input = input.take().context("the input has failed already")?;
-                State::Open(Splitter::new(*input, Mates::None, bytes)?.into())
+            State::Begun(inputs, mates) => {
+                let (mut inputs, mates) = (inputs.drain(..), *mates);
+                let split = move |Begun { input, records_before }| {
+                    Splitter::after(input, records_before, mates, bytes)
+                };
+                match (inputs.next().context("the input has failed already")?, inputs.next()) {
+                    (single, None) => State::Open(split(single)?.into()),
+                    (first, Some(second)) => State::OpenMateFiles([first, second].map(|own| {
+                        let is_pipe = !own.input.is_file();
+                        Feed::of(move || split(own), is_pipe, bytes)
+                    })),
+                }
             }
             State::Section(path, section) => State::Open(Splitter::section(path, section)?.into()),
             State::MateFiles(files) => {

@@ -60,6 +60,17 @@ impl Splitter {
         Ok(splitter)
     }
 
+    /// The same, after some single FASTQ records of four lines have been taken from it.
+    pub fn after(input: Input, records: usize, mates: Mates, bytes: usize) -> Result<Self> {
+        if records == 0 {
+            return Self::new(input, mates, bytes);
+        }
+        let mut place = Place::start_of(&input);
+        place.advance(4 * records);
+        let splitter = Self::at(input, place, Some(ReadFormat::Fastq), Mates::None);
+        Ok(Self { blocks: splitter.blocks.ahead(bytes), records_before: records, ..splitter })
+    }
+
     pub fn section(path: &Path, section: &Section) -> Result<Self> {
         let input = Input::range(path, section.bytes.clone())?;
         let place = Place::within(path, section.bytes.start);

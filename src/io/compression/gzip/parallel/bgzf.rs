@@ -85,5 +85,5 @@ impl Inflating {
 fn ending(file: &File, plan: Plan) -> Option<Ending> {
     let mut stored = vec![0; MAX_BYTES.min(plan.file_bytes as usize)];
     file.read_exact_at(&mut stored, 0).ok()?;
-    Block::starting(&stored)?.ending()
+    Some(Ending::of(&stored))
 }

@@ -1,9 +1,7 @@
 //! One block of BGZF.
 
-use sirocco::Format;
 use sirocco::inflate::Decoder;
 
-use crate::io::compression::gzip::ending::Ending;
 use crate::io::compression::gzip::{Header, Trailer};
 
 /// The limit on a block, both stored and inflated.
@@ -31,12 +29,5 @@ impl<'a> Block<'a> {
         decoder.reset();
         let progress = decoder.decompress(self.stored, &mut text[start..], true).ok()?;
         (progress.done && progress.consumed == self.stored.len()).then_some(())
-    }
-
-    /// How a file that starts with this block may end.
-    pub fn ending(&self) -> Option<Ending> {
-        let mut text = Vec::new();
-        self.inflate(&mut Box::new(Decoder::new(Format::Gzip)), &mut text)?;
-        Some(Ending::new(&text, text.len()))
     }
 }

@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crossbeam_channel::{Receiver, bounded};
 
-use super::piece::{Checksum, Handoff, Part, Piece, Plan, Start};
+use super::piece::{Handoff, Part, Piece, Plan, Start};
 use super::{bgzf, stream};
 use crate::engine::threads::{self, Pool, Priority};
-use crate::io::compression::gzip::Header;
 use crate::io::compression::gzip::deflate::WINDOW;
 use crate::io::compression::gzip::midstream::Stop;
+use crate::io::compression::gzip::{Checksum, Header};
 
 pub struct Dealer {
     plan: Plan,

@@ -21,11 +21,11 @@ use std::sync::atomic::AtomicU64;
 
 use super::deflate::WINDOW;
 use super::midstream::Decoder;
-use super::{GzipReader, Header};
+use super::{Checksum, GzipReader, Header};
 use crate::engine::simd::Simd;
 use crate::engine::threads;
 use dealer::Dealer;
-use piece::{Checksum, Plan};
+use piece::Plan;
 
 pub use piped::PipedReader;
 

@@ -3,18 +3,16 @@
 //! A piece is a task that never waits: what it cannot do yet, it leaves as a closure for whoever
 //! supplies what is missing. It gives up by dropping its sender.
 
-use std::io::{self, Write};
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crc32fast::Hasher;
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
 
 use crate::engine::simd::Simd;
 use crate::engine::threads::{Pool, Priority};
-use crate::io::compression::gzip::Trailer;
+use crate::io::compression::gzip::Checksum;
 use crate::io::compression::gzip::midstream::Stop;
 
 #[derive(Clone, Copy)]
@@ -92,45 +90,4 @@ pub struct Part {
     /// After [`Stop::Full`], the task that sends the next part. The reader starts it, which bounds
     /// the memory.
     pub rest: Option<Box<dyn FnOnce() + Send>>,
-}
-
-/// The CRC and the length of some text within a member.
-#[derive(Clone, Default)]
-pub struct Checksum {
-    crc: Hasher,
-    pub text_len: u64,
-    /// The member's trailer, if the member ends with this text.
-    pub trailer: Option<Trailer>,
-}
-
-impl Checksum {
-    pub fn add(&mut self, text: &[u8]) {
-        self.crc.update(text);
-        self.text_len += text.len() as u64;
-    }
-
-    /// Appends `next`. If that ends the member, this checks its trailer and starts afresh.
-    pub fn followed_by(mut self, next: &Self) -> Option<Self> {
-        self.crc.combine(&next.crc);
-        self.text_len += next.text_len;
-        match next.trailer {
-            None => Some(self),
-            Some(trailer) => (trailer == self.due_trailer()).then(Self::default),
-        }
-    }
-
-    pub fn due_trailer(&self) -> Trailer {
-        Trailer { crc: self.crc.clone().finalize(), text_len: self.text_len as u32 }
-    }
-}
-
-impl Write for Checksum {
-    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        self.add(text);
-        Ok(text.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

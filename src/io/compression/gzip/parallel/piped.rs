@@ -88,7 +88,7 @@ impl PipedReader {
             if text_len >= MAX_TEXT_BYTES || Header::of(&self.undealt[next..]).is_none() {
                 break;
             }
-            self.ending = Some(self.ending.or_else(|| block.ending())?);
+            self.ending.get_or_insert_with(|| Ending::of(block.stored));
             (end, text_len) = (next, text_len + block.text_len);
         }
         if end == 0 {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::piece::{Checksum, Handoff, Part, Piece, Plan, Start};
+use super::piece::{Handoff, Part, Piece, Plan, Start};
+use crate::io::compression::gzip::Checksum;
 use crate::io::compression::gzip::deflate::WINDOW;
 use crate::io::compression::gzip::midstream::{Decoder, Stop};
 
