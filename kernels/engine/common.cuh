@@ -19,6 +19,12 @@ __device__ inline u32 warp_sum(u32 value) {
     return value;
 }
 
+// Adds the values of all lanes to a total in global memory.
+__device__ inline void warp_add(u32& total, u32 value) {
+    const u32 sum = warp_sum(value);
+    if (threadIdx.x % WARP == 0 && sum > 0) atomicAdd(&total, sum);
+}
+
 // The sum of `value` over this lane and the lower ones.
 __device__ inline u32 warp_prefix_sum(u32 value) {
     for (u32 distance = 1; distance < WARP; distance *= 2) {

@@ -9,7 +9,7 @@ constexpr u32 TILE_BYTES = 8 << 10;
 extern "C" __global__ void __launch_bounds__(256)
     count_lines(const u8* __restrict__ text, u32 first, u32 end, u32* counts) {
     const u32 tile = global_thread() / WARP, lane = threadIdx.x % WARP;
-    if (tile * TILE_BYTES >= end) return;
+    if (tile * TILE_BYTES > end) return;
     u32 count = 0;
     for (u32 at = 16 * lane; at < TILE_BYTES; at += 16 * WARP)
         count += __popc(newlines(text, tile * TILE_BYTES + at, first, end));
@@ -22,7 +22,7 @@ extern "C" __global__ void __launch_bounds__(256)
     place_lines(const u8* __restrict__ text, u32 first, u32 end, const u32* __restrict__ before,
                 u32* line_starts) {
     const u32 tile = global_thread() / WARP, lane = threadIdx.x % WARP;
-    if (tile * TILE_BYTES >= end) return;
+    if (tile * TILE_BYTES > end) return;
     if (global_thread() == 0) line_starts[0] = first;
     u32 done = 1 + before[tile];
     for (u32 at = tile * TILE_BYTES + 16 * lane; at < (tile + 1) * TILE_BYTES; at += 16 * WARP) {
@@ -86,29 +86,30 @@ extern "C" __global__ void __launch_bounds__(256) check_mates(Fragments pairs, u
     if (!are_alike) atomicMin(first_odd, pair);
 }
 
-// A thread writes the bytes of a fragment's records, or 0 unless it has the `wanted` kind of mark:
-// 1 for any, or 0 for none.
+// A thread writes the bytes in the first `lines` of a fragment's records, or 0 unless it has the
+// `wanted` kind of mark: 1 for any, or 0 for none.
 extern "C" __global__ void __launch_bounds__(256)
-    size_fragments(Fragments fragments, const u32* __restrict__ marks, u32 wanted, u32* sizes) {
+    size_fragments(Fragments fragments, u32 lines, const u32* __restrict__ marks, u32 wanted,
+                   u32* sizes) {
     const u32 fragment = global_thread();
     if (fragment >= fragments.count) return;
     u32 size = 0;
     for (u32 mate = 0; mate < fragments.mates; ++mate)
-        size += fragments.of_mate(mate).whole(fragment).len;
-    sizes[fragment] = (marks[fragment] != 0) == wanted ? size : 0;
+        size += fragments.of_mate(mate).start_of(fragment, lines).len;
+    sizes[fragment] = (marks != nullptr && marks[fragment] != 0) == wanted ? size : 0;
 }
 
-// A warp copies the records of a fragment, if it has a size.
+// A warp copies those lines of a fragment, if it has a size.
 extern "C" __global__ void __launch_bounds__(256)
-    gather_fragments(Fragments fragments, const u32* __restrict__ places, u8* __restrict__ target) {
+    gather_fragments(Fragments fragments, u32 lines, const u32* __restrict__ places,
+                     u8* __restrict__ target) {
     const u32 fragment = global_thread() / WARP;
     if (fragment >= fragments.count || places[fragment] == places[fragment + 1]) return;
     target += places[fragment];
     for (u32 mate = 0; mate < fragments.mates; ++mate) {
-        const Line record = fragments.of_mate(mate).whole(fragment);
+        const Line own = fragments.of_mate(mate).start_of(fragment, lines);
 #pragma unroll 4
-        for (u32 at = threadIdx.x % WARP; at < record.len; at += WARP)
-            target[at] = __ldg(&record.bytes[at]);
-        target += record.len;
+        for (u32 at = threadIdx.x % WARP; at < own.len; at += WARP) target[at] = __ldg(&own.bytes[at]);
+        target += own.len;
     }
 }

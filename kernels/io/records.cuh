@@ -21,9 +21,10 @@ struct Records {
 
     __device__ Line letters(u32 record) const { return line(record, 1); }
 
-    __device__ Line whole(u32 record) const {
+    // So many lines from the start of a record, with their ends.
+    __device__ Line start_of(u32 record, u32 lines) const {
         const u32 start = line_starts[4 * record];
-        return {text + start, line_starts[4 * record + 4] - start};
+        return {text + start, line_starts[4 * record + lines] - start};
     }
 };
 

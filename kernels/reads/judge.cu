@@ -1,5 +1,6 @@
 // Decides which fragments of FASTQ match a list. src/reads/filter/judge.rs launches these kernels.
 
+#include "../sequence/letters.cuh"
 #include "complexity.cuh"
 #include "kmer_set.cuh"
 
@@ -15,29 +16,6 @@ struct Rule {
     }
 };
 static_assert(sizeof(Rule) == 144);
-
-// The 32 letters from `first` on, as a warp reads them. Those past the end are breaks.
-struct Word {
-    u32 letter, breaks;
-
-    __device__ Word(Line letters, u32 first) {
-        const u32 at = first + threadIdx.x % WARP;
-        letter = at < letters.len ? letters.bytes[at] & 31 : 0;
-        constexpr u32 BASES = 1 << 'A' % 32 | 1 << 'C' % 32 | 1 << 'G' % 32 | 3 << 'T' % 32;
-        breaks = __ballot_sync(ALL_LANES, !(BASES >> letter & 1));
-    }
-
-    // A lane supplies one bit of each half.
-    __device__ u64 codes() const {
-        const u32 lane = threadIdx.x % WARP;
-        const auto half = [=](u32 first) {
-            const u32 own = __shfl_sync(ALL_LANES, letter, first + lane / 2);
-            return __ballot_sync(ALL_LANES, own >> (1 + lane % 2) & 1);
-        };
-        const u32 low = half(0), high = half(WARP / 2);
-        return u64(high) << 32 | low;
-    }
-};
 
 // Calls `body(word, next, unbroken)` for the words of a fragment's reads, until it returns false.
 template <typename Body>
@@ -104,14 +82,10 @@ extern "C" __global__ void __launch_bounds__(256)
         const u32 len = fragments.of_mate(mate).letters(fragment).len;
         bases += len, longest = max(longest, len);
     }
-    const auto add = [](u32& total, u32 own) {
-        const u32 sum = warp_sum(own);
-        if (threadIdx.x % WARP == 0 && sum > 0) atomicAdd(&total, sum);
-    };
     const u32 own = is_fragment ? matches[fragment] : 0;
-    add(tally->bases, bases);
-    add(tally->matching, own != 0);
-    add(tally->bases_matching, own != 0 ? bases : 0);
-    add(tally->too_short, is_fragment && longest < min_k);
-    for (u32 list = 0; list < lists; ++list) add(tally->matching_list[list], own >> list & 1);
+    warp_add(tally->bases, bases);
+    warp_add(tally->matching, own != 0);
+    warp_add(tally->bases_matching, own != 0 ? bases : 0);
+    warp_add(tally->too_short, is_fragment && longest < min_k);
+    for (u32 list = 0; list < lists; ++list) warp_add(tally->matching_list[list], own >> list & 1);
 }

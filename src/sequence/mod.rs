@@ -5,6 +5,7 @@
 //! `kernels/sequence/kmer.cuh` is the same on the GPU.
 
 pub(crate) mod assembly;
+pub(crate) mod cuda;
 mod pack;
 mod packed;
 pub(crate) mod planes;

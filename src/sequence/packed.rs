@@ -124,6 +124,19 @@ impl PackedSequence {
         }
     }
 
+    /// Starts a piece with so many `words`, which the caller fills, and which have this `composition`.
+    pub(super) fn append_words(
+        &mut self,
+        words: usize,
+        composition: Composition,
+    ) -> (&mut [u64], &mut [u32]) {
+        assert!(self.pending_len == 0 && 32 * words <= self.room());
+        let own = self.words..self.words + words;
+        self.words = own.end;
+        self.piece_composition += composition;
+        (&mut self.codes[own.clone()], &mut self.breaks[own])
+    }
+
     /// The last `count` letters, at most [`MAX_K`], of a piece that has filled the room; all if it has
     /// fewer.
     pub fn tail(&self, count: usize) -> &[u8] {

@@ -8,6 +8,7 @@ mod conformance;
 mod faults;
 mod field;
 mod guards;
+mod gzip_on_gpu;
 mod kmer_blacklist;
 mod library;
 mod manual;

@@ -60,6 +60,11 @@ pub(super) fn device_count() -> Result<usize> {
     }
 }
 
+/// Whether one is installed. This does not start it.
+pub(crate) fn has_driver() -> bool {
+    Library::open(DRIVER).is_some()
+}
+
 /// Whether there is no driver, or one that works and shows no device.
 pub(crate) fn is_absent() -> bool {
     matches!(*STATUS, Status::Absent(_))

@@ -14,7 +14,7 @@ mod text;
 
 pub(crate) use device::Image;
 pub use device::{Gpu, OutOfMemory, Usage};
-pub(crate) use driver::is_absent;
+pub(crate) use driver::{has_driver, is_absent};
 pub(crate) use loan::{Loan, lend};
 pub use staging::Memory;
 pub(crate) use staging::Staging;

@@ -1,12 +1,11 @@
 //! The resources that a program's runs share, and the choice between CPU and GPU.
 
 use std::num::NonZero;
-use std::panic::resume_unwind;
 use std::sync::{Arc, Once, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use crossbeam_channel::{RecvTimeoutError, bounded};
 use indicatif::ProgressBar;
 use parking_lot::Mutex;
@@ -14,8 +13,7 @@ use parking_lot::Mutex;
 use super::forecast::Outlook;
 use crate::engine::gpu::Gpu;
 use crate::engine::simd::Simd;
-use crate::engine::threads::Pool;
-use crate::error::NO_THREAD;
+use crate::engine::threads::{Pool, side_by_side};
 
 /// How often a spinner moves.
 const TICK: Duration = Duration::from_millis(100);
@@ -187,7 +185,8 @@ impl Engine {
 
     /// The GPUs, which the first call opens.
     pub fn gpus(&self) -> Result<&[Gpu]> {
-        let open = || self.timed_setup(|| side_by_side(&self.devices, |&device| Gpu::open(device)));
+        let open =
+            || self.timed_setup(|| side_by_side(&*self.devices, |&device| Gpu::open(device)));
         let gpus = self.shared.gpus.get_or_init(open).as_deref();
         gpus.map_err(|error| anyhow!("cannot use CUDA: {error:#}"))
     }
@@ -262,23 +261,4 @@ impl Engine {
             Backend::Cuda => true,
         }
     }
-}
-
-/// Calls `body` with each item on a thread of its own, which suits steps that wait for a GPU.
-pub(super) fn side_by_side<T: Sync, U: Send>(
-    items: &[T],
-    body: impl Fn(&T) -> Result<U> + Sync,
-) -> Result<Vec<U>> {
-    if let [item] = items {
-        return Ok(vec![body(item)?]);
-    }
-    thread::scope(|scope| {
-        let body = &body;
-        let start = |item| thread::Builder::new().spawn_scoped(scope, move || body(item));
-        let threads = items.iter().map(start).collect::<Result<Vec<_>, _>>().context(NO_THREAD)?;
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
-            .collect()
-    })
 }

@@ -5,11 +5,11 @@ use std::{iter, thread};
 use anyhow::{Context, Error, Result};
 use crossbeam_channel::Receiver;
 
-use super::engine::{Backend, Engine, side_by_side};
+use super::engine::{Backend, Engine};
 use super::job::{BoxedStage, Job};
 use super::schedule::{Receipt, Schedule};
 use crate::engine::gpu::{self, Gpu, Memory, OutOfMemory};
-use crate::engine::threads::Pool;
+use crate::engine::threads::{Pool, side_by_side};
 use crate::error::NO_THREAD;
 
 /// One each to upload, compute and download, and one to cover the time it takes to wake a thread.

@@ -12,8 +12,10 @@
 
 mod ahead;
 mod pool;
+mod sleepers;
 #[cfg(test)]
 mod tests;
 
 pub use ahead::Ahead;
 pub use pool::{Pool, Priority, count, install, wait};
+pub use sleepers::side_by_side;

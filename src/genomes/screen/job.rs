@@ -23,9 +23,10 @@ use crate::genomes::sketch::Settings;
 use crate::genomes::sketch::read_set::{Check, ReadSet};
 use crate::io::records::likeness::MAX_SHORT_RECORD;
 use crate::io::records::mates::ReadNames;
-use crate::io::records::reads::{ReadFormat, ReadSource, Reads};
+use crate::io::records::reads::{Progress, ReadFormat, ReadSource, Reads};
 use crate::io::samples::paths::InputFile;
 use crate::sequence::Scanner;
+use crate::sequence::cuda::{DevicePacker, PackedReads};
 
 /// A batch of this much text stays in a core's own cache from its reading to its sifting.
 const TEXT_BYTES: usize = 512 << 10;
@@ -60,6 +61,8 @@ struct Pending {
 
 struct Source {
     reads: ReadSource,
+    /// Has the reads for as long as the GPU takes them.
+    packer: Option<DevicePacker>,
     check: Option<Check>,
     sample: Option<Arc<Pending>>,
 }
@@ -67,6 +70,9 @@ struct Source {
 struct JobBatch {
     batch: Batch,
     reads: Reads,
+    /// In their place, if the GPU has packed them: their size, and their headers if those are checked.
+    packed: Option<Size>,
+    headers: Vec<u8>,
     text_bytes: usize,
     sightings: Vec<Sighting>,
     check: Option<Check>,
@@ -109,8 +115,12 @@ impl Reading {
             let (sources, are_reads) = set.into_sources(section_bytes)?;
             let so_far = Mutex::new((Size::default(), are_reads));
             let sample = Arc::new(Pending { name, table: OnceLock::new(), so_far, checks });
-            let source =
-                |(reads, check)| Source { reads, check, sample: Some(Arc::clone(&sample)) };
+            let source = |(reads, check)| Source {
+                reads,
+                packer: None,
+                check,
+                sample: Some(Arc::clone(&sample)),
+            };
             Ok(Vec::from_iter(sources.into_iter().map(source)))
         };
         let sources: Vec<Result<_>> =
@@ -121,6 +131,32 @@ impl Reading {
         engine.run(&job, Workload { activity, sources, total }, |settled| {
             settled.take().map_or(Ok(()), |(name, outcome)| sink(&name, outcome))
         })
+    }
+}
+
+impl Source {
+    /// Has the GPU pack the next reads into `target`, unless they are for the host.
+    fn read_on_device(&mut self, target: &mut JobBatch, k: u8) -> Result<Option<Progress>> {
+        let JobBatch { batch: Batch { sequence, .. }, packed, headers, text_bytes, .. } = target;
+        *packed = None;
+        if self.packer.is_none() {
+            self.packer = self.reads.move_to_device(*text_bytes)?.map(DevicePacker::new);
+        }
+        let Some(mut packer) = self.packer.take() else { return Ok(None) };
+        sequence.clear();
+        headers.clear();
+        let own = packer.pack(sequence, k, self.check.as_ref().and(Some(headers)))?;
+        sequence.end_piece();
+        let size = |PackedReads { records, bases, windows }| Size { records, bases, windows };
+        let (stored_bytes, is_packed) = (packer.reads.take_progress(), own.is_some());
+        *packed = Some(own.map(size).unwrap_or_default());
+        let more = if is_packed {
+            self.packer = Some(packer);
+            true
+        } else {
+            self.reads.take_back(*packer.reads)?
+        };
+        Ok(Some(Progress { stored_bytes, more }))
     }
 }
 
@@ -153,29 +189,46 @@ impl<T: Send, Settle: Fn(&Sample) -> Result<T> + Send + Sync + 'static> Job for 
         let text_bytes =
             self.reading.text_bytes * if matches!(memory, Memory::Heap) { 1 } else { GPU_SCALE };
         let batch = Batch::new(text_bytes / 4 * 5, memory, self.simd)?;
-        let (reads, sightings) = Default::default();
-        Ok(JobBatch { batch, reads, text_bytes, sightings, check: None, sample: None })
+        let (reads, packed, headers, sightings) = Default::default();
+        Ok(JobBatch {
+            batch,
+            reads,
+            packed,
+            headers,
+            text_bytes,
+            sightings,
+            check: None,
+            sample: None,
+        })
     }
 
     fn read(&self, source: &mut Source, target: &mut JobBatch) -> Result<Filled> {
-        let progress = source.reads.read(&mut target.reads, target.text_bytes)?;
+        let progress = match source.read_on_device(target, self.reading.settings.k)? {
+            Some(progress) => progress,
+            None => source.reads.read(&mut target.reads, target.text_bytes)?,
+        };
         target.check.clone_from(&source.check);
         target.sample = if progress.more { source.sample.clone() } else { source.sample.take() };
         Ok(Filled { work: progress.stored_bytes, more: progress.more })
     }
 
-    fn prepare(&self, JobBatch { batch, reads, check, sample, .. }: &mut JobBatch) -> Result<()> {
+    fn prepare(&self, target: &mut JobBatch) -> Result<()> {
+        let JobBatch { batch, reads, packed, headers, check, sample, .. } = target;
         if let Some((check, is_second)) = check {
             let mut names = ReadNames::default();
-            reads.iter().for_each(|read| names.add(read.header()));
+            match packed {
+                Some(_) => names = ReadNames::of_lines(headers),
+                None => reads.iter().for_each(|read| names.add(read.header())),
+            }
             check.add(*is_second, names);
         }
-        let (sample, size) =
-            (sample.as_ref().expect("it was read"), batch.pack(reads, self.reading.settings.k)?);
+        let size = packed.map_or_else(|| batch.pack(reads, self.reading.settings.k), Ok)?;
+        let sample = sample.as_ref().expect("it was read");
         batch.limit = self.table(sample).limit();
         let mut so_far = sample.so_far.lock();
         so_far.0 += size;
-        so_far.1 |= reads.format().is_some_and(|format| *format != ReadFormat::Fasta);
+        so_far.1 |=
+            packed.is_some() || reads.format().is_some_and(|format| *format != ReadFormat::Fasta);
         Ok(())
     }
 

@@ -16,14 +16,17 @@ use super::{Basis, Batch, Census, CpuSketcher, CudaSketcher, Sketch};
 use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Filled, Job, STREAMS, Stage, boxed};
 use crate::engine::simd::Simd;
+use crate::io::records::begun::Begun;
 use crate::io::records::format::MIN_PROTEIN_LETTERS;
 use crate::io::records::mates::ReadNames;
+use crate::io::records::reads::cuda::{self, DeviceReads};
 use crate::io::records::sequence::{LEAD_IN_LETTERS, SequenceReader};
 use crate::io::samples::names;
 use crate::io::samples::paths::InputFile;
 use crate::reads::blacklist::{DeviceBlacklist, Lookup};
 use crate::sequence::Composition;
 use crate::sequence::assembly::{Assembly, PieceBuilder};
+use crate::sequence::cuda::{DevicePacker, PackedReads};
 
 /// A piece starts only where its lead-in and at least some new letters fit.
 const MIN_PIECE_LETTERS: usize = 2 * LEAD_IN_LETTERS;
@@ -47,10 +50,13 @@ pub(super) struct SketchJob<M: Method> {
 pub(super) struct Source<M: Method> {
     pub parts: VecDeque<Part<M>>,
     cursor: Option<Cursor<M>>,
+    /// In its place, for as long as the GPU takes the part's reads.
+    packer: Option<DevicePacker>,
 }
 
 enum Opened<M: Method> {
     Sequences(Cursor<M>),
+    OnDevice(DevicePacker),
     Sketches(Box<SketchReader>),
 }
 
@@ -82,12 +88,15 @@ struct Carried {
 pub(super) struct JobBatch<M: Method> {
     batch: Batch,
     drafts: Vec<Draft<M>>,
+    /// The header lines of the reads that the GPU has packed, and their file, if it is checked.
+    headers: Vec<u8>,
+    checked_file: Option<usize>,
 }
 
 impl<M: Method> Source<M> {
     pub fn new() -> Self {
         // Most have one part, and there may be a million of them.
-        Self { parts: VecDeque::with_capacity(1), cursor: None }
+        Self { parts: VecDeque::with_capacity(1), cursor: None, packer: None }
     }
 }
 
@@ -103,10 +112,61 @@ impl<M: Method> SketchJob<M> {
         match content {
             Content::Sketches(reader) => Ok(Opened::Sketches(reader)),
             Content::Sequences(input) => {
-                let mut reader = SequenceReader::new(*input, self.simd)?;
-                reader.prefer_mapping(rayon::current_num_threads())?;
-                self.cursor(reader, are_reads, part).map(Opened::Sequences)
+                let input = file.adopt(*input);
+                let opened = match self.samples.kind_of(part.file) {
+                    Kind::Records => cuda::Opened::Host(vec![input.into()]),
+                    _ => DeviceReads::of(vec![input], false)?,
+                };
+                match opened {
+                    cuda::Opened::Device(reads) => {
+                        self.basis.admit_sequences(reads.label())?;
+                        Ok(Opened::OnDevice(DevicePacker::new(reads)))
+                    }
+                    cuda::Opened::Host(left) => {
+                        self.on_host(left, are_reads, part).map(Opened::Sequences)
+                    }
+                }
             }
+        }
+    }
+
+    /// A cursor for the one input that the GPU has `left`.
+    fn on_host(&self, mut left: Vec<Begun>, are_reads: bool, part: &Part<M>) -> Result<Cursor<M>> {
+        let mut reader = SequenceReader::going_on(left.remove(0), self.simd)?;
+        reader.prefer_mapping(rayon::current_num_threads())?;
+        self.cursor(reader, are_reads, part)
+    }
+
+    /// Has the GPU fill an empty batch with a piece. Returns false if it can pack no more.
+    fn pack_piece(
+        &self,
+        packer: &mut DevicePacker,
+        part: &Part<M>,
+        target: &mut JobBatch<M>,
+    ) -> Result<bool> {
+        let JobBatch { batch, drafts, headers, checked_file } = target;
+        *checked_file = self.samples.check_of(part.file).and(Some(part.file));
+        let (k, headers) = (self.basis.settings().k, checked_file.and(Some(headers)));
+        let Some(PackedReads { records, bases, .. }) =
+            packer.pack(&mut batch.sequence, k, headers)?
+        else {
+            return Ok(false);
+        };
+        let sample = self.method.collects(true).then(|| Arc::clone(&part.sample));
+        let census = Census { bases, records, composition: self.end_piece(batch, sample.as_ref()) };
+        let sketch = Sketch { census, ..Sketch::default() };
+        drafts.push(Draft::Piece { sketch, has_row: sample.is_none(), carried: None });
+        drafts.extend(sample.map(Draft::Share));
+        Ok(true)
+    }
+
+    /// Ends a piece that has a row, unless it goes to the collector of a `sample`.
+    fn end_piece(&self, batch: &mut Batch, sample: Option<&Arc<Pending<M>>>) -> Composition {
+        match sample {
+            Some(sample) => {
+                batch.end_collected_piece(sample.collector(|| self.method.new_collector(self.simd)))
+            }
+            None => batch.end_piece(),
         }
     }
 
@@ -130,7 +190,7 @@ impl<M: Method> SketchJob<M> {
         &self,
         cursor: &mut Cursor<M>,
         part: &Part<M>,
-        JobBatch { batch, drafts }: &mut JobBatch<M>,
+        JobBatch { batch, drafts, .. }: &mut JobBatch<M>,
     ) -> Result<bool> {
         let Cursor { reader, are_reads, lead_in, record } = cursor;
         let (kind, check) = (self.samples.kind_of(part.file), self.samples.check_of(part.file));
@@ -187,12 +247,7 @@ impl<M: Method> SketchJob<M> {
             letters: first_letter..batch.sequence.len(),
             starts_inside_record: repeated.is_some(),
         });
-        let all = match &sample {
-            Some(sample) => {
-                batch.end_collected_piece(sample.collector(|| self.method.new_collector(self.simd)))
-            }
-            None => batch.end_piece(),
-        };
+        let all = self.end_piece(batch, sample.as_ref());
         let repeated = Composition::of(&repeated.unwrap_or_default());
         let composition = Composition { acgt: all.acgt - repeated.acgt, gc: all.gc - repeated.gc };
         sketch.census += Census { bases, records: 0, composition };
@@ -243,7 +298,7 @@ impl<M: Method> LaneWork<M> for SketchJob<M> {
                 .collect());
         }
         let content = Some(Content::open(file)?);
-        let mut source = Source { parts: [Part { content, ..part }].into(), cursor: None };
+        let mut source = Source { parts: [Part { content, ..part }].into(), ..Source::new() };
         let (mut stage, mut batch) = (self.cpu_stage(), self.new_batch(Memory::Heap)?);
         let (mut entries, mut output) = (Vec::new(), Vec::new());
         while !source.parts.is_empty() {
@@ -264,7 +319,7 @@ impl<M: Method> Job for SketchJob<M> {
     fn new_batch(&self, memory: Memory) -> Result<JobBatch<M>> {
         let batch =
             Batch::new(self.batch_letters, self.basis.settings().buckets, memory, self.simd)?;
-        Ok(JobBatch { batch, drafts: Vec::new() })
+        Ok(JobBatch { batch, drafts: Vec::new(), headers: Vec::new(), checked_file: None })
     }
 
     fn read(&self, source: &mut Source<M>, target: &mut JobBatch<M>) -> Result<Filled> {
@@ -279,7 +334,19 @@ impl<M: Method> Job for SketchJob<M> {
             if is_full || (has_all_collectors && is_between_samples) {
                 break;
             }
-            if let Some(cursor) = &mut source.cursor {
+            if let Some(mut packer) = source.packer.take() {
+                let goes_on = target.batch.sequence.len() > 0
+                    || self.pack_piece(&mut packer, part, target)?;
+                work += packer.reads.take_progress();
+                if goes_on {
+                    source.packer = Some(packer);
+                    break;
+                }
+                if let Some(left) = packer.reads.into_rest()? {
+                    source.cursor = Some(self.on_host(left, true, part)?);
+                    continue;
+                }
+            } else if let Some(cursor) = &mut source.cursor {
                 let has_piece = self.read_piece(cursor, part, target)?;
                 work += cursor.reader.input().take_progress();
                 if has_piece {
@@ -304,6 +371,10 @@ impl<M: Method> Job for SketchJob<M> {
                         source.cursor = Some(cursor);
                         continue;
                     }
+                    Opened::OnDevice(packer) => {
+                        source.packer = Some(packer);
+                        continue;
+                    }
                     Opened::Sketches(mut reader) => {
                         reader.set_carrying(self.carrying);
                         self.method.admit_sketches(reader.label())?;
@@ -319,6 +390,16 @@ impl<M: Method> Job for SketchJob<M> {
             target.drafts.extend(ends_file.then_some(Draft::EndOfFile));
         }
         Ok(Filled { work, more: !source.parts.is_empty() })
+    }
+
+    fn prepare(&self, JobBatch { headers, checked_file, .. }: &mut JobBatch<M>) -> Result<()> {
+        if let Some((check, is_second)) =
+            checked_file.take().and_then(|file| self.samples.check_of(file))
+        {
+            check.add(is_second, ReadNames::of_lines(headers));
+        }
+        headers.clear();
+        Ok(())
     }
 
     fn cpu_stage(&self) -> BoxedStage<'_, JobBatch<M>> {
@@ -352,7 +433,7 @@ impl<M: Method> Job for SketchJob<M> {
 
     fn finish(
         &self,
-        JobBatch { batch, drafts }: &mut JobBatch<M>,
+        JobBatch { batch, drafts, .. }: &mut JobBatch<M>,
         output: &mut Self::Output,
     ) -> Result<usize> {
         output.clear();

@@ -59,7 +59,7 @@ impl ReadSet {
                     reader.label()
                 ),
                 Some(Content::Sequences(input)) if file.size.is_none() => {
-                    vec![ReadSource::of_input(*input)]
+                    vec![ReadSource::of_input(file.adopt(*input))]
                 }
                 _ => ReadSource::of_files(slice::from_ref(&file), Pairing::Single, section_bytes)?,
             };

@@ -26,7 +26,7 @@ pub struct InputFile {
     /// Its share of rayon's threads, by its share of the bytes of the files that were named with it.
     /// A pipe has all.
     pub(in crate::io) threads: usize,
-    /// Set if it is gzip that a GPU may inflate.
+    /// Set if a GPU may inflate it.
     pub(in crate::io) handover: Option<Handover>,
 }
 
@@ -42,10 +42,10 @@ impl InputFile {
         (start == gzip::MAGIC).then_some(bytes)
     }
 
-    /// Lets a GPU inflate it, if it is gzip and large enough. Returns its size if so, and else 0.
+    /// Lets a GPU inflate it, if it is a pipe, or gzip and large enough. Returns the size of the latter.
     pub(crate) fn offer(&mut self, handover: Option<&Handover>) -> u64 {
         let bytes = handover.and_then(|handover| self.gzip_bytes(handover.min_file_bytes()));
-        self.handover = bytes.and(handover).cloned();
+        self.handover = handover.filter(|_| bytes.is_some() || self.size.is_none()).cloned();
         bytes.unwrap_or(0)
     }
 

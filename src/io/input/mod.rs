@@ -4,10 +4,11 @@ mod file;
 mod foreign;
 mod pipe;
 mod replay;
+mod source;
 mod windows;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::mem;
 use std::ops::Range;
 use std::os::fd::AsFd;
@@ -18,26 +19,20 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Zeroable;
 
-use crate::io::compression::cuda::{DeviceReader, Handover, HandoverReader};
-use crate::io::compression::gzip::{self, GzipReader, ParallelReader, PipedReader};
+use crate::io::compression::cuda::DeviceReader;
 use file::Unshrunk;
 use pipe::DrainedPipe;
+use source::{BUFFER_BYTES, Compressed, Source, is_compressed};
 use windows::Windows;
 
 pub(super) use file::CUT_WHILE_READ;
 pub use file::{InputFile, is_same_file, is_standard, label};
 
-/// Small enough to stay in a core's own cache between the read and the parser.
-const BUFFER_BYTES: usize = 128 << 10;
 /// One skip is likely to be followed by another, so a whole buffer would be wasted.
 const BYTES_AFTER_SKIP: usize = 12 << 10;
 /// Enough for every magic number, for the first fields of a line of SAM, and to tell protein from DNA.
 const HEAD_BYTES: usize = 2 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-/// What `zstd --long=31` needs.
-const ZSTD_WINDOW_LOG: u32 = 31;
-
-type Stream = Box<dyn Read + Send>;
 
 /// Decompressed input that is read once, from start to end, without a UTF-8 byte-order mark.
 pub struct Input {
@@ -54,23 +49,6 @@ pub struct Input {
     unread: Range<usize>,
 }
 
-enum Source {
-    Stream(Stream),
-    /// Gzip that may move to a GPU.
-    Offered(Box<HandoverReader>),
-    Mapped(Windows),
-}
-
-impl Source {
-    fn stream(&mut self) -> Option<&mut dyn Read> {
-        match self {
-            Self::Stream(stream) => Some(stream),
-            Self::Offered(reader) => Some(reader),
-            Self::Mapped(_) => None,
-        }
-    }
-}
-
 /// Both the kernel's copy and the parser's loads are faster on whole cache lines.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Zeroable)]
@@ -80,24 +58,42 @@ impl InputFile {
     /// Opens it, to be read to the end. A large gzip file, or a pipe of BGZF, is inflated on its share
     /// of the threads.
     pub fn open(&self) -> Result<Input> {
-        Input::open_with(&self.path, self.size.unwrap_or(0), self.threads, self.handover.as_ref())
+        Input::open_with(&self.path, self.size.unwrap_or(0), self.threads)
+            .map(|own| self.adopt(own))
+    }
+
+    /// Passes any offer to a GPU on to an `input` of it, of which only the head has been read.
+    pub(crate) fn adopt(&self, mut input: Input) -> Input {
+        if let Source::Gzip(reader) = &mut input.source {
+            reader.offer(self.handover.as_ref());
+        }
+        input
+    }
+
+    /// What opens it later. A pipe is drained from now on, by up to `bytes`, since its writer may be
+    /// writing another in turns.
+    pub(super) fn open_beside_mates(
+        &self,
+        bytes: usize,
+    ) -> Result<impl FnOnce() -> Result<Input> + Send + use<>> {
+        let pipe = self.size.is_none().then(|| Input::drain(&self.path, bytes)).transpose()?;
+        let file = self.clone();
+        Ok(move || match pipe {
+            Some(pipe) => Input::new(label(&file.path), pipe).map(|own| file.adopt(own)),
+            None => file.open(),
+        })
     }
 }
 
 impl Input {
     /// Opens a path, or stdin for `-`.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, 0, 1, None)
+        Self::open_with(path, 0, 1)
     }
 
-    /// The same, for a file that was seen to have `size` bytes, with this many threads to inflate
-    /// it, and perhaps a GPU.
-    pub(super) fn open_with(
-        path: &Path,
-        size: u64,
-        threads: usize,
-        handover: Option<&Handover>,
-    ) -> Result<Self> {
+    /// The same, for a file that was seen to have `size` bytes, and with this many threads to
+    /// inflate it.
+    pub(super) fn open_with(path: &Path, size: u64, threads: usize) -> Result<Self> {
         let label = label(path);
         let file = match is_standard(path) {
             true => take_stdin()?.as_fd().try_clone_to_owned().map(File::from),
@@ -109,12 +105,12 @@ impl Input {
         let input = Self::verbatim(&label, Unshrunk::new(Arc::clone(&file), len.unwrap_or(0)));
         // Another program may have read the start of stdin.
         let file = len.filter(|_| !is_standard(path)).map(|_| file);
-        Self { file, file_len: len.unwrap_or(0), ..input }.decoded(threads, handover).context(label)
+        Self { file, file_len: len.unwrap_or(0), ..input }.decoded(threads).context(label)
     }
 
-    /// The bytes of a pipe, for [`new`](Self::new). A thread opens it at once, and reads up to
+    /// The bytes of a pipe. A thread opens it at once, and reads up to
     /// `bytes` ahead whatever the other threads are waiting for.
-    pub(super) fn drain(path: &Path, bytes: usize) -> Result<impl Read + Send + use<>> {
+    fn drain(path: &Path, bytes: usize) -> Result<impl Read + Send + use<>> {
         if is_standard(path) {
             let stdin = take_stdin()?;
             return DrainedPipe::start(|| Ok(stdin), bytes);
@@ -126,7 +122,7 @@ impl Input {
     /// Reads from `stored`, which errors will call `label`.
     pub fn new(label: impl Into<String>, stored: impl Read + Send + 'static) -> Result<Self> {
         let label = label.into();
-        Self::verbatim(&label, stored).decoded(1, None).context(label)
+        Self::verbatim(&label, stored).decoded(1).context(label)
     }
 
     /// Reads what `rewrite` makes of this input. Its progress is still that of the file.
@@ -169,37 +165,15 @@ impl Input {
         }
     }
 
-    fn decoded(mut self, threads: usize, handover: Option<&Handover>) -> Result<Self> {
+    fn decoded(mut self, threads: usize) -> Result<Self> {
         self.read_head()?;
         if is_compressed(&self.head)
             && let Source::Stream(rest) = self.source
         {
-            let is_gzip = self.head.starts_with(&gzip::MAGIC);
-            let is_piped = self.file.is_none() && PipedReader::is_worthwhile(&self.head, threads);
-            let whole: Stream = Box::new(Cursor::new(mem::take(&mut self.head)).chain(rest));
-            let stored = BufReader::with_capacity(BUFFER_BYTES, whole);
-            let file = self.file.as_ref().filter(|_| is_gzip);
-            let parallel = file.map_or(Ok(None), |file| {
-                ParallelReader::worthwhile(file, threads, &self.stored_bytes)
-            })?;
-            let host: Stream = if let Some(reader) = parallel {
-                Box::new(reader)
-            } else if is_piped {
-                Box::new(PipedReader::new(stored, threads))
-            } else if is_gzip {
-                Box::new(GzipReader::new(stored))
-            } else {
-                let mut decoder = zstd::Decoder::with_buffer(stored)?;
-                decoder.window_log_max(ZSTD_WINDOW_LOG)?;
-                Box::new(ZstdReader(decoder))
-            };
-            self.source = match handover.zip(file) {
-                Some((handover, file)) => {
-                    let replay = replay::of_file(file, self.file_len, &self.stored_bytes);
-                    Source::Offered(HandoverReader::new(handover, host, replay).into())
-                }
-                None => Source::Stream(host),
-            };
+            let head = mem::take(&mut self.head);
+            let file = self.file.as_ref().map(|file| (file, self.file_len));
+            let compressed = Compressed { head, rest, file, stored_bytes: &self.stored_bytes };
+            self.source = compressed.source(threads)?;
             self.is_verbatim = false;
             self.read_head()?;
             ensure!(!is_compressed(&self.head), "this is compressed twice; unpack it once");
@@ -233,10 +207,15 @@ impl Input {
         Ok(&self.buffer.0[..self.unread.end.min(bytes)])
     }
 
-    /// Has the GPU inflate all that is unread, if that was offered, is open and has room. Returns
-    /// whether it does.
+    /// Whether it has been offered to a GPU, which has neither taken nor declined it.
+    pub(super) fn may_move_to_device(&self) -> bool {
+        matches!(&self.source, Source::Gzip(reader) if reader.may_hand_over())
+    }
+
+    /// Has the GPU inflate all that is unread, if the run uses one and that has room. Returns whether
+    /// it does.
     pub(super) fn move_to_device(&mut self) -> Result<bool> {
-        let Source::Offered(reader) = &mut self.source else { return Ok(false) };
+        let Source::Gzip(reader) = &mut self.source else { return Ok(false) };
         let has_moved = reader.hand_over(self.unread.len()).with_context(|| self.label.clone())?;
         if has_moved {
             self.unread = 0..0;
@@ -246,7 +225,7 @@ impl Input {
 
     /// Its text, once it has [moved to the device](Self::move_to_device).
     pub(super) fn on_device(&mut self) -> Option<&mut DeviceReader> {
-        let Source::Offered(reader) = &mut self.source else { return None };
+        let Source::Gzip(reader) = &mut self.source else { return None };
         reader.on_device()
     }
 
@@ -344,7 +323,7 @@ impl BufRead for Input {
         if self.unread.is_empty() {
             match &mut self.source {
                 Source::Stream(stream) => self.unread = 0..stream.read(&mut self.buffer.0)?,
-                Source::Offered(reader) => self.unread = 0..reader.read(&mut self.buffer.0)?,
+                Source::Gzip(reader) => self.unread = 0..reader.read(&mut self.buffer.0)?,
                 Source::Mapped(windows) => return windows.fill_buf(),
             }
         }
@@ -366,14 +345,6 @@ fn take_stdin() -> Result<io::Stdin> {
     Ok(io::stdin())
 }
 
-fn is_compressed(head: &[u8]) -> bool {
-    // The last is a skippable zstd frame, with which pzstd begins.
-    matches!(
-        head,
-        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]
-    )
-}
-
 struct Counted<R>(R, Arc<AtomicU64>);
 
 impl<R: Read> Read for Counted<R> {
@@ -381,16 +352,5 @@ impl<R: Read> Read for Counted<R> {
         let count = self.0.read(buffer)?;
         self.1.fetch_add(count as u64, Relaxed);
         Ok(count)
-    }
-}
-
-/// Names the format in the library's errors, which say only "incomplete frame" and the like.
-struct ZstdReader<R>(R);
-
-impl<R: Read> Read for ZstdReader<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let explain =
-            |error| io::Error::other(format!("the zstd data is cut short or corrupt: {error}"));
-        self.0.read(buffer).map_err(explain)
     }
 }

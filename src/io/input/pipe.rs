@@ -4,10 +4,11 @@
 //! that it is writing. The thread only sleeps and copies: inflating and parsing are left to the pool.
 
 use std::io::{self, Cursor, Read};
-use std::thread;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use crossbeam_channel::{Receiver, bounded};
+use crossbeam_channel::{Receiver, Select, bounded};
 
 use crate::engine::threads;
 use crate::error::NO_THREAD;
@@ -18,6 +19,7 @@ const MIN_CHUNKS: usize = 32;
 pub struct DrainedPipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
     unread: Cursor<Vec<u8>>,
+    thread: JoinHandle<()>,
 }
 
 impl DrainedPipe {
@@ -40,14 +42,34 @@ impl DrainedPipe {
             });
             let _ = outcome.map_err(|error| sender.send(Err(error)));
         };
-        thread::Builder::new().name("pipe".into()).spawn(drain).context(NO_THREAD)?;
-        Ok(Self { chunks, unread: Cursor::default() })
+        let thread = thread::Builder::new().name("pipe".into()).spawn(drain).context(NO_THREAD)?;
+        Ok(Self { chunks, unread: Cursor::default(), thread })
+    }
+
+    /// Whether so many `bytes` are waiting to be read within this `time`.
+    pub fn fills(&self, bytes: usize, time: Duration) -> bool {
+        let (start, is_filled) = (Instant::now(), || self.chunks.len() >= bytes / CHUNK_BYTES);
+        while !is_filled() && !self.thread.is_finished() && start.elapsed() < time {
+            thread::sleep(Duration::from_millis(1));
+        }
+        is_filled()
+    }
+
+    /// Whether nothing can be read for this `time`.
+    pub fn is_silent_for(&self, time: Duration) -> bool {
+        let mut arrival = Select::new();
+        arrival.recv(&self.chunks);
+        self.is_read() && arrival.ready_timeout(time).is_err()
+    }
+
+    fn is_read(&self) -> bool {
+        self.unread.position() == self.unread.get_ref().len() as u64
     }
 }
 
 impl Read for DrainedPipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.unread.position() == self.unread.get_ref().len() as u64
+        if self.is_read()
             && let Some(chunk) = threads::wait(&self.chunks)
         {
             self.unread = Cursor::new(chunk?);

@@ -117,6 +117,16 @@ impl ReadNames {
         self.is_telling = self.is_telling || !is_serial(name) || mate_number(header).is_some();
     }
 
+    /// Of whole header lines, with their marks and ends.
+    pub fn of_lines(lines: &[u8]) -> Self {
+        let (mut names, mut start) = (Self::default(), 0);
+        for end in memchr::memchr_iter(b'\n', lines) {
+            let line = &lines[std::mem::replace(&mut start, end + 1) + 1..end];
+            names.add(line.strip_suffix(b"\r").unwrap_or(line));
+        }
+        names
+    }
+
     /// Adds the names of another piece of the file.
     pub fn merge(&mut self, other: Self) {
         self.count += other.count;

@@ -4,6 +4,7 @@
 //! and forgets the rest, and [`reads`] keeps whole records, with mates together.
 
 pub mod alignment;
+pub(crate) mod begun;
 mod collate;
 pub mod fastx;
 pub mod format;

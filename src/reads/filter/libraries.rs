@@ -58,24 +58,25 @@ impl Filter {
             counts += passed.counts;
             sink(passed).map(|()| passed.free_device())
         };
-        let mut for_host = ForHost { sources: Vec::new(), bytes: Vec::new() };
-        for (file, pairing) in libraries {
-            let own = Vec::from_iter(pairing.files_with(file));
-            let suits_device = own.iter().all(|file| file.is_offered())
-                && filter.suits_device(own.len())
-                && engine.is_gpu_paid_for();
-            // If there is no GPU, the host's run says why.
-            let Some(gpu) = suits_device.then(|| engine.gpu().ok()).flatten() else {
-                // A little under a batch of the GPU's, since a cut is made some way past its mark.
-                let section_bytes = (filter.text_bytes * GPU_SCALE / 16 * 15) as u64;
-                let cut = || ReadSource::of_files(slice::from_ref(file), pairing, section_bytes);
-                for_host.add(engine.install(cut)?, &own);
-                continue;
-            };
-            for_host.run(engine, &filter, &mut pass)?;
-            if let Some(rest) = on_device::run(&filter, engine, gpu, (file, pairing), &mut pass)? {
-                for_host.add([rest], &own);
+        // A little under a batch of the GPU's, since a cut is made some way past its mark.
+        let section_bytes = (filter.text_bytes * GPU_SCALE / 16 * 15) as u64;
+        let mut for_host = ForHost::default();
+        for &(file, pairing) in &libraries {
+            let cut = || ReadSource::of_files(slice::from_ref(file), pairing, section_bytes);
+            let (mut sources, files) = (engine.install(cut)?, || pairing.files_with(file));
+            let bytes: Option<u64> = files().map(|file| file.size).sum();
+            // The pipes of several libraries may have one writer, and so have to be read side by side.
+            let is_due =
+                if bytes.is_some() { engine.is_gpu_paid_for() } else { libraries.len() == 1 };
+            if is_due && files().all(InputFile::is_offered) && filter.suits_device(files().count())
+            {
+                for_host.run(engine, &filter, &mut pass)?;
+                if !on_device::run(&filter, engine, &mut sources[0], bytes, &mut pass)? {
+                    continue;
+                }
             }
+            for_host.sources.append(&mut sources);
+            for_host.bytes.push(bytes);
         }
         for_host.run(engine, &filter, &mut pass)?;
         Ok(counts)
@@ -83,18 +84,14 @@ impl Filter {
 }
 
 /// Sources that wait to be read side by side.
+#[derive(Default)]
 struct ForHost {
     sources: Vec<ReadSource>,
-    /// The sizes of their files.
+    /// The size of each of their libraries.
     bytes: Vec<Option<u64>>,
 }
 
 impl ForHost {
-    fn add(&mut self, sources: impl IntoIterator<Item = ReadSource>, files: &[&InputFile]) {
-        self.sources.extend(sources);
-        self.bytes.extend(files.iter().map(|file| file.size));
-    }
-
     fn run(
         &mut self,
         engine: &Engine,

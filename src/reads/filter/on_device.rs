@@ -8,14 +8,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::job::Filter;
+use super::job::{Filter, GPU_SCALE};
 use super::judge::Judge;
 use super::passed::Passed;
 use crate::engine::gpu::{Downloader, Gpu, Memory, Stream, unless_out_of_memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
-use crate::io::records::reads::cuda::{DeviceReads, Gatherer, Opened};
-use crate::io::records::reads::{Pairing, ReadFormat, ReadSource};
-use crate::io::samples::paths::InputFile;
+use crate::io::records::reads::cuda::{DeviceReads, Gatherer};
+use crate::io::records::reads::{ReadFormat, ReadSource};
 
 /// The text of each file in a batch that goes to the host. The reader of two named pipes can be this
 /// far ahead in one.
@@ -33,35 +32,37 @@ struct Source {
     downloader: Option<Downloader>,
 }
 
-/// The last has what is left for the host, if anything is.
-type Batch = (Passed, Option<ReadSource>);
+/// The last gives the reads back.
+type Batch = (Passed, Option<Box<DeviceReads>>);
 
-/// Calls `sink` with what is kept of a library, as far as the device gets. Returns the rest.
+/// Calls `sink` with what is kept of a library of so many `bytes`, as far as the device gets. Returns
+/// whether any of it is left.
 pub fn run(
     filter: &Arc<Filter>,
     engine: &Engine,
-    gpu: &Gpu,
-    (file, pairing): (&InputFile, Pairing),
+    library: &mut ReadSource,
+    bytes: Option<u64>,
     mut sink: impl FnMut(&mut Passed) -> Result<()>,
-) -> Result<Option<ReadSource>> {
-    let reads = match engine.install(|| DeviceReads::open(gpu, file, pairing))? {
-        Opened::Device(reads) => reads,
-        Opened::Host(source) => return Ok(Some(source)),
+) -> Result<bool> {
+    let host_bytes = filter.text_bytes * if engine.is_gpu_paid_for() { GPU_SCALE } else { 1 };
+    let Some(reads) = engine.install(|| library.move_to_device(host_bytes))? else {
+        return Ok(true);
     };
-    let source = engine.pool()?.enter(|| engine.timed_setup(|| Source::new(filter, gpu)));
-    let Some(mut source) = unless_out_of_memory(source)?.flatten() else {
-        return reads.into_source().map(Some);
-    };
-    source.reads = Some(reads);
-    let total = pairing.files_with(file).map(|file| file.size).sum();
-    let (workload, mut rest) =
-        (Workload { activity: "filtering", sources: vec![source], total }, None);
-    let job = Arc::new(DeviceJob(Arc::clone(filter)));
-    engine.without_gpu().run(&job, workload, |(passed, left)| {
-        rest = left.take();
-        sink(passed)
-    })?;
-    Ok(rest)
+    let source = engine.pool()?.enter(|| engine.timed_setup(|| Source::new(filter, reads.gpu())));
+    let mut reads = Some(reads);
+    if let Some(source) = unless_out_of_memory(source)?.flatten() {
+        let sources = vec![Source { reads: reads.take(), ..source }];
+        let workload = Workload { activity: "filtering", sources, total: bytes };
+        engine.without_gpu().run(
+            &Arc::new(DeviceJob(Arc::clone(filter))),
+            workload,
+            |(passed, left)| {
+                reads = left.take();
+                sink(passed)
+            },
+        )?;
+    }
+    library.take_back(*reads.expect("the last batch has given them back"))
 }
 
 impl Source {
@@ -94,7 +95,7 @@ impl Source {
         let counts = self.judge.judge(&mut self.stream, fragments)?;
         let mut gather = |fragments, is_kept: bool| {
             let matches = filter.rule.keeps(true) == is_kept;
-            self.gatherer.gather(&mut self.stream, fragments, &self.judge.matches, matches)
+            self.gatherer.records(&mut self.stream, fragments, &self.judge.matches, matches)
         };
         let kept = match filter.passing.parts_mates {
             true => [0, 1].map(|mate| gather(fragments.of_mate(mate), true)).into(),
@@ -124,16 +125,12 @@ impl Job for DeviceJob {
         Ok(Batch::default())
     }
 
-    fn read(&self, source: &mut Source, (passed, rest): &mut Batch) -> Result<Filled> {
+    fn read(&self, source: &mut Source, (passed, left): &mut Batch) -> Result<Filled> {
         let mut reads = source.reads.take().expect("the last batch is still to come");
         passed.start(reads.label());
         let more = unless_out_of_memory(source.filter(&self.0, &mut reads, passed))? == Some(true);
         let work = reads.take_progress();
-        if more {
-            source.reads = Some(reads);
-        } else if !reads.has_ended() {
-            *rest = Some(reads.into_source()?);
-        }
+        *if more { &mut source.reads } else { left } = Some(reads);
         Ok(Filled { work, more })
     }
 

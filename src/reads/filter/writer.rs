@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::engine::gpu::DeviceText;
 use crate::engine::pipeline::Engine;
+use crate::engine::threads::side_by_side;
 use crate::io::records::reads::ReadFormat;
 use crate::io::{FileFormat, Output};
 
@@ -52,9 +53,9 @@ impl<'a> ReadWriter<'a> {
                 earlier.name()
             ),
         }
-        for (output, text) in self.outputs.iter_mut().zip(on_device) {
-            output.write_from(self.engine.gpu()?, text)?;
-        }
+        side_by_side(self.outputs.iter_mut().zip(on_device), |(output, text)| {
+            Ok(output.write_from(self.engine.gpu()?, text)?)
+        })?;
         // One program may be reading both, a pair at a time. The second mates go first, since only
         // the first can be on stdout, which makes us wait for that program.
         for (output, records) in self.outputs.iter_mut().zip(records).rev() {

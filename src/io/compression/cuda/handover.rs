@@ -1,23 +1,28 @@
 //! Moving a long gzip stream from the host to the GPU, once that is open.
 //!
-//! Every stream starts on the host, so a look at its head costs little, and no time is lost while
-//! CUDA starts. The device begins again from the first byte, and passes over the text that has been read.
+//! Every stream starts on the host, so that a look at its head costs little. The device begins again
+//! from the first byte, and passes over the text that has been read.
 
 use std::fmt;
 use std::io::{self, Read};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::reader::DeviceReader;
 use super::rounds::{Rounds, Size, Stored};
-use crate::engine::gpu::{Gpu, unless_out_of_memory};
+use crate::engine::gpu::{self, Gpu, unless_out_of_memory};
 use crate::engine::pipeline::{Backend, Engine};
 
 /// A reader that has taken no more than this may only be looking at the head.
 const HEAD_BYTES: u64 = 1 << 20;
 /// More streams than this are left to the host, whose workers would otherwise be idle.
 const MAX_STREAMS: usize = 4;
+/// A pipe that gives this much sooner than one thread could inflate it is taken to be long, and worth
+/// opening the GPU for. A slower one would gain nothing.
+const PROBE_BYTES: usize = 64 << 20;
+const PROBE_TIME: Duration = Duration::from_millis(250);
 /// What is left of the device for a run's batches, and for deflating its output.
 const BATCH_BYTES: u64 = 3 << 29;
 
@@ -64,13 +69,27 @@ impl Handover {
         self.0.min_file_bytes
     }
 
-    /// A share of `gpu` for one more stream, if it has room.
-    fn admit(&self, gpu: &Gpu) -> Option<Arc<()>> {
-        let Terms { size, reserved_bytes, max_streams, streams, .. } = &*self.0;
+    /// The GPU and a share of it for one more stream, if it has room. This waits for it to open.
+    fn admit(&self, replay: &mut dyn Replay) -> Result<Option<(&Gpu, Arc<()>)>> {
+        let Terms { engine, size, min_file_bytes, reserved_bytes, max_streams, streams } = &*self.0;
+        let share = Arc::clone(streams);
+        let count = Arc::strong_count(&share) - 1;
+        if count > MAX_STREAMS {
+            return Ok(None);
+        }
+        if replay.is_pipe() {
+            let bytes =
+                if engine.is_gpu_paid_for() { *min_file_bytes as usize } else { PROBE_BYTES };
+            if !(gpu::has_driver() && replay.runs_ahead(bytes, PROBE_TIME)?) {
+                return Ok(None);
+            }
+            engine.expect(f64::INFINITY);
+        }
+        // If there is none, the pipeline says why.
+        let Ok(gpu) = engine.gpu() else { return Ok(None) };
         let room = || gpu.free_bytes().unwrap_or(0).saturating_sub(*reserved_bytes as usize);
-        let max_streams =
-            *max_streams.get_or_init(|| MAX_STREAMS.min(room() / size.device_bytes()));
-        Some(Arc::clone(streams)).filter(|share| Arc::strong_count(share) <= 1 + max_streams)
+        Ok((count <= *max_streams.get_or_init(|| room() / size.device_bytes()))
+            .then_some((gpu, share)))
     }
 }
 
@@ -80,68 +99,90 @@ impl fmt::Debug for Handover {
     }
 }
 
-/// Gives the stored bytes from the first on, once the host's reader has been dropped.
-pub type Replay = Box<dyn FnOnce() -> Box<dyn Stored> + Send>;
+/// The stored bytes of a stream, from the first on.
+pub trait Replay: Send {
+    fn is_pipe(&self) -> bool {
+        false
+    }
 
+    /// Whether a pipe gives so many more `bytes` within this `time`. The host can still read them.
+    fn runs_ahead(&mut self, _bytes: usize, _time: Duration) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The host's reader must not be used again.
+    fn start(self: Box<Self>) -> Box<dyn Stored>;
+}
+
+/// The text of a gzip stream, which can be offered to a GPU until more than its head has been read.
 pub struct HandoverReader {
-    handover: Handover,
     inflater: Inflater,
+    /// Gone once the stream has moved, or cannot any more.
+    replay: Option<Box<dyn Replay>>,
+    handover: Option<Handover>,
+    /// By the host.
     delivered: u64,
 }
 
 enum Inflater {
-    /// It has no replay once the device has turned it down.
-    Host(Box<dyn Read + Send>, Option<Replay>),
-    Device(Box<DeviceReader>, #[expect(dead_code, reason = "it is counted")] Arc<()>),
+    Host(Box<dyn Read + Send>),
+    Device { reader: Box<DeviceReader>, _share: Arc<()> },
 }
 
 impl HandoverReader {
-    pub fn new(handover: &Handover, host: Box<dyn Read + Send>, replay: Replay) -> Self {
-        Self {
-            handover: handover.clone(),
-            inflater: Inflater::Host(host, Some(replay)),
-            delivered: 0,
-        }
+    pub fn new(host: Box<dyn Read + Send>, replay: Box<dyn Replay>) -> Self {
+        Self { inflater: Inflater::Host(host), replay: Some(replay), handover: None, delivered: 0 }
     }
 
-    /// Moves to the device, if it is open and has room, and goes back by so many `unread` bytes.
-    /// Returns whether it has.
+    pub fn offer(&mut self, handover: Option<&Handover>) {
+        self.handover = handover.cloned();
+    }
+
+    /// Whether it is on offer, and the run is going to use a GPU, or would for a long pipe.
+    pub fn may_hand_over(&self) -> bool {
+        self.is_on_offer(Engine::is_gpu_paid_for)
+    }
+
+    /// Whether it is on offer, and either a pipe or a file whose engine `has_gpu`.
+    fn is_on_offer(&self, has_gpu: impl Fn(&Engine) -> bool) -> bool {
+        let offer = self.handover.as_ref().zip(self.replay.as_ref());
+        offer.is_some_and(|(handover, replay)| replay.is_pipe() || has_gpu(&handover.0.engine))
+    }
+
+    /// Moves to the device, if that takes it, and goes back by so many `unread` bytes. Returns whether
+    /// it has.
     pub fn hand_over(&mut self, unread: usize) -> Result<bool> {
-        let (Inflater::Host(host, replay), [gpu, ..]) =
-            (&mut self.inflater, self.handover.0.engine.open_gpus())
-        else {
+        let Some((handover, mut replay)) = self.handover.as_ref().zip(self.replay.take()) else {
             return Ok(false);
         };
-        let Some(replay) = replay.take() else { return Ok(false) };
-        let Some(share) = self.handover.admit(gpu) else { return Ok(false) };
-        let Some(rounds) = unless_out_of_memory(Rounds::new(gpu, self.handover.0.size))? else {
+        let Some((gpu, _share)) = handover.admit(&mut *replay)? else { return Ok(false) };
+        let Some(rounds) = unless_out_of_memory(Rounds::new(gpu, handover.0.size))? else {
             return Ok(false);
         };
-        *host = Box::new(io::empty());
-        let mut reader = DeviceReader::start(gpu, rounds.reading(replay()))?;
+        let mut reader = Box::new(DeviceReader::start(gpu, rounds.reading(replay.start()))?);
         reader.skip(self.delivered - unread as u64)?;
-        self.inflater = Inflater::Device(reader.into(), share);
+        self.inflater = Inflater::Device { reader, _share };
         Ok(true)
     }
 
     pub fn on_device(&mut self) -> Option<&mut DeviceReader> {
-        match &mut self.inflater {
-            Inflater::Host(..) => None,
-            Inflater::Device(reader, _) => Some(reader),
-        }
+        let Inflater::Device { reader, .. } = &mut self.inflater else { return None };
+        Some(reader)
     }
 }
 
 impl Read for HandoverReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.delivered > HEAD_BYTES {
+        // A file does not wait for the GPU to open, since the host can go on meanwhile.
+        let is_due = self.is_on_offer(|engine| !engine.open_gpus().is_empty());
+        if self.delivered > HEAD_BYTES && (is_due || self.handover.is_none()) {
             self.hand_over(0).map_err(io::Error::other)?;
         }
         match &mut self.inflater {
-            Inflater::Host(host, _) => {
+            Inflater::Host(host) => {
                 host.read(buffer).inspect(|&count| self.delivered += count as u64)
             }
-            Inflater::Device(reader, _) => reader.read(buffer),
+            Inflater::Device { reader, .. } => reader.read(buffer),
         }
     }
 }

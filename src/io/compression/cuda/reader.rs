@@ -54,6 +54,10 @@ impl DeviceReader {
         Ok(Self { gpu, pieces, lead_in, unread, rest: None, downloader: None, fetched })
     }
 
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
     /// What the device has, and nothing has taken.
     pub fn unread(&self) -> &DeviceText {
         &self.unread

@@ -10,7 +10,7 @@ use super::chunk::Chunk;
 use super::splitter::{Lent, Splitter};
 use crate::engine::threads::{self, Ahead};
 use crate::error::THREAD_PANICKED;
-use crate::io::input::{Input, InputFile, label};
+use crate::io::input::{Input, InputFile};
 
 /// How far one mate file may be read ahead of the other.
 const CHUNKS_AHEAD: usize = 16;
@@ -30,16 +30,19 @@ impl Feed {
         split: impl FnOnce(Input) -> Result<Splitter> + Send + 'static,
         bytes: usize,
     ) -> Result<Self> {
-        let (file, is_pipe) = (file.clone(), file.size.is_none());
-        let pipe = is_pipe.then(|| Input::drain(&file.path, CHUNKS_AHEAD * bytes)).transpose()?;
-        let open = move || match pipe {
-            Some(pipe) => split(Input::new(label(&file.path), pipe)?),
-            None => split(file.open()?),
-        };
-        Ok(Self::of(open, is_pipe, bytes))
+        let open = Self::opener(file, bytes)?;
+        Ok(Self::of(move || split(open()?), file.size.is_none(), bytes))
     }
 
-    /// The same, for whatever splitter `open` makes.
+    /// What opens `file` for a feed of such chunks.
+    pub fn opener(
+        file: &InputFile,
+        bytes: usize,
+    ) -> Result<impl FnOnce() -> Result<Input> + use<>> {
+        file.open_beside_mates(CHUNKS_AHEAD * bytes)
+    }
+
+    /// Like [`start`](Self::start), for whatever splitter `open` makes.
     pub fn of(
         open: impl FnOnce() -> Result<Splitter> + Send + 'static,
         is_pipe: bool,

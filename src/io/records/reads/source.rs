@@ -8,10 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::batch::{Reads, Run};
 use super::chunk::Mates;
+use super::cuda::{DeviceReads, Opened};
 use super::feed::Feed;
 use super::pairing::Pairing;
 use super::splitter::Splitter;
 use crate::io::input::{Input, InputFile};
+use crate::io::records::begun::Begun;
 use crate::io::records::collate;
 use crate::io::records::format::ReadFormat;
 use crate::io::records::sections::{Section, cut_file};
@@ -29,12 +31,6 @@ enum State {
     Open(Box<Splitter>),
     MateFiles(Box<[InputFile; 2]>),
     OpenMateFiles([Feed; 2]),
-}
-
-/// An input that is open, and the FASTQ records of four lines that have been taken from it.
-pub(super) struct Begun {
-    pub input: Input,
-    pub records_before: usize,
 }
 
 /// What [`ReadSource::read`] did.
@@ -80,12 +76,43 @@ impl ReadSource {
 
     /// The single reads of an input that is open already.
     pub fn of_input(input: Input) -> Self {
-        Self::going_on(vec![Begun { input, records_before: 0 }], Mates::None)
+        Self(State::Begun(vec![input.into()], Mates::None))
     }
 
-    /// What is left of one input, or of two of mates.
-    pub(super) fn going_on(inputs: Vec<Begun>, mates: Mates) -> Self {
-        Self(State::Begun(inputs, mates))
+    /// Takes its reads to the GPU, if they can go there and none has been read. It then has none until
+    /// it [takes the rest back](Self::take_back). The host would [read](Self::read) so many `bytes`.
+    pub(crate) fn move_to_device(&mut self, bytes: usize) -> Result<Option<Box<DeviceReads>>> {
+        let (inputs, mates) = match &mut self.0 {
+            State::File(file, mates) if file.is_offered() && *mates != Mates::Alternate => {
+                (vec![file.open()?], *mates)
+            }
+            State::MateFiles(files) if files.iter().all(InputFile::is_offered) => {
+                let [first, second] = files.each_ref().map(|file| Feed::opener(file, bytes));
+                let openers = [first?, second?];
+                (openers.into_iter().map(|open| open()).collect::<Result<_>>()?, Mates::None)
+            }
+            State::Begun(begun, mates)
+                if begun.iter().all(|own| own.input.may_move_to_device()) =>
+            {
+                (begun.drain(..).map(|own| own.input).collect(), *mates)
+            }
+            _ => return Ok(None),
+        };
+        let (reads, left) = match DeviceReads::of(inputs, mates == Mates::Found)? {
+            Opened::Device(reads) => (Some(reads), Vec::new()),
+            Opened::Host(left) => (None, left),
+        };
+        self.0 = State::Begun(left, mates);
+        Ok(reads)
+    }
+
+    /// Goes on where the GPU has stopped. Returns false if that was the end.
+    pub(crate) fn take_back(&mut self, reads: DeviceReads) -> Result<bool> {
+        let (State::Begun(left, _), Some(rest)) = (&mut self.0, reads.into_rest()?) else {
+            return Ok(false);
+        };
+        *left = rest;
+        Ok(true)
     }
 
     /// Where mates go by their flags, also finds them in a file that is sorted by position. Its reads
@@ -122,9 +149,7 @@ impl ReadSource {
             }
             State::Begun(inputs, mates) => {
                 let (mut inputs, mates) = (inputs.drain(..), *mates);
-                let split = move |Begun { input, records_before }| {
-                    Splitter::after(input, records_before, mates, bytes)
-                };
+                let split = move |begun| Splitter::going_on(begun, mates, bytes);
                 match (inputs.next().context("the input has failed already")?, inputs.next()) {
                     (single, None) => State::Open(split(single)?.into()),
                     (first, Some(second)) => State::OpenMateFiles([first, second].map(|own| {

@@ -14,6 +14,7 @@ use super::chunk::{Chunk, Fault, Mates, Split};
 use super::text;
 use crate::io::Input;
 use crate::io::lines::Place;
+use crate::io::records::begun::Begun;
 use crate::io::records::fastx::without_indent;
 use crate::io::records::format::{ReadFormat, text_format};
 use crate::io::records::head::Head;
@@ -60,15 +61,14 @@ impl Splitter {
         Ok(splitter)
     }
 
-    /// The same, after some single FASTQ records of four lines have been taken from it.
-    pub fn after(input: Input, records: usize, mates: Mates, bytes: usize) -> Result<Self> {
-        if records == 0 {
+    /// The same, for what the GPU has left of one. That takes no records that have mates beside them.
+    pub fn going_on(begun: Begun, mates: Mates, bytes: usize) -> Result<Self> {
+        let (place, Begun { input, records_before }) = (begun.place(), begun);
+        if records_before == 0 {
             return Self::new(input, mates, bytes);
         }
-        let mut place = Place::start_of(&input);
-        place.advance(4 * records);
         let splitter = Self::at(input, place, Some(ReadFormat::Fastq), Mates::None);
-        Ok(Self { blocks: splitter.blocks.ahead(bytes), records_before: records, ..splitter })
+        Ok(Self { blocks: splitter.blocks.ahead(bytes), records_before, ..splitter })
     }
 
     pub fn section(path: &Path, section: &Section) -> Result<Self> {

@@ -11,7 +11,8 @@ use std::path::Path;
 use anyhow::{Error, Result, anyhow};
 
 use super::alignment::Encoding;
-use super::fastx::{Parser, name_in};
+use super::begun::Begun;
+use super::fastx::{Parser, TextFormat, name_in};
 use super::format::ReadFormat;
 use crate::engine::simd::Simd;
 use crate::io::Input;
@@ -46,6 +47,15 @@ impl SequenceReader {
         }
         let parser = Parser::new(input, format.and_then(|format| format.text_format()), simd);
         Ok(Self(Reader::Text(parser, start)))
+    }
+
+    /// Reads what the GPU has left of an input.
+    pub(crate) fn going_on(begun: Begun, simd: Simd) -> Result<Self> {
+        if begun.records_before == 0 {
+            return Self::new(begun.input, simd);
+        }
+        let place = begun.place();
+        Ok(Self(Reader::Text(Parser::new(begun.input, Some(TextFormat::Fastq), simd), place)))
     }
 
     /// Reads one of the `sections` of a file. If it has a lead-in, it begins inside a record.

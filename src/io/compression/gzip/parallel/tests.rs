@@ -201,8 +201,7 @@ fn a_file_is_divided_only_among_enough_threads_and_if_its_blocks_can_be_found() 
             assert_eq!(pool(threads).enter(open).is_some(), share.min(threads) >= min_threads);
         }
         let mut read = Vec::new();
-        let read_all =
-            || Input::open_with(named.path(), 0, 6, None).unwrap().read_to_end(&mut read);
+        let read_all = || Input::open_with(named.path(), 0, 6).unwrap().read_to_end(&mut read);
         pool(6).install(read_all).unwrap();
         assert!(read == text.repeat(24));
     }

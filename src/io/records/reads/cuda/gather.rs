@@ -6,7 +6,7 @@ use anyhow::Result;
 use cudarc::driver::CudaFunction;
 
 use super::Fragments;
-use crate::engine::gpu::{DeviceBuffer, DeviceText, Gpu, Stream, Sums, kernels, launch};
+use crate::engine::gpu::{DeviceBuffer, DeviceText, Gpu, Stream, Sums, address, kernels, launch};
 
 pub struct Gatherer {
     kernels: [CudaFunction; 2],
@@ -21,26 +21,41 @@ impl Gatherer {
     }
 
     /// The records of the fragments whose `marks` are not 0, if it `takes_marked`, or else of the others.
-    pub fn gather(
+    pub fn records(
         &mut self,
         stream: &mut Stream,
         fragments: Fragments,
         marks: &DeviceBuffer<u32>,
         takes_marked: bool,
     ) -> Result<DeviceText> {
+        assert!(marks.len() >= fragments.count());
+        self.gather(stream, fragments, 4, address(marks), takes_marked.into())
+    }
+
+    /// The header lines of all, with their marks and ends.
+    pub fn headers(&mut self, stream: &mut Stream, fragments: Fragments) -> Result<DeviceText> {
+        self.gather(stream, fragments, 1, 0, 0)
+    }
+
+    fn gather(
+        &mut self,
+        stream: &mut Stream,
+        fragments: Fragments,
+        lines: u32,
+        marks: u64,
+        wanted: u32,
+    ) -> Result<DeviceText> {
         let ([size, gather], count) = (&self.kernels, fragments.count());
-        assert!(marks.len() >= count);
-        let (wanted, sizes) = (u32::from(takes_marked), self.sizes.start(stream, count)?);
-        // SAFETY: the arguments are the kernel's, and each fragment has a mark and room for its size.
-        unsafe {
-            launch!(stream, size, Stream::shape_for(count), &fragments, marks, &wanted, sizes)
-        }?;
+        let (shape, sizes) = (Stream::shape_for(count), self.sizes.start(stream, count)?);
+        // SAFETY: the arguments are the kernel's. Each fragment has room for its size, and a mark
+        // unless there are none.
+        unsafe { launch!(stream, size, shape, &fragments, &lines, &marks, &wanted, sizes) }?;
         let len = self.sizes.add_up(stream)?;
 
         let mut text = stream.allocate(len + DeviceText::PADDING)?;
         let (shape, places) = (Stream::shape_for(32 * count), self.sizes.places());
         // SAFETY: the arguments are the kernel's, and the text has room for the sum of the sizes.
-        unsafe { launch!(stream, gather, shape, &fragments, places, &mut text) }?;
+        unsafe { launch!(stream, gather, shape, &fragments, &lines, places, &mut text) }?;
         stream.wait()?;
         Ok(DeviceText { buffer: Arc::new(text), range: 0..len })
     }

@@ -18,6 +18,8 @@ pub struct RecordFinder {
 
 /// The records of a text, if each has four lines.
 pub struct Found {
+    /// Where each line starts in the text's buffer, and where the last ends.
+    pub line_starts: DeviceBuffer<u32>,
     pub all: usize,
     /// Those before the first that the host might read differently.
     pub usual: usize,
@@ -33,14 +35,12 @@ impl RecordFinder {
         })
     }
 
-    /// Puts into `line_starts` where each line starts in the text's buffer, and where the last ends.
     pub fn find(
         &mut self,
         stream: &mut Stream,
         DeviceText { buffer, range }: &DeviceText,
-        line_starts: &mut DeviceBuffer<u32>,
     ) -> Result<Found> {
-        let ([count, place, check], tiles) = (&self.kernels, range.end.div_ceil(TILE_BYTES));
+        let ([count, place, check], tiles) = (&self.kernels, range.end / TILE_BYTES + 1);
         let (text, first, end) = (&**buffer, range.start as u32, range.end as u32);
         let (shape, counts) =
             (Stream::shape_for(32 * tiles), self.tile_lines.start(stream, tiles)?);
@@ -48,8 +48,8 @@ impl RecordFinder {
         unsafe { launch!(stream, count, shape, text, &first, &end, counts) }?;
         let lines = self.tile_lines.add_up(stream)?;
 
-        stream.reserve(line_starts, lines + 1)?;
-        let (all, records) = (lines as u32 / 4, [address(text), address(line_starts)]);
+        let line_starts = stream.allocate(lines + 1)?;
+        let (all, records) = (lines as u32 / 4, [address(text), address(&line_starts)]);
         stream.upload(&[all], &mut self.first_odd.device)?;
         let each_record = Stream::shape_for(32 * all as usize);
         // SAFETY: as above, and there is room for the lines that were counted.
@@ -62,12 +62,12 @@ impl RecordFinder {
                 &first,
                 &end,
                 self.tile_lines.places(),
-                line_starts
+                &line_starts
             )?;
             launch!(stream, check, each_record, &records, &all, &mut self.first_odd.device)?;
         }
         stream.fetch(&mut self.first_odd, 1)?;
         stream.wait()?;
-        Ok(Found { all: all as usize, usual: self.first_odd.host()[0] as usize })
+        Ok(Found { line_starts, all: all as usize, usual: self.first_odd.host()[0] as usize })
     }
 }

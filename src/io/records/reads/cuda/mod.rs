@@ -6,23 +6,23 @@
 mod gather;
 mod lines;
 
+use std::mem;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
 use cudarc::driver::{CudaFunction, DeviceRepr};
 
-use super::chunk::Mates;
-use super::pairing::Pairing;
-use super::source::{Begun, ReadSource};
 use crate::engine::gpu::{
-    DeviceBuffer, Gpu, Mirror, Stream, address, assert_size, kernels, launch,
+    DeviceBuffer, Gpu, Mirror, Stream, address, assert_size, kernels, launch, unless_out_of_memory,
 };
+use crate::engine::threads::side_by_side;
 use crate::io::compression::cuda::DeviceReader;
-use crate::io::input::{Input, InputFile};
+use crate::io::input::Input;
+use crate::io::records::begun::Begun;
 use crate::io::records::format::ReadFormat;
 use crate::io::records::head::Head;
 use crate::io::records::mates::mate_number;
-use lines::RecordFinder;
+use lines::{Found, RecordFinder};
 
 pub use gather::Gatherer;
 
@@ -66,74 +66,68 @@ pub struct DeviceReads {
     check_mates: CudaFunction,
     first_odd: Mirror<u32>,
     files: Vec<FileReads>,
-    mates: Mates,
+    gpu: Gpu,
 }
 
 struct FileReads {
     input: Input,
-    line_starts: DeviceBuffer<u32>,
+    line_starts: Option<DeviceBuffer<u32>>,
     /// Those of the input's unread text that have been found and not yet taken.
     records: Range<usize>,
     /// The bytes of all that were found.
     text_bytes: usize,
-    /// Whether an odd record comes after them.
+    /// Whether the device can find none after them.
     is_stuck: bool,
     records_before: usize,
 }
 
-/// Where a library is read.
+/// Where some inputs are read.
 pub enum Opened {
     Device(Box<DeviceReads>),
-    Host(ReadSource),
+    Host(Vec<Begun>),
 }
 
 impl DeviceReads {
-    /// Opens a file, and any of its mates. They stay on the host unless all can move to `gpu`.
-    pub fn open(gpu: &Gpu, file: &InputFile, pairing: Pairing) -> Result<Opened> {
-        let stream = Stream::new(gpu)?;
-        let open = |file: &InputFile| {
-            Ok(FileReads {
-                input: file.open()?,
-                line_starts: stream.allocate(0)?,
-                records: 0..0,
-                text_bytes: 0,
-                is_stuck: false,
-                records_before: 0,
-            })
+    /// Takes one input or two of mates, of which nothing has been read. They stay on the host unless
+    /// all can move to the GPU. This waits for that, if it is being opened.
+    pub fn of(mut inputs: Vec<Input>, finds_mates: bool) -> Result<Opened> {
+        let mut is_on_device = inputs.iter().all(Input::may_move_to_device)
+            && start_as_usual(&mut inputs, finds_mates)?;
+        if is_on_device {
+            // One program may be writing both pipes, which then have to be probed together.
+            let moves = side_by_side(inputs.iter_mut(), Input::move_to_device)?;
+            is_on_device = !moves.contains(&false);
+        }
+        let gpu = inputs[0].on_device().filter(|_| is_on_device).map(|own| own.gpu().clone());
+        let reads = unless_out_of_memory(gpu.map(Self::without_files).transpose())?.flatten();
+        let Some(mut reads) = reads else {
+            return Ok(Opened::Host(inputs.into_iter().map(Begun::from).collect()));
         };
-        let mut reads = Box::new(Self {
-            files: pairing.files_with(file).map(open).collect::<Result<_>>()?,
-            finder: RecordFinder::new(gpu, &stream)?,
+        reads.files.extend(inputs.into_iter().map(|input| FileReads {
+            input,
+            line_starts: None,
+            records: 0..0,
+            text_bytes: 0,
+            is_stuck: false,
+            records_before: 0,
+        }));
+        Ok(Opened::Device(reads.into()))
+    }
+
+    fn without_files(gpu: Gpu) -> Result<Self> {
+        let stream = Stream::new(&gpu)?;
+        Ok(Self {
+            files: Vec::new(),
+            finder: RecordFinder::new(&gpu, &stream)?,
             check_mates: gpu.load_function(kernels!("records"), "check_mates")?,
             first_odd: stream.mirror()?,
             stream,
-            mates: pairing.mates(),
-        });
-        let mut is_on_device = reads.starts_as_usual()?;
-        for FileReads { input, .. } in &mut reads.files {
-            is_on_device = is_on_device && input.move_to_device()?;
-        }
-        Ok(match is_on_device {
-            true => Opened::Device(reads),
-            false => Opened::Host(reads.into_source()?),
+            gpu,
         })
     }
 
-    /// Whether the heads show FASTQ with no mates inside a file, and no file that is a copy.
-    fn starts_as_usual(&mut self) -> Result<bool> {
-        let heads = self.files.iter_mut().map(|file| Head::of(&mut file.input));
-        let heads = heads.collect::<Result<Vec<_>>>()?;
-        let is_usual = match &heads[..] {
-            [first, second] => {
-                let header = first.headers.first();
-                header != second.headers.first()
-                    || header.is_some_and(|own| mate_number(own).is_none())
-            }
-            _ if self.mates == Mates::Found => heads[0].interleaving().is_none(),
-            _ => self.mates == Mates::None,
-        };
-        let is_fastq = |head: &[u8]| head.starts_with(b"@") && !ReadFormat::is_alignment(head);
-        Ok(is_usual && self.files.iter().all(|file| is_fastq(file.input.head())))
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
     }
 
     /// What messages call the file; the first, if there are two.
@@ -153,11 +147,7 @@ impl DeviceReads {
             file.refill(&mut self.stream, &mut self.finder)
                 .with_context(|| file.input.label().to_owned())?;
         }
-        let in_bytes = |file: &FileReads| {
-            let share = bytes.min(file.text_bytes) * file.records.end / file.text_bytes.max(1);
-            file.records.len().min(share.max(1))
-        };
-        let count = self.files.iter().map(in_bytes).min().unwrap_or(0) as u32;
+        let count = self.files.iter().map(|file| file.records_in(bytes)).min().unwrap_or(0) as u32;
         let mates = self.files.len();
         let records = [0, mates - 1].map(|mate| self.files[mate].unread_records());
         let mut fragments = Fragments { records, count, mates: mates as u32 };
@@ -185,20 +175,29 @@ impl DeviceReads {
         }
     }
 
-    /// Whether there is nothing for the host to read, once the device has given no fragments.
-    pub fn has_ended(&mut self) -> bool {
-        self.files.iter_mut().all(|file| file.reader().has_ended())
+    /// What has not been taken, for the host. There is nothing if the device has come to the end.
+    pub fn into_rest(mut self) -> Result<Option<Vec<Begun>>> {
+        self.files.iter_mut().try_for_each(|file| file.pass_taken(&mut self.stream))?;
+        let has_ended = self.files.iter_mut().all(|file| file.reader().has_ended());
+        let begun = |FileReads { input, records_before, .. }| Begun { input, records_before };
+        Ok((!has_ended).then(|| self.files.into_iter().map(begun).collect()))
     }
+}
 
-    /// The reads that have not been taken, for the host.
-    pub fn into_source(mut self) -> Result<ReadSource> {
-        let begun = |mut file: FileReads| {
-            file.pass_taken(&mut self.stream)?;
-            Ok(Begun { input: file.input, records_before: file.records_before })
-        };
-        let begun = self.files.into_iter().map(begun).collect::<Result<_>>()?;
-        Ok(ReadSource::going_on(begun, self.mates))
+/// Whether the heads show FASTQ, no file that is a copy of the other, and no mates to be found.
+fn start_as_usual(inputs: &mut [Input], finds_mates: bool) -> Result<bool> {
+    let is_fastq = |head: &[u8]| head.starts_with(b"@") && !ReadFormat::is_alignment(head);
+    if !inputs.iter().all(|input| is_fastq(input.head())) {
+        return Ok(false);
     }
+    let heads = inputs.iter_mut().map(Head::of).collect::<Result<Vec<_>>>()?;
+    let header = heads[0].headers.first();
+    Ok(match heads.get(1) {
+        Some(second) => {
+            header != second.headers.first() || header.is_some_and(|own| mate_number(own).is_none())
+        }
+        None => !finds_mates || heads[0].interleaving().is_none(),
+    })
 }
 
 impl FileReads {
@@ -207,31 +206,37 @@ impl FileReads {
     }
 
     fn unread_records(&mut self) -> Records {
-        let text = address(&self.reader().unread().buffer);
-        [text, address(&self.line_starts) + (4 * self.records.start * size_of::<u32>()) as u64]
+        let lines = self.line_starts.as_ref().map_or(0, address);
+        let skipped = 4 * self.records.start * size_of::<u32>();
+        [address(&self.reader().unread().buffer), lines + skipped as u64]
     }
 
-    /// Finds more records if all have been taken, and the device has more text.
+    /// About how many of the records that are left make up `bytes`: at least one, if there is any.
+    fn records_in(&self, bytes: usize) -> usize {
+        let share = bytes.min(self.text_bytes) * self.records.end / self.text_bytes.max(1);
+        self.records.len().min(share.max(1))
+    }
+
+    /// Finds more records if the device has more text, and few or none are left.
     fn refill(&mut self, stream: &mut Stream, finder: &mut RecordFinder) -> Result<()> {
-        while self.records.is_empty() && !self.is_stuck {
+        // The rounds of two mates end a little apart, and so would leave a batch of next to nothing.
+        while self.records.len() <= self.records.end / 32 && !self.is_stuck {
             self.pass_taken(stream)?;
-            if !self.reader().extend()? {
-                break;
-            }
+            let has_grown = self.reader().extend()?;
             let text = self.reader().unread().clone();
-            let found = finder.find(stream, &text, &mut self.line_starts)?;
-            (self.records, self.text_bytes) = (0..found.usual, text.len());
-            self.is_stuck = found.usual < found.all;
+            let Found { line_starts, all, usual } = finder.find(stream, &text)?;
+            (self.line_starts, self.records, self.text_bytes) =
+                (Some(line_starts), 0..usual, text.len());
+            self.is_stuck = usual < all || !has_grown && usual == 0;
         }
         Ok(())
     }
 
     /// Moves the input past the records that have been taken, and forgets the others.
     fn pass_taken(&mut self, stream: &mut Stream) -> Result<()> {
-        let taken = std::mem::take(&mut self.records).start;
-        if taken > 0 {
-            let mut end = [0];
-            stream.download(&self.line_starts, 4 * taken, &mut end)?;
+        let (taken, mut end) = (mem::take(&mut self.records).start, [0]);
+        if let Some(line_starts) = self.line_starts.take() {
+            stream.download(&line_starts, 4 * taken, &mut end)?;
             let reader = self.reader();
             reader.consume(end[0] as usize - reader.unread().range.start);
         }
