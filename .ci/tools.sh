@@ -35,7 +35,7 @@ apt_install() {
 
 # A source that is not Debian's may be out of reach. If Debian's is, the next step says so.
 apt-get update --quiet=2 || true
-apt_install --no-upgrade buildah g++ libdeflate-tools mmdebstrap pigz procps tabix \
+apt_install --no-upgrade buildah g++ isal libdeflate-tools mmdebstrap pigz procps tabix \
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 command -v mvn >/dev/null || apt_install maven
 

@@ -16,7 +16,7 @@ use crate::sequence::PackedSequence;
 use crate::sequence::assembly::{Assembly, PieceBuilder};
 
 /// The programs that users' gzip comes from, at their fastest, usual and slowest.
-pub const ENCODERS: [&str; 16] = [
+pub const ENCODERS: [&str; 18] = [
     "gzip -1",
     "gzip -6",
     "gzip -9",
@@ -30,6 +30,8 @@ pub const ENCODERS: [&str; 16] = [
     "bgzip -l 1",
     "bgzip -l 6",
     "bgzip -l 9",
+    "igzip -1",
+    "igzip -3",
     "libdeflate-gzip -1",
     "libdeflate-gzip -6",
     "libdeflate-gzip -12",

@@ -10,11 +10,12 @@ constexpr u32 WINDOW = 32 << 10;
 
 enum Layout : u32 { LINES, BAM };
 
-// It reads the two aligned words around these bytes.
+// It reads the three aligned words of 32 bits around these bytes.
 __device__ inline u64 word_at(const u8* bytes) {
-    const u32 skipped = u64(bytes) % 8;
-    const u64* const words = reinterpret_cast<const u64*>(bytes - skipped);
-    return words[0] >> 8 * skipped | words[1] << 1 << (63 - 8 * skipped);
+    const u32* const words = reinterpret_cast<const u32*>(u64(bytes) & ~3ull);
+    const u32 low = __ldg(words), middle = __ldg(words + 1), high = __ldg(words + 2);
+    const u32 shift = 8 * u64(bytes);
+    return u64(__funnelshift_r(middle, high, shift)) << 32 | __funnelshift_r(low, middle, shift);
 }
 
 // Where the parts of a record of BAM would start. `end` is 0 unless it is a whole, short one.

@@ -10,7 +10,7 @@
 // less one, and ends at the next token.
 constexpr u32 LITERAL_TOKEN = 0x100, MATCH_TOKEN = 0x8000;
 // Text is made of tokens in stretches of this size, each of which starts with one.
-constexpr u32 STRETCH = 128 << 10;
+constexpr u32 STRETCH = 64 << 10;
 
 // Odd, so that the lanes read different banks. Codes of 2, 3, 4, 6 or 8 bits stay in step.
 constexpr u32 SEGMENT_WORDS = 33;

@@ -11,7 +11,7 @@ use crate::engine::gpu::Gpu;
 
 /// The bytes of text a second that the kernels inflate of gzipped reads, and that they deflate.
 pub fn of_gzip(gpu: &Gpu, stored: Vec<u8>) -> Result<[f64; 2]> {
-    let mut rounds = Rounds::new(gpu, Size::USUAL)?.reading(Box::new(Cursor::new(stored)));
+    let mut rounds = Rounds::new(gpu, Size::LARGE)?.reading(Box::new(Cursor::new(stored)));
     let (mut deflater, mut bytes, mut seconds) = (CudaDeflater::new(gpu)?, [0; 2], [0.0; 2]);
     let mut last = gpu.usage().kernel_seconds;
     let mut lap = || {

@@ -63,6 +63,11 @@ impl Arrivals {
         Ok(self.waiting.front().map(|sketch| sketch.registers.len()))
     }
 
+    /// Those that are likely to come: as many again as are waiting, unless the stream has ended.
+    pub fn likely(&self) -> usize {
+        self.waiting() * if self.remarks.is_some() { 1 } else { 2 }
+    }
+
     /// The queries that are known to be coming.
     pub fn waiting(&self) -> usize {
         self.waiting.len() + self.receiver.len()

@@ -1,9 +1,13 @@
 //! What each [`Strategy`] costs, and the choice between them.
 
+use std::hint::black_box;
+use std::time::Instant;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::index::{self, Layout};
 use super::{Database, Selection, Strategy, counting, cuda};
+use crate::engine::simd::Simd;
 
 /// The overlap is taken from so many buckets: 4,096 pairs of default sketches.
 const SAMPLED_BUCKETS: usize = 1 << 23;
@@ -15,12 +19,16 @@ pub(super) struct Overlap {
     touched: f64,
     /// The share of pairs that would then be counted in full.
     pub recounted: f64,
+    /// The same, with any hits that are not searched.
+    pub related: f64,
+    /// What a core has taken to count one such pair.
+    pub count_seconds: f64,
 }
 
 impl Overlap {
     /// That of unrelated genomes of one size.
     pub fn by_chance(buckets: usize) -> Self {
-        Self { touched: 1.0 / Layout::dense(buckets).cells() as f64, recounted: 0.0 }
+        Self { touched: 1.0 / Layout::dense(buckets).cells() as f64, ..Self::default() }
     }
 
     /// Compares some pairs, picked at random. Hits count only if they are going to be searched.
@@ -28,7 +36,7 @@ impl Overlap {
         let (count, buckets) = (database.len(), database.settings().buckets);
         let pairs = (SAMPLED_BUCKETS / buckets).min(4 * count.saturating_sub(1));
         let key_mask = Layout::dense(buckets).cells() as u16 - 1;
-        let mut overlap = Self::default();
+        let (mut overlap, mut related) = (Self::default(), None);
         for pair in 0..pairs {
             let random = xxh3_64(&pair.to_le_bytes()) as usize;
             let first = random % count;
@@ -37,6 +45,10 @@ impl Overlap {
             let agrees = |(&a, &b): (&u16, &u16)| (a != 0) & (b != 0) & ((a ^ b) & key_mask == 0);
             let touched: u32 = rows.0.iter().zip(rows.1).map(|pair| u32::from(agrees(pair))).sum();
             let is_recounted = touched >= selection.min_equal;
+            if is_recounted {
+                overlap.related += 1.0 / pairs as f64;
+                related = Some(rows);
+            }
             if are_hits_searched
                 || !is_recounted
                 || !selection.passes(counting::count(rows.0, rows.1))
@@ -45,8 +57,27 @@ impl Overlap {
                 overlap.recounted += f64::from(is_recounted) / pairs as f64;
             }
         }
+        overlap.count_seconds = related.map_or(0.0, seconds_to_count);
         overlap
     }
+}
+
+/// The best of a few short trials, since any one may lose its core.
+fn seconds_to_count((query, reference): (&[u16], &[u16])) -> f64 {
+    const REPEATS: u32 = 16;
+    let trial = |_| {
+        let start = Instant::now();
+        Simd::best().specialise(
+            #[inline(always)]
+            || {
+                for _ in 0..REPEATS {
+                    black_box(counting::count(black_box(query), reference));
+                }
+            },
+        );
+        start.elapsed() / REPEATS
+    };
+    (0..4).map(trial).min().unwrap_or_default().as_secs_f64()
 }
 
 /// The size of a search.

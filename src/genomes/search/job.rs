@@ -142,10 +142,12 @@ impl<R: Reporter> SearchJob<R> {
         }
     }
 
-    /// The references as queries. The GPU starts now if they are going to need it.
-    pub fn own_source(&self) -> Source {
-        self.engine.expect(self.plan.core_seconds());
-        Source::references(self.plan.own_queries())
+    /// The references as queries, unless there is a `stream`. The GPU starts now if they are going to
+    /// need it.
+    pub fn source(&self, stream: Option<Source>) -> Source {
+        let arrivals = stream.as_ref().and_then(|stream| stream.arrivals.as_ref());
+        self.engine.expect(self.plan.core_seconds(arrivals.map_or(0, |own| own.lock().likely())));
+        stream.unwrap_or_else(|| Source::references(self.plan.own_queries()))
     }
 
     /// Completes the `report` of all its runs, and returns the pairs of the queries that are references.
@@ -181,7 +183,10 @@ impl<R: Reporter> SearchJob<R> {
         // CPU tiles are a small part of those, so that all threads get a share to the end.
         let (unit, share) = match batch.is_for_gpu {
             true => (cuda::KERNEL_TILE, usize::MAX),
-            false => (planes::LANES, known / (8 * self.engine.threads().get())),
+            false => (
+                planes::LANES,
+                self.plan.cpu_tile_queries().min(known / (8 * self.engine.threads().get())),
+            ),
         };
         let by_hits = TILE_HITS / self.hits_per_query.load(Relaxed).max(1);
         let by_bytes = TILE_BYTES / self.reporter.bytes_per_query().max(1);

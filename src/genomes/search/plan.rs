@@ -16,6 +16,10 @@ use crate::engine::gpu::Gpu;
 
 /// For fewer queries than this, slicing the references costs more than it saves.
 const MIN_QUERIES_FOR_PLANES: usize = 12;
+/// If a larger share of the pairs has to be counted anyway, the planes rule out too few to pay.
+const MAX_RELATED_FOR_PLANES: f64 = 0.8;
+/// A tile on the CPU should take no longer, or a GPU that takes over would have to wait for it.
+const CPU_TILE_SECONDS: f64 = 0.03;
 /// The planes of this many registers fit in a core's own cache: 128 sketches of 2,048.
 const CPU_TILE_REGISTERS: usize = 1 << 18;
 const MAX_TILE_QUERIES: usize = 1 << 13;
@@ -87,15 +91,29 @@ impl Plan {
         let min_equal = self.selection.min_equal;
         match Costs::CPU.choose(self.database.strategy, self.work(queries), min_equal) {
             Some(layout) => Method::Index(layout),
-            None if min_equal > 0 && queries >= MIN_QUERIES_FOR_PLANES => Method::Planes,
+            None if min_equal > 0
+                && queries >= MIN_QUERIES_FOR_PLANES
+                && self.overlap.related <= MAX_RELATED_FOR_PLANES =>
+            {
+                Method::Planes
+            }
             None => Method::Rows,
         }
     }
 
-    /// How long one core would take for the queries that are references.
-    pub fn core_seconds(&self) -> f64 {
-        let queries = self.queries_known(0);
-        Costs::CPU.seconds(self.work(queries), matches!(self.cpu_method(queries), Method::Index(_)))
+    /// How long one core would take for the queries that are references, or for so many of a stream.
+    pub fn core_seconds(&self, streamed: usize) -> f64 {
+        let queries = self.queries_known(streamed);
+        let (work, method) = (self.work(queries), self.cpu_method(queries));
+        let Overlap { recounted, count_seconds, .. } = self.overlap;
+        let counting = work.pairs as f64 * recounted * count_seconds;
+        counting + Costs::CPU.seconds(work, matches!(method, Method::Index(_)))
+    }
+
+    /// The most queries in a tile on the CPU, going by the time that related pairs take.
+    pub fn cpu_tile_queries(&self) -> usize {
+        let Overlap { related, count_seconds, .. } = self.overlap;
+        (CPU_TILE_SECONDS / (self.database.len() as f64 * related * count_seconds)) as usize
     }
 
     pub fn is_slow_to_prepare(&self, threads: usize) -> bool {

@@ -268,7 +268,7 @@ impl Search<'_> {
         let Self { engine, database, criteria, pairing } = self;
         if database.has_sequence() {
             let job = Gatherer::job(engine, database, criteria, pairing, false);
-            let source = stream.unwrap_or_else(|| job.own_source());
+            let source = job.source(stream);
             AlignedSearch::new(engine, &job, criteria).run(source, &reporter, report, sink)?;
             return Ok(job.conclude(report));
         }
@@ -277,7 +277,7 @@ impl Search<'_> {
             Plan::new(database, criteria, pairing, false),
             reporter,
         ));
-        job.run(stream.unwrap_or_else(|| job.own_source()), report, sink)?;
+        job.run(job.source(stream), report, sink)?;
         Ok(job.conclude(report))
     }
 }

@@ -249,6 +249,8 @@ fn auto_indexes_a_diverse_collection_for_many_queries_and_scans_a_redundant_one(
     assert_eq!(method(&redundant, Pairing::Later, 12_000, false), Method::Planes);
     assert_eq!(method(&redundant, Pairing::Later, 12_000, true), index);
 
+    assert_eq!(method(&collection(500, 500, 256), Pairing::Later, 500, false), Method::Rows);
+
     let strains = Criteria { min_ani: Some(99.0), ..Criteria::default() };
     let unclustered = Plan::new(redundant, &strains, Pairing::Later, true);
     assert_eq!(unclustered.cpu_method(12_000), Method::Planes);

@@ -33,6 +33,10 @@ impl FileReplay {
 }
 
 impl Replay for FileReplay {
+    fn file_bytes(&self) -> Option<u64> {
+        Some(self.len)
+    }
+
     fn start(self: Box<Self>) -> Box<dyn Stored> {
         self
     }
@@ -85,8 +89,8 @@ impl Read for RecordedPipe {
 }
 
 impl Replay for RecordedPipe {
-    fn is_pipe(&self) -> bool {
-        true
+    fn file_bytes(&self) -> Option<u64> {
+        None
     }
 
     fn runs_ahead(&mut self, bytes: usize, time: Duration) -> anyhow::Result<bool> {

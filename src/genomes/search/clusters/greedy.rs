@@ -34,7 +34,7 @@ pub fn claims(
     job: &Arc<SearchJob<Gatherer>>,
     membership: &Membership,
 ) -> Result<(Vec<Option<Claim>>, u64)> {
-    let (database, mut feed) = (&*job.plan.database, Feed::start(job, job.own_source())?);
+    let (database, mut feed) = (&*job.plan.database, Feed::start(job, job.source(None))?);
     let aligner = Aligner::new(engine, membership.criteria.of_alignment());
     let mut walk = Walk { job, membership, aligner, claims: vec![None; database.len()] };
     let mut undecided: Vec<Candidates> = Vec::new();

@@ -23,6 +23,8 @@ const MAX_STREAMS: usize = 4;
 /// opening the GPU for. A slower one would gain nothing.
 const PROBE_BYTES: usize = 64 << 20;
 const PROBE_TIME: Duration = Duration::from_millis(250);
+/// A file of this size has enough large rounds to pay for setting them up.
+const LARGE_FILE_BYTES: u64 = 512 << 20;
 /// What is left of the device for a run's batches, and for deflating its output.
 const BATCH_BYTES: u64 = 3 << 29;
 
@@ -35,8 +37,8 @@ struct Terms {
     size: Size,
     min_file_bytes: u64,
     reserved_bytes: u64,
-    /// Known once the GPU is open.
-    max_streams: OnceLock<usize>,
+    /// The bytes of the device that all streams may take, which are known once it is open.
+    room: OnceLock<usize>,
     /// Each stream on the device has a clone.
     streams: Arc<()>,
 }
@@ -57,21 +59,21 @@ impl Handover {
     /// For files of any size, in rounds of so many `stored_bytes`.
     #[cfg(test)]
     pub fn in_rounds_of(engine: &Engine, stored_bytes: usize) -> Self {
-        Self::with_sizes(engine, 0, Size { stored_bytes, text_bytes: 6 * stored_bytes }, 0)
+        Self::with_sizes(engine, 0, Size::of(stored_bytes), 0)
     }
 
     fn with_sizes(engine: &Engine, reserved_bytes: u64, size: Size, min_file_bytes: u64) -> Self {
-        let (engine, (max_streams, streams)) = (engine.clone(), Default::default());
-        Self(Arc::new(Terms { engine, size, min_file_bytes, reserved_bytes, max_streams, streams }))
+        let (engine, (room, streams)) = (engine.clone(), Default::default());
+        Self(Arc::new(Terms { engine, size, min_file_bytes, reserved_bytes, room, streams }))
     }
 
     pub fn min_file_bytes(&self) -> u64 {
         self.0.min_file_bytes
     }
 
-    /// The GPU and a share of it for one more stream, if it has room. This waits for it to open.
-    fn admit(&self, replay: &mut dyn Replay) -> Result<Option<(&Gpu, Arc<()>)>> {
-        let Terms { engine, size, min_file_bytes, reserved_bytes, max_streams, streams } = &*self.0;
+    /// The GPU, the size of rounds and a share of it for one more stream, if it has room. This waits for it to open.
+    fn admit(&self, replay: &mut dyn Replay) -> Result<Option<(&Gpu, Size, Arc<()>)>> {
+        let Terms { engine, size, min_file_bytes, reserved_bytes, room, streams } = &*self.0;
         let share = Arc::clone(streams);
         let count = Arc::strong_count(&share) - 1;
         if count > MAX_STREAMS {
@@ -87,9 +89,19 @@ impl Handover {
         }
         // If there is none, the pipeline says why.
         let Ok(gpu) = engine.gpu() else { return Ok(None) };
-        let room = || gpu.free_bytes().unwrap_or(0).saturating_sub(*reserved_bytes as usize);
-        Ok((count <= *max_streams.get_or_init(|| room() / size.device_bytes()))
-            .then_some((gpu, share)))
+        let free = || gpu.free_bytes().unwrap_or(0).saturating_sub(*reserved_bytes as usize);
+        let room = *room.get_or_init(free);
+        let size = match replay.file_bytes() {
+            Some(LARGE_FILE_BYTES..) if room >= MAX_STREAMS * Size::LARGE.device_bytes() => {
+                Size::LARGE
+            }
+            // One byte more finds the end.
+            Some(bytes) => {
+                Size { stored_bytes: size.stored_bytes.min(bytes as usize + 1), ..*size }
+            }
+            None => *size,
+        };
+        Ok((count * size.device_bytes() <= room).then_some((gpu, size, share)))
     }
 }
 
@@ -101,8 +113,11 @@ impl fmt::Debug for Handover {
 
 /// The stored bytes of a stream, from the first on.
 pub trait Replay: Send {
+    /// The length of a file. A pipe has none.
+    fn file_bytes(&self) -> Option<u64>;
+
     fn is_pipe(&self) -> bool {
-        false
+        self.file_bytes().is_none()
     }
 
     /// Whether a pipe gives so many more `bytes` within this `time`. The host can still read them.
@@ -155,8 +170,8 @@ impl HandoverReader {
         let Some((handover, mut replay)) = self.handover.as_ref().zip(self.replay.take()) else {
             return Ok(false);
         };
-        let Some((gpu, _share)) = handover.admit(&mut *replay)? else { return Ok(false) };
-        let Some(rounds) = unless_out_of_memory(Rounds::new(gpu, handover.0.size))? else {
+        let Some((gpu, size, _share)) = handover.admit(&mut *replay)? else { return Ok(false) };
+        let Some(rounds) = unless_out_of_memory(Rounds::new(gpu, size))? else {
             return Ok(false);
         };
         let mut reader = Box::new(DeviceReader::start(gpu, rounds.reading(replay.start()))?);

@@ -24,7 +24,7 @@ pub const MAX_RUN_BYTES: usize = 8 << 20;
 pub const MAX_STORED_BYTES: usize = 128 << 20;
 
 // As in the kernels.
-const STRETCH: usize = 128 << 10;
+const STRETCH: usize = 64 << 10;
 const GROUP: usize = 32;
 const IS_MEMBER: u32 = 1 << 31;
 /// How far past the stored bytes they may read.

@@ -31,7 +31,14 @@ pub struct Size {
 
 impl Size {
     /// Has about a thousand of gzip's blocks, each of which keeps a warp busy.
-    pub const USUAL: Self = Self { stored_bytes: 32 << 20, text_bytes: 192 << 20 };
+    pub const USUAL: Self = Self::of(32 << 20);
+    /// Fills a large card better, but takes longer to set up.
+    pub const LARGE: Self = Self::of(64 << 20);
+
+    /// With room for the text of reads, which is up to five times as long.
+    pub const fn of(stored_bytes: usize) -> Self {
+        Self { stored_bytes, text_bytes: 6 * stored_bytes }
+    }
 
     /// How much of the text before a round's own stands before that in its buffer.
     pub fn lead_in(self) -> usize {

@@ -63,7 +63,7 @@ fn gpu_inflates_large_cases() {
 }
 
 #[test]
-#[ignore = "needs a GPU, and gzip, pigz, bgzip and libdeflate-gzip"]
+#[ignore = "needs a GPU, and gzip, pigz, bgzip, igzip and libdeflate-gzip"]
 fn gpu_inflates_what_other_programs_write() {
     let mut rng = Rng::with_seed(72);
     let texts =
@@ -101,7 +101,7 @@ fn gpu_takes_no_damaged_small_cases_that_the_host_refuses() {
 
 /// What is read of a stream in rounds of so many `stored_bytes`, and how much of it on the device.
 fn in_rounds(gpu: &Gpu, file: &[u8], stored_bytes: usize) -> (Result<Vec<u8>, String>, usize) {
-    let rounds = Rounds::new(gpu, Size { stored_bytes, text_bytes: 6 * stored_bytes }).unwrap();
+    let rounds = Rounds::new(gpu, Size::of(stored_bytes)).unwrap();
     let (mut rounds, mut text) = (rounds.reading(Box::new(Cursor::new(file.to_vec()))), Vec::new());
     while let Some(own) = rounds.next_text().unwrap() {
         own.append_to(&mut text).unwrap();
@@ -116,7 +116,7 @@ fn outcome(mut reader: impl Read) -> Result<Vec<u8>, String> {
 }
 
 #[test]
-#[ignore = "needs a GPU, and gzip, pigz, bgzip and libdeflate-gzip"]
+#[ignore = "needs a GPU, and gzip, pigz, bgzip, igzip and libdeflate-gzip"]
 fn gpu_inflates_all_of_a_stream_of_reads_whatever_wrote_it() {
     let (mut rng, gpu) = (Rng::with_seed(73), Gpu::open(0).unwrap());
     // More than a group of stretches in a round, and more than a round.
