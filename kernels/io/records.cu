@@ -51,7 +51,7 @@ __device__ bool share_passes(Line line, Test passes) {
     return all_pass;
 }
 
-// A warp lowers `first_odd` to its record unless `FourLines` on the host would read that alike.
+// A warp lowers `first_odd` to its record unless the host would take that for one of four lines.
 extern "C" __global__ void __launch_bounds__(256)
     check_records(Records records, u32 count, u32* first_odd) {
     const u32 record = global_thread() / WARP;

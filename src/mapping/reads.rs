@@ -195,6 +195,7 @@ impl Job for ReadsJob {
     }
 
     fn prepare(&self, Records { records, batch, .. }: &mut Self::Batch) -> Result<()> {
+        records.reads.iter().try_for_each(Reads::check_mates)?;
         batch.clear();
         batch.inserts.clone_from(&records.library.inserts);
         for fragment in records.reads.iter().flat_map(Reads::fragments) {

@@ -93,9 +93,8 @@ impl Source {
     }
 
     fn read_chunk(&mut self, reads: &mut Reads) -> Result<u64> {
-        let progress = self.reads.read(reads, CHUNK_BYTES)?;
+        let progress = self.reads.read_unchecked(reads, CHUNK_BYTES)?;
         self.has_more = progress.more;
-        reads.refuse_copies()?;
         Ok(progress.stored_bytes)
     }
 }

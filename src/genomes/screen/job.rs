@@ -3,6 +3,7 @@
 //! Every source of a sample and every batch in flight holds a share of it. Whoever returns the last one
 //! settles the sample, so its table never waits for its turn in the output.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
@@ -57,6 +58,8 @@ struct Pending {
     /// How much has been read, and whether any of it is known to be reads.
     so_far: Mutex<(Size, bool)>,
     checks: Vec<Check>,
+    /// Those that have not been read to their end. One that fails gives up its share too.
+    open_sources: AtomicUsize,
 }
 
 struct Source {
@@ -114,7 +117,13 @@ impl Reading {
             let (name, checks) = (set.name.clone(), set.checks());
             let (sources, are_reads) = set.into_sources(section_bytes)?;
             let so_far = Mutex::new((Size::default(), are_reads));
-            let sample = Arc::new(Pending { name, table: OnceLock::new(), so_far, checks });
+            let sample = Arc::new(Pending {
+                name,
+                table: OnceLock::new(),
+                so_far,
+                checks,
+                open_sources: sources.len().into(),
+            });
             let source = |(reads, check)| Source {
                 reads,
                 packer: None,
@@ -209,6 +218,9 @@ impl<T: Send, Settle: Fn(&Sample) -> Result<T> + Send + Sync + 'static> Job for 
         };
         target.check.clone_from(&source.check);
         target.sample = if progress.more { source.sample.clone() } else { source.sample.take() };
+        if let Some(sample) = target.sample.as_ref().filter(|_| !progress.more) {
+            sample.open_sources.fetch_sub(1, Relaxed);
+        }
         Ok(Filled { work: progress.stored_bytes, more: progress.more })
     }
 
@@ -259,7 +271,10 @@ impl<T: Send, Settle: Fn(&Sample) -> Result<T> + Send + Sync + 'static> Job for 
             let outcome = threads::install(|| (self.settle)(&self.complete(sample)?));
             outcome.map(|outcome| (name, outcome))
         };
-        *output = Arc::into_inner(sample).map(settle).transpose()?;
+        *output = Arc::into_inner(sample)
+            .filter(|own| own.open_sources.load(Relaxed) == 0)
+            .map(settle)
+            .transpose()?;
         Ok(0)
     }
 }

@@ -295,7 +295,7 @@ impl<R: Reporter> Job for SearchJob<R> {
     }
 
     fn waits_for_gpu(&self) -> bool {
-        self.plan.is_slow_to_prepare(self.engine.threads().get())
+        self.plan.is_slow_on_cpu(self.engine.threads().get())
     }
 
     fn upload_bytes(&self) -> u64 {

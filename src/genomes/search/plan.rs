@@ -18,6 +18,8 @@ use crate::engine::gpu::Gpu;
 const MIN_QUERIES_FOR_PLANES: usize = 12;
 /// If a larger share of the pairs has to be counted anyway, the planes rule out too few to pay.
 const MAX_RELATED_FOR_PLANES: f64 = 0.8;
+/// If this share of the pairs is counted in full, that takes most of the time.
+const MOSTLY_COUNTING: f64 = 0.25;
 /// A tile on the CPU should take no longer, or a GPU that takes over would have to wait for it.
 const CPU_TILE_SECONDS: f64 = 0.03;
 /// The planes of this many registers fit in a core's own cache: 128 sketches of 2,048.
@@ -82,7 +84,7 @@ impl Plan {
 
     /// A first guess.
     pub fn hits_per_query(&self) -> usize {
-        let hits = (self.overlap.recounted * self.database.len() as f64) as usize;
+        let hits = (self.overlap.related * self.database.len() as f64) as usize;
         self.selection.top.map_or(hits, |top| hits.min(top.get()))
     }
 
@@ -116,9 +118,11 @@ impl Plan {
         (CPU_TILE_SECONDS / (self.database.len() as f64 * related * count_seconds)) as usize
     }
 
-    pub fn is_slow_to_prepare(&self, threads: usize) -> bool {
-        self.database.rows().len() >= threads * SLOWLY_PREPARED_REGISTERS
-            && self.own_queries.is_some()
+    /// Whether the CPU would do too little while a GPU starts to make up for slowing that down.
+    pub fn is_slow_on_cpu(&self, threads: usize) -> bool {
+        let is_slow_to_prepare = self.own_queries.is_some()
+            && self.database.rows().len() >= threads * SLOWLY_PREPARED_REGISTERS;
+        is_slow_to_prepare || self.overlap.recounted > MOSTLY_COUNTING
     }
 
     pub fn tile_capacity(&self, is_for_gpu: bool) -> usize {

@@ -64,7 +64,7 @@ impl InputFile {
 
     /// Passes any offer to a GPU on to an `input` of it, of which only the head has been read.
     pub(crate) fn adopt(&self, mut input: Input) -> Input {
-        if let Source::Gzip(reader) = &mut input.source {
+        if let Source::Gzip { reader, .. } = &mut input.source {
             reader.offer(self.handover.as_ref());
         }
         input
@@ -121,8 +121,16 @@ impl Input {
 
     /// Reads from `stored`, which errors will call `label`.
     pub fn new(label: impl Into<String>, stored: impl Read + Send + 'static) -> Result<Self> {
-        let label = label.into();
-        Self::verbatim(&label, stored).decoded(1).context(label)
+        Self::piped(&label.into(), stored, 1)
+    }
+
+    /// The same, with so many threads to inflate BGZF.
+    pub(super) fn piped(
+        label: &str,
+        stored: impl Read + Send + 'static,
+        threads: usize,
+    ) -> Result<Self> {
+        Self::verbatim(label, stored).decoded(threads).with_context(|| label.to_owned())
     }
 
     /// Reads what `rewrite` makes of this input. Its progress is still that of the file.
@@ -207,15 +215,20 @@ impl Input {
         Ok(&self.buffer.0[..self.unread.end.min(bytes)])
     }
 
+    /// Whether it is gzip that several threads or a GPU inflate.
+    pub(super) fn is_inflated_in_parallel(&self) -> bool {
+        matches!(&self.source, Source::Gzip { reader, is_divided } if *is_divided || reader.is_on_device())
+    }
+
     /// Whether it has been offered to a GPU, which has neither taken nor declined it.
     pub(super) fn may_move_to_device(&self) -> bool {
-        matches!(&self.source, Source::Gzip(reader) if reader.may_hand_over())
+        matches!(&self.source, Source::Gzip { reader, .. } if reader.may_hand_over())
     }
 
     /// Has the GPU inflate all that is unread, if the run uses one and that has room. Returns whether
     /// it does.
     pub(super) fn move_to_device(&mut self) -> Result<bool> {
-        let Source::Gzip(reader) = &mut self.source else { return Ok(false) };
+        let Source::Gzip { reader, .. } = &mut self.source else { return Ok(false) };
         let has_moved = reader.hand_over(self.unread.len()).with_context(|| self.label.clone())?;
         if has_moved {
             self.unread = 0..0;
@@ -225,7 +238,7 @@ impl Input {
 
     /// Its text, once it has [moved to the device](Self::move_to_device).
     pub(super) fn on_device(&mut self) -> Option<&mut DeviceReader> {
-        let Source::Gzip(reader) = &mut self.source else { return None };
+        let Source::Gzip { reader, .. } = &mut self.source else { return None };
         reader.on_device()
     }
 
@@ -323,7 +336,7 @@ impl BufRead for Input {
         if self.unread.is_empty() {
             match &mut self.source {
                 Source::Stream(stream) => self.unread = 0..stream.read(&mut self.buffer.0)?,
-                Source::Gzip(reader) => self.unread = 0..reader.read(&mut self.buffer.0)?,
+                Source::Gzip { reader, .. } => self.unread = 0..reader.read(&mut self.buffer.0)?,
                 Source::Mapped(windows) => return windows.fill_buf(),
             }
         }

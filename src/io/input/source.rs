@@ -20,7 +20,11 @@ type Stream = Box<dyn Read + Send>;
 pub enum Source {
     Stream(Stream),
     /// It may move to a GPU.
-    Gzip(Box<HandoverReader>),
+    Gzip {
+        reader: Box<HandoverReader>,
+        /// Whether several threads inflate it until then.
+        is_divided: bool,
+    },
     Mapped(Windows),
 }
 
@@ -28,7 +32,7 @@ impl Source {
     pub fn stream(&mut self) -> Option<&mut dyn Read> {
         match self {
             Self::Stream(stream) => Some(stream),
-            Self::Gzip(reader) => Some(reader),
+            Self::Gzip { reader, .. } => Some(reader),
             Self::Mapped(_) => None,
         }
     }
@@ -55,7 +59,7 @@ impl Compressed<'_> {
     /// Its text, from so many `threads`.
     pub fn source(self, threads: usize) -> io::Result<Source> {
         let Self { head, rest, file, stored_bytes } = self;
-        let (is_gzip, is_divided) =
+        let (is_gzip, is_bgzf) =
             (head.starts_with(&gzip::MAGIC), PipedReader::is_worthwhile(&head, threads));
         let whole: Stream = Box::new(Cursor::new(head).chain(rest));
         let buffered = |stored: Stream| BufReader::with_capacity(BUFFER_BYTES, stored);
@@ -73,12 +77,12 @@ impl Compressed<'_> {
         };
         let parallel =
             file.map(|(file, _)| ParallelReader::worthwhile(file, threads, stored_bytes));
-        let host: Stream = match parallel.transpose()? {
-            Some(Some(reader)) => Box::new(reader),
-            None if is_divided => Box::new(PipedReader::new(buffered(stored), threads)),
-            _ => Box::new(GzipReader::new(buffered(stored))),
+        let (host, is_divided): (Stream, _) = match parallel.transpose()? {
+            Some(Some(reader)) => (Box::new(reader), true),
+            None if is_bgzf => (Box::new(PipedReader::new(buffered(stored), threads)), true),
+            _ => (Box::new(GzipReader::new(buffered(stored))), false),
         };
-        Ok(Source::Gzip(HandoverReader::new(host, replay).into()))
+        Ok(Source::Gzip { reader: HandoverReader::new(host, replay).into(), is_divided })
     }
 }
 

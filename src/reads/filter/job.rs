@@ -167,12 +167,12 @@ impl Job for Filter {
     }
 
     fn read(&self, source: &mut ReadSource, batch: &mut Batch) -> Result<Filled> {
-        let progress = source.read(&mut batch.reads, batch.text_bytes)?;
+        let progress = source.read_unchecked(&mut batch.reads, batch.text_bytes)?;
         Ok(Filled { work: progress.stored_bytes, more: progress.more })
     }
 
     fn prepare(&self, batch: &mut Batch) -> Result<()> {
-        batch.reads.refuse_copies()?;
+        batch.reads.check_mates()?;
         if let Some((label, name)) = batch.reads.stray_secondary() {
             bail!(
                 "{label}: a secondary or supplementary record of {} is not next to its read; \

@@ -119,7 +119,8 @@ fn gpu_leaves_odd_files_and_all_errors_to_the_host() {
         format!(">a\n{start}").into(),
     ];
     let (sketches, inflated) = on_both(&odd, Per::File);
-    assert!(sketches.is_ok() && inflated == 1);
+    // The ordinary file, and the one of two members.
+    assert!(sketches.is_ok() && inflated == 2);
 
     let texts = [">a\nAC>b\nAC", ">a\nAC\n >b\nAC", ">a\nA7", ">a\nAC\n>b", "AC\n>a\nAC"].map(gzip);
     let others =

@@ -180,6 +180,10 @@ impl HandoverReader {
         Ok(true)
     }
 
+    pub fn is_on_device(&self) -> bool {
+        matches!(self.inflater, Inflater::Device { .. })
+    }
+
     pub fn on_device(&mut self) -> Option<&mut DeviceReader> {
         let Inflater::Device { reader, .. } = &mut self.inflater else { return None };
         Some(reader)

@@ -4,10 +4,11 @@ use std::io::{self, BufRead};
 
 use anyhow::{Result, bail, ensure};
 
-use super::four_lines::FourLines;
+use super::four_lines;
 use super::letters::{self, is_blank};
 use super::syntax::{MAX_HEADER_BYTES, TextFormat, is_symbol, name_fits};
 use crate::engine::simd::Simd;
+use crate::io::records::record::Record;
 
 /// Qualities are counted this far past the bases, since their line may never end.
 const MAX_SURPLUS_QUALITIES: usize = 1 << 20;
@@ -85,13 +86,15 @@ impl<Text: BufRead> Parser<Text> {
     /// Begins the next record if it is of the usual kind, and whole in the buffer.
     fn begin_four_lines(&mut self) -> io::Result<bool> {
         let text = self.text.fill_buf()?;
-        let Some(FourLines { header, letters, end, .. }) = FourLines::at(text, 0) else {
+        let Some(Record { whole, header, letters, .. }) = four_lines::record_at(text, 0) else {
             return Ok(false);
         };
         self.header.clear();
-        self.header.extend_from_slice(&text[header]);
-        self.text.consume(letters.start);
-        self.checked = Some(Rest { letters: letters.len(), bytes: end - letters.start });
+        self.header.extend_from_slice(header.of(text));
+        let [start, letters_end, end] =
+            [letters.start, letters.end, whole.end].map(|at| at as usize);
+        self.text.consume(start);
+        self.checked = Some(Rest { letters: letters_end - start, bytes: end - start });
         self.newlines += 4;
         Ok(true)
     }

@@ -6,6 +6,7 @@ mod letters;
 mod syntax;
 mod whole;
 
+pub use four_lines::likely_records;
 pub use grammar::Parser;
 pub use letters::{all, is_blank};
 pub(crate) use syntax::TextFormat;

@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result};
 
-use super::four_lines::FourLines;
+use super::four_lines;
 use super::grammar::Parser;
 use super::letters::is_blank;
 use super::syntax::TextFormat;
@@ -41,14 +41,8 @@ impl<'a> WholeRecords<'a> {
     /// Letters and qualities that the text does not hold in one piece are added to `decoded`.
     #[inline(always)]
     pub fn at(&mut self, start: usize, decoded: &mut Vec<u8>) -> Found {
-        match self.parser.is_fastq().then(|| FourLines::at(self.text, start)).flatten() {
-            Some(FourLines { header, letters, qualities, end }) => Found::Record(Record {
-                whole: (start..end).into(),
-                header: header.into(),
-                letters: letters.into(),
-                qualities: qualities.into(),
-                ..Record::default()
-            }),
+        match self.parser.is_fastq().then(|| four_lines::record_at(self.text, start)).flatten() {
+            Some(record) => Found::Record(record),
             None if is_blank(self.text[start]) => Found::Blank,
             None => self.by_grammar(start, decoded),
         }

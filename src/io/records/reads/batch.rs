@@ -17,6 +17,8 @@ pub struct Reads {
     pub(super) first: Run,
     /// If the mates have a file of their own: one for each of `first`.
     pub(super) second: Option<Run>,
+    /// Whether mates were paired by their places alone.
+    pub(super) has_mates_on_trust: bool,
 }
 
 /// Some records of a chunk.
@@ -127,8 +129,13 @@ impl Reads {
         })
     }
 
+    /// Fails if mates are out of step, or come from two copies of one file.
+    pub(crate) fn check_mates(&self) -> Result<()> {
+        self.check_names().and_then(|()| self.refuse_copies())
+    }
+
     /// Fails if two files begin with the very same record, although that says which mate it is.
-    pub(crate) fn refuse_copies(&self) -> Result<()> {
+    fn refuse_copies(&self) -> Result<()> {
         let begins_files =
             self.second.is_some() && !self.is_empty() && self.first.records_before() == 0;
         let are_copies = begins_files
@@ -147,7 +154,10 @@ impl Reads {
     }
 
     /// Fails, with the record's number, unless all mates have one name.
-    pub(super) fn check_mates(&self) -> Result<()> {
+    pub(super) fn check_names(&self) -> Result<()> {
+        if !self.has_mates_on_trust {
+            return Ok(());
+        }
         let is_astray = |&index: &usize| {
             let read = self.get(index);
             read.is_first_mate && !mates::are_named_alike(read.name(), self.get(index + 1).name())

@@ -1,21 +1,28 @@
 //! An input in large blocks, read as they are needed or ahead of that.
+//!
+//! Where many threads or a GPU inflate an input, one thread cannot find its records as fast. So each
+//! block's are then found by a task of its own, as far as they are FASTQ of four lines.
 
 use std::{io, iter, mem};
 
-use crossbeam_channel::{Sender, unbounded};
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
-use crate::engine::threads::{self, Ahead};
+use crate::engine::threads::{self, Ahead, Pool, Priority};
 use crate::error::THREAD_PANICKED;
 use crate::io::Input;
+use crate::io::records::fastx::likely_records;
+use crate::io::records::record::Record;
 
 /// Left free before a block, for the start of the record that the block before has cut.
 pub const HEADROOM: usize = 16 << 10;
-const BLOCKS_AHEAD: usize = 4;
+const BLOCKS_AHEAD: usize = 6;
+
+type Filled = (Vec<u8>, io::Result<Block>);
 
 pub enum Blocks {
     OnDemand(Input),
-    /// Takes spare buffers with the size that is wanted of each, and gives filled ones.
-    Ahead(Sender<(Vec<u8>, usize)>, Ahead<(Vec<u8>, io::Result<Block>)>),
+    /// Takes spare buffers with the size that is wanted of each, and tells where filled ones will arrive.
+    Ahead(Sender<(Vec<u8>, usize)>, Ahead<Receiver<Filled>>),
 }
 
 /// What a buffer has been filled with, from [`HEADROOM`] on. It has at least one byte to spare.
@@ -24,6 +31,8 @@ pub struct Block {
     /// The bytes that were taken from the file for it.
     pub stored_bytes: u64,
     pub is_last: bool,
+    /// Any records that follow each other in it, if a record does start where the first does.
+    pub likely_records: Vec<Record>,
 }
 
 impl Blocks {
@@ -42,7 +51,10 @@ impl Blocks {
                 (buffer, bytes) = spares.try_recv().unwrap_or((Vec::new(), bytes));
                 let block = read(&mut input, &mut buffer, bytes);
                 has_more = block.as_ref().is_ok_and(|block| !block.is_last);
-                (buffer, block)
+                pass_on(
+                    (buffer, block),
+                    input.is_inflated_in_parallel() && input.head().starts_with(b"@"),
+                )
             })
         });
         Self::Ahead(recycle, Ahead::new(blocks, BLOCKS_AHEAD))
@@ -55,9 +67,9 @@ impl Blocks {
             Self::Ahead(recycle, blocks) => {
                 // After the last block, nothing takes it.
                 drop(recycle.send((mem::take(buffer), bytes)));
+                let filled = blocks.next().and_then(|arrival| threads::wait(&arrival));
                 let block;
-                (*buffer, block) =
-                    blocks.next().ok_or_else(|| io::Error::other(THREAD_PANICKED))?;
+                (*buffer, block) = filled.ok_or_else(|| io::Error::other(THREAD_PANICKED))?;
                 block
             }
         }
@@ -67,5 +79,19 @@ impl Blocks {
 fn read(input: &mut Input, buffer: &mut Vec<u8>, bytes: usize) -> io::Result<Block> {
     buffer.resize(buffer.len().max(HEADROOM + bytes + 1), 0);
     let count = input.read_fully(&mut buffer[HEADROOM..HEADROOM + bytes])?;
-    Ok(Block { end: HEADROOM + count, stored_bytes: input.take_progress(), is_last: count < bytes })
+    let (end, stored_bytes) = (HEADROOM + count, input.take_progress());
+    Ok(Block { end, stored_bytes, is_last: count < bytes, likely_records: Vec::new() })
+}
+
+/// Returns where a block will arrive: at once, or after a task that `finds_records`.
+fn pass_on((buffer, block): Filled, finds_records: bool) -> Receiver<Filled> {
+    let (sender, arrival) = bounded(1);
+    match block {
+        Ok(block) if finds_records => Pool::current().spawn(Priority::Piece, move || {
+            let likely_records = likely_records(&buffer[..block.end], HEADROOM);
+            drop(sender.send((buffer, Ok(Block { likely_records, ..block }))));
+        }),
+        block => drop(sender.send((buffer, block))),
+    }
+    arrival
 }

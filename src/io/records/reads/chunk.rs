@@ -1,5 +1,6 @@
 //! A stretch of one file, and where its records lie.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Error;
@@ -19,6 +20,10 @@ pub struct Chunk {
     pub records: Vec<Record>,
     /// In order of their owners, those without one first.
     pub secondaries: Vec<Secondary>,
+    /// Found ahead of the others, and moved among them if they turn out to be records.
+    pub likely_records: Vec<Record>,
+    /// Where those then lie, and their lines.
+    pub counted: (Range<usize>, usize),
     pub records_before: usize,
     /// The bytes that were taken from the file for it.
     pub stored_bytes: u64,

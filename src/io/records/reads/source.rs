@@ -76,7 +76,11 @@ impl ReadSource {
 
     /// The single reads of an input that is open already.
     pub fn of_input(input: Input) -> Self {
-        Self(State::Begun(vec![input.into()], Mates::None))
+        Self::of_input_with(input, Mates::None)
+    }
+
+    pub(super) fn of_input_with(input: Input, mates: Mates) -> Self {
+        Self(State::Begun(vec![input.into()], mates))
     }
 
     /// Takes its reads to the GPU, if they can go there and none has been read. It then has none until
@@ -127,6 +131,12 @@ impl ReadSource {
     /// Replaces `reads` with those in about the next `bytes` of each file. Mates have to be named
     /// alike.
     pub fn read(&mut self, reads: &mut Reads, bytes: usize) -> Result<Progress> {
+        let progress = self.read_unchecked(reads, bytes)?;
+        reads.check_names().and(Ok(progress))
+    }
+
+    /// The same, but it leaves the [check](Reads::check_mates) to whoever has no hold on the source.
+    pub(crate) fn read_unchecked(&mut self, reads: &mut Reads, bytes: usize) -> Result<Progress> {
         self.0 = match &mut self.0 {
             State::Open(splitter) => {
                 let mut chunk = Arc::into_inner(mem::take(reads).first.chunk).unwrap_or_default();
@@ -134,9 +144,7 @@ impl ReadSource {
                 let progress = Progress { stored_bytes: chunk.stored_bytes, more: !chunk.is_last };
                 reads.first = Run::whole(chunk.into());
                 // Other mates were found by their names.
-                if splitter.takes_mates_on_trust() {
-                    reads.check_mates()?;
-                }
+                reads.has_mates_on_trust = splitter.takes_mates_on_trust();
                 return Ok(progress);
             }
             State::OpenMateFiles(feeds) => return read_mates(feeds, reads),
@@ -166,7 +174,7 @@ impl ReadSource {
                 State::OpenMateFiles([first?, second?])
             }
         };
-        self.read(reads, bytes)
+        self.read_unchecked(reads, bytes)
     }
 }
 
@@ -188,7 +196,10 @@ fn read_mates([first, second]: &mut [Feed; 2], reads: &mut Reads) -> Result<Prog
         }
     }
     let count = first.unread.records.len().min(second.unread.records.len());
-    *reads = Reads { first: first.take(count), second: Some(second.take(count)) };
-    reads.check_mates()?;
+    *reads = Reads {
+        first: first.take(count),
+        second: Some(second.take(count)),
+        has_mates_on_trust: true,
+    };
     Ok(Progress { stored_bytes, more: !(first.has_ended() && second.has_ended()) })
 }

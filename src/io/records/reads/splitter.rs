@@ -150,6 +150,7 @@ impl Splitter {
             if let Some(start) = HEADROOM.checked_sub(self.carried.len()) {
                 chunk.text[start..HEADROOM].copy_from_slice(&self.carried);
                 self.carried.clear();
+                chunk.likely_records = block.likely_records;
                 return Ok(start..block.end);
             }
             self.carried.extend(&chunk.text[HEADROOM..block.end]);
@@ -157,6 +158,7 @@ impl Splitter {
                 let end = self.carried.len();
                 // As in a block, there is room for a missing line end.
                 self.carried.push(0);
+                chunk.likely_records.clear();
                 mem::swap(&mut self.carried, &mut chunk.text);
                 self.carried.clear();
                 return Ok(0..end);
@@ -191,6 +193,7 @@ impl Splitter {
         chunk.records.clear();
         chunk.secondaries.clear();
         chunk.decoded.clear();
+        chunk.counted = Default::default();
         let format = self.format.as_ref();
         match format.and_then(ReadFormat::encoding) {
             Some(encoding) => {
@@ -203,7 +206,13 @@ impl Splitter {
     /// The lines in a part of `chunk` that begins with its first record or, in BAM, the records.
     fn positions_in(&self, chunk: &Chunk, part: Range<usize>) -> usize {
         if !matches!(self.format, Some(ReadFormat::Bam(_))) {
-            return memchr::memchr_iter(b'\n', &chunk.text[part]).count();
+            let count = |part: Range<usize>| memchr::memchr_iter(b'\n', &chunk.text[part]).count();
+            return match &chunk.counted {
+                (known, lines @ 1..) if known.end <= part.end => {
+                    count(part.start..known.start) + lines + count(known.end..part.end)
+                }
+                _ => count(part),
+            };
         }
         let primaries = chunk.records.iter().map(|record| record.whole);
         let all = primaries.chain(chunk.secondaries.iter().map(|record| record.whole));

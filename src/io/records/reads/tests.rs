@@ -1,14 +1,18 @@
 use std::io::{Cursor, Write};
+use std::num::NonZero;
 
 use anyhow::Result;
 use fastrand::Rng;
 use tempfile::NamedTempFile;
 
+use super::chunk::Mates;
 use super::*;
+use crate::engine::pipeline::{Backend, Engine};
 use crate::engine::simd::Simd;
 use crate::io::Input;
 use crate::io::records::sequence::SequenceReader;
 use crate::io::samples::paths;
+use crate::simulate;
 
 /// A read's name, letters, qualities and stored bytes, and whether its mate follows.
 type Seen = ([Vec<u8>; 4], bool);
@@ -247,4 +251,29 @@ fn bam_gives_reads_as_they_were_sequenced_and_pairs_them_by_their_flags() {
     let mut masked = records[2].clone();
     reads.get(1).mask(&mut masked, |index| index == 4);
     assert_eq!(masked[38..41], [0xf2, 0x24, 0xf0]);
+}
+
+/// BGZF from a pipe is the smallest input that is inflated in parallel.
+#[test]
+fn records_that_are_found_ahead_are_those_of_one_thread_and_faults_keep_their_lines() {
+    let (mut rng, engine) =
+        (Rng::with_seed(45), Engine::new(Backend::Cpu, NonZero::new(4).unwrap()));
+    for round in 0..60 {
+        let line_end = ["\n", "\r\n"][round % 2];
+        let mates = [1, 2].map(|mate| records(&mut rng, 300, mate, true, line_end));
+        let both = mates[0].iter().zip(&mates[1]).flat_map(|(own, other)| [&**own, other]);
+        let mut text = String::from_iter(both).into_bytes();
+        if round % 3 == 0 {
+            let at = rng.usize(text.len() / 2..text.len());
+            text.drain(at..text.len().min(at + 9));
+        }
+        let (stored, bytes) = (simulate::bgzf(&text), rng.usize(300..9000));
+        let outcome = |threads| {
+            let input = Input::piped("x", Cursor::new(stored.clone()), threads).unwrap();
+            assert_eq!(input.is_inflated_in_parallel(), threads > 1);
+            let source = ReadSource::of_input_with(input, Mates::Found);
+            drain(vec![source], bytes).map_err(|error| error.to_string())
+        };
+        assert_eq!(engine.pool().unwrap().enter(|| outcome(4)), outcome(1), "{round}");
+    }
 }

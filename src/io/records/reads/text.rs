@@ -13,10 +13,20 @@ pub fn split(
     format: Option<TextFormat>,
     mates: Mates,
 ) -> Split {
-    let Chunk { text, decoded, records, is_last, .. } = chunk;
+    let Chunk { text, decoded, records, likely_records, counted, is_last, .. } = chunk;
     let (mut parser, mut end) =
         (WholeRecords::new(&text[..range.end], format, *is_last), range.start);
+    // The last may have to wait for its mate, and so is found again.
+    likely_records.pop();
     while end < range.end {
+        if let Some((first, last)) = likely_records.first().zip(likely_records.last())
+            && first.whole.start as usize == end
+            && format == Some(TextFormat::Fastq)
+        {
+            *counted = (end..last.whole.end as usize, 4 * likely_records.len());
+            end = counted.0.end;
+            records.append(likely_records);
+        }
         match parser.at(end, decoded) {
             Found::Record(record) => {
                 end = record.whole.end as usize;
