@@ -30,7 +30,7 @@ type Task = Box<dyn FnOnce() + Send>;
 pub enum Priority {
     /// Reading a stream ahead, which only one thread at a time can do.
     Stream,
-    /// A piece to inflate or deflate. It never waits, so a thread that waits may run it meanwhile.
+    /// A piece to inflate, parse or deflate. It never waits, so a thread that waits may run it meanwhile.
     Piece,
     /// A batch of the pipeline. One goes before the pieces if no other is running, since the reading
     /// of a lone source may be what limits the run.

@@ -14,12 +14,13 @@ use super::rule::Threshold;
 use crate::engine::pipeline::Stage;
 use crate::engine::simd::Simd;
 use crate::reads::blacklist::KmerSet;
-use crate::reads::blacklist::set::{Minimizer, Searcher, Sieve};
+use crate::reads::blacklist::set::{LazySieve, Minimizer, Searcher};
 use crate::sequence::windows::find_unbroken;
 
 pub struct CpuFilter<'a> {
+    set: &'a KmerSet,
     searcher: Searcher<'a>,
-    sieve: Option<&'a Sieve>,
+    sieve: &'a LazySieve,
     k: u8,
     /// The number of its list.
     list: usize,
@@ -47,13 +48,14 @@ struct Open {
 impl<'a> CpuFilter<'a> {
     pub fn new(
         set: &'a KmerSet,
-        sieve: Option<&'a Sieve>,
+        sieve: &'a LazySieve,
         list: usize,
         rule: Rule,
         simd: Simd,
     ) -> Self {
         let (unbroken, sieved, candidates, open, round) = Default::default();
         Self {
+            set,
             searcher: Searcher::new(set.tables()),
             sieve,
             k: set.k(),
@@ -79,7 +81,8 @@ impl<'a> CpuFilter<'a> {
                 let (codes, breaks) = batch.sequence.words();
                 find_unbroken(breaks, self.k, &mut self.unbroken);
                 batch.hits.resize(self.unbroken.len(), 0);
-                let wanted = match (unsettled, self.sieve) {
+                let sieve = || self.sieve.get(self.set, 32 * codes.len() as u64);
+                let wanted = match (unsettled, unsettled.is_none().then(sieve).flatten()) {
                     (Some(unsettled), _) => unsettled,
                     (None, Some(sieve)) => {
                         self.sieved.clone_from(&self.unbroken);

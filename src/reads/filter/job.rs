@@ -17,7 +17,7 @@ use crate::engine::gpu::{Gpu, Memory};
 use crate::engine::pipeline::{BoxedStage, Filled, Job, boxed};
 use crate::engine::simd::Simd;
 use crate::io::records::reads::{ReadSource, Reads, TextFormat};
-use crate::reads::blacklist::set::Sieve;
+use crate::reads::blacklist::set::LazySieve;
 use crate::reads::blacklist::{DeviceKmerSet, KmerSet};
 use crate::sequence::windows::spread;
 
@@ -32,7 +32,7 @@ const SPARE_DEVICE_BYTES: usize = 256 << 20;
 pub struct Filter {
     pub(super) sets: Vec<KmerSet>,
     /// One for each set.
-    pub(super) sieves: Vec<Option<Sieve>>,
+    pub(super) sieves: Vec<LazySieve>,
     uploaded: Mutex<Vec<(Gpu, Vec<Arc<DeviceKmerSet>>)>>,
     pub(super) rule: Rule,
     pub(super) passing: Passing,
@@ -51,7 +51,7 @@ impl Filter {
     pub fn new(set: KmerSet, rule: Rule) -> Self {
         let (simd, max_device_bytes) = (Simd::best(), usize::MAX);
         Self {
-            sieves: vec![set.sieve()],
+            sieves: vec![LazySieve::of(&set)],
             sets: vec![set],
             uploaded: Mutex::default(),
             rule,
@@ -71,7 +71,7 @@ impl Filter {
             self.sets.len() < MAX_LISTS,
             UsageError(format!("a filter is limited to {MAX_LISTS} lists"))
         );
-        self.sieves.push(set.sieve());
+        self.sieves.push(LazySieve::of(&set));
         self.sets.push(set);
         Ok(self)
     }
@@ -120,7 +120,7 @@ impl Filter {
     }
 
     fn cpu_filter(&self, list: usize) -> CpuFilter<'_> {
-        CpuFilter::new(&self.sets[list], self.sieves[list].as_ref(), list, self.rule, self.simd)
+        CpuFilter::new(&self.sets[list], &self.sieves[list], list, self.rule, self.simd)
     }
 
     /// A shorter read has no window for any list.

@@ -12,6 +12,7 @@ use crate::io::compression::cuda::Handover;
 use crate::io::records::reads::Pairing;
 use crate::io::samples::paths;
 use crate::reads::blacklist::KmerSet;
+use crate::reads::blacklist::set::LazySieve;
 use crate::sequence::canonical_kmers;
 use crate::simulate;
 
@@ -115,10 +116,7 @@ fn agrees_with_plain(engine: &Engine, rounds: usize, host_letters: usize, reads:
         let set = KmerSet::read(input, Some(k), engine.simd()).unwrap();
         let device_bytes = [usize::MAX, set.bytes() as usize / 2, 0][round / 2 % 3];
         let mut filter = Filter::new(set, rule);
-        // Lists this small have a sieve, and large ones have none.
-        if round % 7 < 3 {
-            filter.sieves = vec![None];
-        }
+        filter.sieves = vec![LazySieve::after([u64::MAX, 0, 5000][round % 7 / 3])];
         (filter.text_bytes, filter.max_device_bytes) =
             (rng.usize(100..100 * reads.len()), device_bytes);
         std::fs::write(&file, fasta(&reads)).unwrap();

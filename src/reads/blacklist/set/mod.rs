@@ -38,7 +38,8 @@ pub use build::{Builder, Built};
 pub use cuda::DeviceKmerSet;
 pub(crate) use lookup::{Searcher, Tables};
 pub(crate) use minimizers::Minimizer;
-pub(crate) use sieve::Sieve;
+pub(crate) use sieve::LazySieve;
+use sieve::Sieve;
 pub(super) use slice::SLICES;
 pub(super) use stored::Stored;
 
@@ -113,7 +114,7 @@ impl KmerSet {
     }
 
     /// None for a set that would not gain by one.
-    pub(crate) fn sieve(&self) -> Option<Sieve> {
+    fn sieve(&self) -> Option<Sieve> {
         Sieve::new(self.tables(), self.stored.facts.kmers)
     }
 

@@ -3,14 +3,48 @@
 //! The windows that start at `stride` neighbouring places all hold one shorter *seed*. A Bloom filter
 //! has every seed of the set on both strands, so a read is tested only once in each stride.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::KmerSet;
 use super::lookup::Tables;
 use super::slice::SLICES;
 use crate::sequence::windows::COMPLEMENT;
 
-/// The Bloom filter of this many takes 1 MiB, which is about a core's own cache.
-const MAX_KMERS: u64 = 1 << 18;
+/// The Bloom filter of this many takes 4 MiB. A larger one misses the caches more often than the set does.
+const MAX_KMERS: u64 = 1 << 20;
+/// Putting a k-mer into the filter takes about as long as that saves on so many letters of reads.
+const LETTERS_PER_KMER: u64 = 32;
 /// Seeds have to be long enough that the set holds at most one in this many of all possible seeds.
 const MIN_RARITY: u64 = 512;
+
+/// A set's sieve, which is made once a run has shown itself to be long enough to pay for that.
+pub struct LazySieve {
+    due_letters: u64,
+    letters: AtomicU64,
+    sieve: OnceLock<Option<Sieve>>,
+}
+
+impl LazySieve {
+    pub fn of(set: &KmerSet) -> Self {
+        Self::after(set.identity().kmers.saturating_mul(LETTERS_PER_KMER))
+    }
+
+    /// One that is made once a run has had more than so many letters.
+    pub fn after(due_letters: u64) -> Self {
+        Self { due_letters, letters: 0.into(), sieve: OnceLock::new() }
+    }
+
+    /// The sieve of `set`, if it has one yet, for so many more `letters`. One thread makes it, while the
+    /// others go on without.
+    pub fn get(&self, set: &KmerSet, letters: u64) -> Option<&Sieve> {
+        let before = self.letters.fetch_add(letters, Relaxed);
+        if (before..before + letters).contains(&self.due_letters) {
+            self.sieve.get_or_init(|| set.sieve());
+        }
+        self.sieve.get()?.as_ref()
+    }
+}
 
 pub struct Sieve {
     /// Their number is a power of two.

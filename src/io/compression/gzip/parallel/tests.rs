@@ -79,7 +79,7 @@ fn threads_inflate_fastq_that_lacks_the_end_marker() {
 }
 
 #[test]
-#[ignore = "needs gzip, pigz, bgzip and libdeflate-gzip"]
+#[ignore = "needs gzip, pigz, bgzip, igzip and libdeflate-gzip"]
 fn threads_inflate_what_other_programs_write() {
     let mut rng = Rng::with_seed(3);
     for encoder in ENCODERS.iter().cycle().take(3 * ENCODERS.len()) {
