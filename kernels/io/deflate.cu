@@ -126,7 +126,11 @@ extern "C" __global__ void __launch_bounds__(WARP)
     });
     Bits end = unpack(words[END_OF_BLOCK]);
     end.count += -(writer.count + end.count) % 8;
-    writer.put(lane == 0 ? end : Bits{lane == 1 ? crc : lane == 2 ? BLOCK_BYTES : 0, 32u * (lane < 3)});
+    writer.put(lane == 0 ? end
+                         : Bits{lane == 1   ? crc
+                                : lane == 2 ? BLOCK_BYTES
+                                            : 0,
+                                32u * (lane < 3)});
     writer.store();
     if (lane == 0) {
         sizes[blockIdx.x] = writer.count / 8;
@@ -138,7 +142,8 @@ extern "C" __global__ void __launch_bounds__(WARP)
 extern "C" __global__ void __launch_bounds__(256)
     join_blocks(const u8* __restrict__ slots, const u32* __restrict__ places,
                 u8* __restrict__ target) {
-    const u32 place = places[blockIdx.x], size = min(places[blockIdx.x + 1] - place, 4 * SLOT_WORDS);
+    const u32 place = places[blockIdx.x],
+              size = min(places[blockIdx.x + 1] - place, 4 * SLOT_WORDS);
     for (u32 at = threadIdx.x; at < size; at += blockDim.x)
         target[place + at] = slots[blockIdx.x * 4 * SLOT_WORDS + at];
 }

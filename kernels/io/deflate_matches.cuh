@@ -35,8 +35,8 @@ struct Parts {
     }
 };
 
-// Calls `tokens.add(text, first, end, length, distance)` for some literals and the match after them.
-// The last call has a length of 0.
+// Calls `tokens.add(text, first, end, length, distance)` for some literals and the match after
+// them. The last call has a length of 0.
 template <typename Tokens>
 class Parser {
 public:

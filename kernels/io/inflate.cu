@@ -37,7 +37,8 @@ extern "C" __global__ void __launch_bounds__(256)
         u32 places = ~low & ~(low >> 1) & low >> 2 & ~(is_over >> 3) & ~(is_over >> 8);
         for (; places != 0; places &= places - 1) {
             const u32 place = __ffs(places) - 1, given = 4 + (low >> (place + 13) & 15);
-            const u64 lengths = (low >> (place + 17) | high << (47 - place)) & ~(~0ull << 3 * given);
+            const u64 lengths =
+                (low >> (place + 17) | high << (47 - place)) & ~(~0ull << 3 * given);
             u32 filled = 0;
             for (u32 three = 0; three < 7; ++three) filled += shares[lengths >> 9 * three & 511];
             if (filled == 128) append(candidates, max_candidates, 32 * word + place);
@@ -139,7 +140,8 @@ extern "C" __global__ void __launch_bounds__(WARP) copy_matches(u16* all_symbols
 // Stretches in a group.
 constexpr u32 GROUP = 32;
 
-// `symbol`, looked up in the window before a stretch if it is unknown. The text has the first window.
+// `symbol`, looked up in the window before a stretch if it is unknown. The text has the first
+// window.
 __device__ inline u32 look_up(u32 symbol, const u16* symbols, const u8* text, u32 stretch) {
     if (symbol < UNKNOWN) return symbol;
     const u32 place = symbol - UNKNOWN;

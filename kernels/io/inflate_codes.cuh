@@ -116,7 +116,8 @@ struct Distances {
 template <typename Alphabet, u32 TABLE_BITS, u32 SYMBOLS>
 struct Code {
     Entry table[1 << TABLE_BITS];
-    // For each length: the end of its words, aligned to 15 bits, and the symbols that it ends after.
+    // For each length: the end of its words, aligned to 15 bits, and the symbols that it ends
+    // after.
     u16 word_ends[16], symbol_ends[16];
     u16 symbols[SYMBOLS];  // in order of their words
 

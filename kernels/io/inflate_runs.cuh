@@ -1,7 +1,8 @@
 // Decodes a run of deflate blocks on one warp.
 //
 // Each lane takes a segment of the bits, from a guess at where a word starts. Huffman codes fall
-// into step by themselves, so it nearly always ends at a true word, where the next lane tries again.
+// into step by themselves, so it nearly always ends at a true word, where the next lane tries
+// again.
 #pragma once
 
 #include "inflate_codes.cuh"

@@ -109,7 +109,8 @@ extern "C" __global__ void __launch_bounds__(256)
     for (u32 mate = 0; mate < fragments.mates; ++mate) {
         const Line own = fragments.of_mate(mate).start_of(fragment, lines);
 #pragma unroll 4
-        for (u32 at = threadIdx.x % WARP; at < own.len; at += WARP) target[at] = __ldg(&own.bytes[at]);
+        for (u32 at = threadIdx.x % WARP; at < own.len; at += WARP)
+            target[at] = __ldg(&own.bytes[at]);
         target += own.len;
     }
 }

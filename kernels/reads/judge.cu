@@ -53,8 +53,7 @@ extern "C" __global__ void __launch_bounds__(128)
         const u64 kmer = Windows(own_codes, next_codes, set.k).canonical(lane);
         const bool is_hit = unbroken >> lane & 1 && set.contains(set.piece_of(kmer));
         hits += __popc(__ballot_sync(ALL_LANES, is_hit));
-        complex_hits +=
-            __popc(__ballot_sync(ALL_LANES, is_hit && rule.complexity.admits(kmer)));
+        complex_hits += __popc(__ballot_sync(ALL_LANES, is_hit && rule.complexity.admits(kmer)));
         return complex_hits < needed;
     });
 

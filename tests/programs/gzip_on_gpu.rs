@@ -69,6 +69,8 @@ fn every_tool_that_reads_gzip_on_the_gpu_gives_the_bytes_of_the_cpu() {
         "kmer-blacklist filter $ON -b host.kbl r_?.fq.gz --matches x.fq.gz; cat x.fq.gz",
         "kmer-blacklist filter $ON -b host.kbl odd_?.fq.gz r_?.fq.gz -o x.fq.gz; cat x.fq.gz",
         "kmer-blacklist filter $ON -b host.kbl r_?.fq.gz --mask --rename -o x.fq.gz; cat x.fq.gz",
+        "cat r_1.fq.gz r_2.fq.gz | gzip -d | paste - - - - | sort -s -k 1,1 | tr '\\t' '\\n' | gzip -1 > both.gz
+         kmer-blacklist filter $ON -b host.kbl both.gz r_1.fq.gz both.gz",
         "cat r_1.fq.gz | kmer-blacklist filter $ON -b host.kbl --invert -T 1",
         "sketch $ON r_?.fq.gz odd_?.fq.gz",
         "cat r_1.fq.gz | sketch $ON --min-count 1",

@@ -35,6 +35,7 @@ mod offload;
 mod only;
 mod part;
 mod pending;
+mod pieces;
 #[cfg(test)]
 pub(crate) mod plain;
 pub(crate) mod read_set;

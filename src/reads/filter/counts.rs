@@ -25,7 +25,7 @@ pub struct Counts {
     pub reads_kept: u64,
     /// Their letters.
     pub bases_kept: u64,
-    /// Letters under listed windows, with [`Rule::mask`].
+    /// Letters under listed windows, with [`Rule::mask`](super::Rule::mask).
     pub bases_masked: u64,
     /// Reads that are shorter than every list's k, as are their mates.
     pub reads_too_short: u64,

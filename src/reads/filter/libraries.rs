@@ -65,14 +65,27 @@ impl Filter {
             let cut = || ReadSource::of_files(slice::from_ref(file), pairing, section_bytes);
             let (mut sources, files) = (engine.install(cut)?, || pairing.files_with(file));
             let bytes: Option<u64> = files().map(|file| file.size).sum();
-            // The pipes of several libraries may have one writer, and so have to be read side by side.
-            let is_due =
-                if bytes.is_some() { engine.is_gpu_paid_for() } else { libraries.len() == 1 };
-            if is_due && files().all(InputFile::is_offered) && filter.suits_device(files().count())
+            let is_due = || match bytes {
+                Some(_) => engine.is_gpu_paid_for() && engine.gpu().is_ok(),
+                // The pipes of several libraries may have one writer, and so are read side by side.
+                None => libraries.len() == 1,
+            };
+            if files().all(InputFile::is_offered)
+                && filter.suits_device(files().count())
+                && is_due()
             {
-                for_host.run(engine, &filter, &mut pass)?;
-                if !on_device::run(&filter, engine, &mut sources[0], bytes, &mut pass)? {
-                    continue;
+                let scale = if engine.is_gpu_paid_for() { GPU_SCALE } else { 1 };
+                match engine.install(|| sources[0].move_to_device(scale * filter.text_bytes))? {
+                    Some(reads) => {
+                        for_host.run(engine, &filter, &mut pass)?;
+                        let reads = on_device::run(&filter, engine, reads, bytes, &mut pass)?;
+                        if !sources[0].take_back(*reads)? {
+                            continue;
+                        }
+                    }
+                    // There may be too many files to keep open until their turn.
+                    None if bytes.is_some() => sources = engine.install(cut)?,
+                    None => {}
                 }
             }
             for_host.sources.append(&mut sources);

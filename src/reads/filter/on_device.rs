@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::job::{Filter, GPU_SCALE};
+use super::job::Filter;
 use super::judge::Judge;
 use super::passed::Passed;
 use crate::engine::gpu::{Downloader, Gpu, Memory, Stream, unless_out_of_memory};
 use crate::engine::pipeline::{BoxedStage, Engine, Filled, Job, Stage, Workload};
+use crate::io::records::reads::ReadFormat;
 use crate::io::records::reads::cuda::{DeviceReads, Gatherer};
-use crate::io::records::reads::{ReadFormat, ReadSource};
 
 /// The text of each file in a batch that goes to the host. The reader of two named pipes can be this
 /// far ahead in one.
@@ -35,19 +35,15 @@ struct Source {
 /// The last gives the reads back.
 type Batch = (Passed, Option<Box<DeviceReads>>);
 
-/// Calls `sink` with what is kept of a library of so many `bytes`, as far as the device gets. Returns
-/// whether any of it is left.
+/// Calls `sink` with what is kept of `reads`, whose files have so many `bytes`, as far as the device
+/// gets. Then it gives them back.
 pub fn run(
     filter: &Arc<Filter>,
     engine: &Engine,
-    library: &mut ReadSource,
+    reads: Box<DeviceReads>,
     bytes: Option<u64>,
     mut sink: impl FnMut(&mut Passed) -> Result<()>,
-) -> Result<bool> {
-    let host_bytes = filter.text_bytes * if engine.is_gpu_paid_for() { GPU_SCALE } else { 1 };
-    let Some(reads) = engine.install(|| library.move_to_device(host_bytes))? else {
-        return Ok(true);
-    };
+) -> Result<Box<DeviceReads>> {
     let source = engine.pool()?.enter(|| engine.timed_setup(|| Source::new(filter, reads.gpu())));
     let mut reads = Some(reads);
     if let Some(source) = unless_out_of_memory(source)?.flatten() {
@@ -62,7 +58,7 @@ pub fn run(
             },
         )?;
     }
-    library.take_back(*reads.expect("the last batch has given them back"))
+    Ok(reads.expect("the last batch has given them back"))
 }
 
 impl Source {

@@ -71,7 +71,8 @@ impl Handover {
         self.0.min_file_bytes
     }
 
-    /// The GPU, the size of rounds and a share of it for one more stream, if it has room. This waits for it to open.
+    /// If the GPU has room for one more stream: it, the size of the stream's rounds, and its share.
+    /// This waits for the GPU to open.
     fn admit(&self, replay: &mut dyn Replay) -> Result<Option<(&Gpu, Size, Arc<()>)>> {
         let Terms { engine, size, min_file_bytes, reserved_bytes, room, streams } = &*self.0;
         let share = Arc::clone(streams);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cudarc::driver::CudaFunction;
-use rayon::prelude::*;
 
 use super::blocks::{CHUNK_BLOCKS, CHUNK_BYTES, Content, FRAME_BYTES};
 use super::huffman::Bits;
@@ -13,7 +12,6 @@ use super::quick::{Code, Counts, SYMBOLS};
 use crate::engine::gpu::{
     DeviceBuffer, DeviceText, Gpu, Mirror, Stream, Sums, assert_size, kernels, launch,
 };
-use crate::engine::threads;
 
 // As in the kernels.
 const SLOT_WORDS: usize = (64 << 10) / 4;
@@ -70,10 +68,8 @@ impl CudaDeflater {
         unsafe { launch!(stream, count, shape, &start, &layout, &mut counts.device) }?;
         stream.fetch(counts, chunks * SYMBOLS)?;
         stream.wait()?;
-        let each = counts.host().as_chunks().0.par_iter();
-        let fitted: Vec<_> =
-            threads::install(|| each.map(|own| chunk_code(own, content)).collect());
-        stream.upload(fitted.as_flattened(), codes)?;
+        let fitted = counts.host().as_chunks().0.iter().flat_map(|own| chunk_code(own, content));
+        stream.upload(&Vec::from_iter(fitted), codes)?;
 
         let blocks = chunks * CHUNK_BLOCKS;
         stream.reserve(slots, blocks * SLOT_WORDS)?;

@@ -131,8 +131,7 @@ impl BgzfWriter {
     fn deflate_on_device(&mut self, mut chunks: DeviceText, methods: &[Method]) -> io::Result<()> {
         let (pool, quick) = (self.pool()?, methods.iter().find(|method| method.is_quick()));
         let deflated = self.device.as_mut().zip(quick).map(|(device, method)| {
-            pool.enter(|| device.deflater.deflate(&chunks, method.content))
-                .map(|deflated| (device.gpu.clone(), deflated))
+            Ok((device.gpu.clone(), device.deflater.deflate(&chunks, method.content)?))
         });
         let deflated =
             unless_out_of_memory(deflated.transpose()).map_err(io::Error::other)?.flatten();
