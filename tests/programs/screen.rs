@@ -233,11 +233,10 @@ fn a_sample_with_a_cut_file_gets_that_error_and_no_rows() {
     shell.write("g.fa", fasta("g", &genome[..50_000]));
     shell.write("r_1.fq", fastq("M1:7:", "/1", &genome));
     shell.write("all.fq", fastq("M1:7:", "/2", &genome));
-    shell.run("sketch g.fa -o g.ddl; gzip -1 < all.fq | head -c -5000 > r_2.fq.gz");
+    shell.run("sketch g.fa -o g.ddl; gzip -1 r_1.fq; gzip -1 < all.fq | head -c -5000 > r_2.fq.gz");
     // The batches before the cut race with the one that finds it.
     for threads in [2, 3, 4, 8].repeat(4) {
-        let (rows, message) =
-            shell.run(&format!("! ddl-search g.ddl r_1.fq r_2.fq.gz -T {threads}"));
+        let (rows, message) = shell.run(&format!("! ddl-search g.ddl r_?.fq.gz -T {threads}"));
         assert!(
             rows.is_empty() && message.contains("r_2.fq.gz: the gzip data is cut short"),
             "{message}"

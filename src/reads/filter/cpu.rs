@@ -81,7 +81,7 @@ impl<'a> CpuFilter<'a> {
                 let (codes, breaks) = batch.sequence.words();
                 find_unbroken(breaks, self.k, &mut self.unbroken);
                 batch.hits.resize(self.unbroken.len(), 0);
-                let sieve = || self.sieve.get(self.set, 32 * codes.len() as u64);
+                let sieve = || self.sieve.get(32 * codes.len() as u64, || self.set.sieve());
                 let wanted = match (unsettled, unsettled.is_none().then(sieve).flatten()) {
                     (Some(unsettled), _) => unsettled,
                     (None, Some(sieve)) => {

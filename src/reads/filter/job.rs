@@ -51,7 +51,7 @@ impl Filter {
     pub fn new(set: KmerSet, rule: Rule) -> Self {
         let (simd, max_device_bytes) = (Simd::best(), usize::MAX);
         Self {
-            sieves: vec![LazySieve::of(&set)],
+            sieves: vec![LazySieve::for_kmers(set.identity().kmers)],
             sets: vec![set],
             uploaded: Mutex::default(),
             rule,
@@ -71,7 +71,7 @@ impl Filter {
             self.sets.len() < MAX_LISTS,
             UsageError(format!("a filter is limited to {MAX_LISTS} lists"))
         );
-        self.sieves.push(LazySieve::of(&set));
+        self.sieves.push(LazySieve::for_kmers(set.identity().kmers));
         self.sets.push(set);
         Ok(self)
     }

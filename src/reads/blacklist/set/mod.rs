@@ -38,8 +38,7 @@ pub use build::{Builder, Built};
 pub use cuda::DeviceKmerSet;
 pub(crate) use lookup::{Searcher, Tables};
 pub(crate) use minimizers::Minimizer;
-pub(crate) use sieve::LazySieve;
-use sieve::Sieve;
+pub(crate) use sieve::{LazySieve, Sieve};
 pub(super) use slice::SLICES;
 pub(super) use stored::Stored;
 
@@ -114,7 +113,7 @@ impl KmerSet {
     }
 
     /// None for a set that would not gain by one.
-    fn sieve(&self) -> Option<Sieve> {
+    pub(crate) fn sieve(&self) -> Option<Sieve> {
         Sieve::new(self.tables(), self.stored.facts.kmers)
     }
 

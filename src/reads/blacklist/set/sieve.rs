@@ -6,7 +6,6 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::KmerSet;
 use super::lookup::Tables;
 use super::slice::SLICES;
 use crate::sequence::windows::COMPLEMENT;
@@ -26,8 +25,8 @@ pub struct LazySieve {
 }
 
 impl LazySieve {
-    pub fn of(set: &KmerSet) -> Self {
-        Self::after(set.identity().kmers.saturating_mul(LETTERS_PER_KMER))
+    pub fn for_kmers(kmers: u64) -> Self {
+        Self::after(kmers.saturating_mul(LETTERS_PER_KMER))
     }
 
     /// One that is made once a run has had more than so many letters.
@@ -35,12 +34,12 @@ impl LazySieve {
         Self { due_letters, letters: 0.into(), sieve: OnceLock::new() }
     }
 
-    /// The sieve of `set`, if it has one yet, for so many more `letters`. One thread makes it, while the
+    /// The sieve, if there is one yet, for so many more `letters`. One thread calls `make`, while the
     /// others go on without.
-    pub fn get(&self, set: &KmerSet, letters: u64) -> Option<&Sieve> {
+    pub fn get(&self, letters: u64, make: impl FnOnce() -> Option<Sieve>) -> Option<&Sieve> {
         let before = self.letters.fetch_add(letters, Relaxed);
         if (before..before + letters).contains(&self.due_letters) {
-            self.sieve.get_or_init(|| set.sieve());
+            self.sieve.get_or_init(make);
         }
         self.sieve.get()?.as_ref()
     }
