@@ -9,10 +9,10 @@
 # Its time is an hour, and another for every four gigabytes, up to eight. A second attempt asks for
 # twice the memory and time, and a third for three times.
 host: { threads: 16, memory: 2, per_held: 1.5, max_memory: 64 }
-filter: { threads: 8, memory: 2, per_held: 1.1, max_memory: 64 }
+filter: { threads: 8, memory: 2, per_held: 1.1, max_memory: 64, gpu: true }
 sketch: { threads: 8, memory: 4 }
 search: { threads: 8, memory: 4, per_held: 3, max_memory: 32, gpu: true }
-profile: { threads: 8, memory: 2, per_held: 3, max_memory: 8 }
+profile: { threads: 8, memory: 2, per_held: 3, max_memory: 8, gpu: true }
 count: { threads: 8, memory: 2 }
 merge: { threads: 8, memory: 2, per_held: 0.25, max_memory: 16 }
 test: { threads: 4, memory: 2 }

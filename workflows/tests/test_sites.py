@@ -114,7 +114,9 @@ def test_containers_take_turns_among_the_gpus(tmp_path: Path, program: str, flag
     engine.run("genomes", {"gpu_min_gb": 0})
 
     calls = engine.scripts(".container")
-    assert {step for step, call in calls.items() if flag in call} == GPU_STEPS
+    assert {step for step, call in calls.items() if flag in call} == GPU_STEPS | {
+        "KMERBLACKLIST_FILTER"
+    }
     assert all("--volume /site:/site" in call and "--nv" not in call for call in calls.values())
     assert " docker.io/library/seqsluice:" in calls["SEARCH"]
     assert " docker.io/multiqc/multiqc:" in calls["MULTIQC"]

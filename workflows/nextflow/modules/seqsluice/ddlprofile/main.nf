@@ -2,6 +2,7 @@ process DDLPROFILE {
     tag "${meta.id}"
     label 'seqsluice'
     label 'process_medium'
+    label 'process_gpu'
 
     conda "${moduleDir}/environment.yml"
     container 'docker.io/library/seqsluice:0.3.3'
